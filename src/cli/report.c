@@ -15,7 +15,14 @@
 #include "verdict/ceilings.h"
 #include "verdict/roofline.h"
 
-enum { OPTION_FRESH = 0x100, OPTION_ONCE, OPTION_TIME_ONLY, OPTION_TIME_FROM, OPTION_LIMITS_FROM };
+enum {
+	OPTION_FRESH = 0x100,
+	OPTION_ONCE,
+	OPTION_NATIVE_TIME,
+	OPTION_TIME_ONLY,
+	OPTION_TIME_FROM,
+	OPTION_LIMITS_FROM
+};
 
 static error_t parse_report(int key, char *arg, struct argp_state *state)
 {
@@ -27,6 +34,9 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 		return 0;
 	case OPTION_ONCE:
 		options->once = true;
+		return 0;
+	case OPTION_NATIVE_TIME:
+		options->native_time = true;
 		return 0;
 	case OPTION_TIME_ONLY:
 		options->time_only = true;
@@ -45,9 +55,14 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 static int check_usage(const struct invocation *call, const struct report_options *options,
 		       struct error *err)
 {
-	if (!call->program && (options->once || options->time_only || options->time_from))
+	if (!call->program &&
+	    (options->once || options->native_time || options->time_only || options->time_from))
 		return error_set(err, EINVAL,
-				 "--once, --time-only and --time-from need a program after --");
+				 "--once, --native-time, --time-only and --time-from need a "
+				 "program after --");
+	if (options->native_time && (options->once || options->time_only || options->time_from))
+		return error_set(err, EINVAL,
+				 "--native-time excludes --once, --time-only and --time-from");
 	if (options->time_only && (options->once || options->time_from || options->limits_from ||
 				   options->fresh || call->devices.given))
 		return error_set(err, EINVAL,
@@ -215,8 +230,10 @@ static const struct argp_option report_options[] = {
 	{ "limits-from", OPTION_LIMITS_FROM, "FILE", 0,
 	  "Take the CPU's limits from a saved report, such as one made while the machine was idle",
 	  0 },
-	{ "once", OPTION_ONCE, NULL, 0,
-	  "Run the program only once, counted; rates are then lower bounds", 0 },
+	{ "once", OPTION_ONCE, NULL, 0, "Run the program only once. This is the default", 0 },
+	{ "native-time", OPTION_NATIVE_TIME, NULL, 0,
+	  "Run the program natively first, for its true time and rates. Its side effects repeat",
+	  0 },
 	{ "time-only", OPTION_TIME_ONLY, NULL, 0,
 	  "Run the program only once, natively, and give its time per function", 0 },
 	{ "time-from", OPTION_TIME_FROM, "FILE", 0,
@@ -232,9 +249,7 @@ static const struct argp report_argp = {
 	.args_doc = "[-- PROGRAM [ARG...]]",
 	.doc = "Say which limit of this machine holds back each function of a program, and how "
 	       "close it comes. With no program, give the machine's claims and limits.\n\n"
-	       "The program runs twice, so its side effects repeat: natively for its time, then "
-	       "counted, with its output discarded. With --once, input from a pipe, or under an "
-	       "MPI launcher it runs once.\v"
+	       "The program runs once, with its own input and output.\v"
 	       "Examples:\n"
 	       "  hwassay report -o report.html -- ./my-program its args\n"
 	       "  hwassay report -d all -o machine.html\n"

@@ -7,6 +7,7 @@
 struct report_options {
 	bool fresh;
 	bool once;
+	bool native_time;
 	bool time_only;
 	const char *time_from;
 	const char *limits_from;

@@ -148,8 +148,8 @@ static void explain_one_run(struct document *usage, const char *obstacle)
 int report_usage(struct invocation *call, const struct report_options *options,
 		 struct document *usage, struct error *err)
 {
-	const char *obstacle =
-		options->once ? "--once was given" : native_run_obstacle(call->program);
+	const char *obstacle = options->native_time ? native_run_obstacle(call->program) :
+						      "--native-time was not given";
 	bool runs_twice = !obstacle && !options->time_from;
 	struct document *timed = NULL;
 	struct process_end end;

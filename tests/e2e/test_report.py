@@ -34,7 +34,7 @@ def past_the_caches(result):
 
 def test_a_triad_is_bound_by_this_machines_dram(result, triad, tmp_path):
     mebibytes, page = past_the_caches(result), tmp_path / "report.html"
-    report = result("report", "-o", page, "--", triad, mebibytes, 8)
+    report = result("report", "--native-time", "-o", page, "--", triad, mebibytes, 8)
     row = report.row("roofline", function="triad")
     assert row["flops"] == 2 * 8 * (mebibytes << 17)
     assert row["flops_per_byte"] == pytest.approx(2 / 32, rel=0.02)
@@ -49,19 +49,30 @@ def test_it_says_that_it_runs_twice_and_only_the_first_run_is_heard(result, know
     (tmp_path / "input").write_text("line\n")
     script = "read word; echo $word >>log; echo out; echo err >&2; exit 7"
     with (tmp_path / "input").open() as stdin:
-        report = result("report", known, "sh", "-c", script, status=7, cwd=tmp_path, stdin=stdin)
+        report = result(
+            "report",
+            known,
+            "--native-time",
+            "sh",
+            "-c",
+            script,
+            status=7,
+            cwd=tmp_path,
+            stdin=stdin,
+        )
     said = report.process.stderr.splitlines()
     assert "twice" in said[0] and said.count("err") == 1 and report.process.stdout == "out\n"
     assert (tmp_path / "log").read_text() == "line\nline\n"
-    assert report.metric("seconds") > 0 and "twice" in hwassay("report", "--help").stdout
+    assert report.metric("seconds") > 0
 
 
 @pytest.mark.parametrize(
     ("options", "how", "cause"),
     [
-        (["--once"], {}, "--once"),
-        ([], {"input": "text"}, "pipe"),
-        ([], {"env": {"PMI_RANK": 0}}, "MPI"),
+        ([], {}, "--native-time"),
+        (["--once"], {}, "--native-time"),
+        (["--native-time"], {"input": "text"}, "pipe"),
+        (["--native-time"], {"env": {"PMI_RANK": 0}}, "MPI"),
     ],
 )
 def test_one_run_gives_lower_bounds(result, known, triad, tmp_path, options, how, cause):
@@ -75,19 +86,21 @@ def test_one_run_gives_lower_bounds(result, known, triad, tmp_path, options, how
 
 def test_it_stops_if_the_first_run_dies(known, tmp_path):
     script = "echo ran >>log; kill -TERM $$"
-    process = hwassay("report", known, "-o", "out.json", "sh", "-c", script, cwd=tmp_path)
+    process = hwassay(
+        "report", known, "--native-time", "-o", "out.json", "sh", "-c", script, cwd=tmp_path
+    )
     assert process.returncode == 128 + signal.SIGTERM and "not run again" in process.stderr
     assert (os.listdir(tmp_path), (tmp_path / "log").read_text()) == (["log"], "ran\n")
 
 
 def test_a_second_run_that_ends_differently_gets_no_native_time(result, known, tmp_path):
-    report = result("report", known, "mkdir", tmp_path / "once")
+    report = result("report", known, "--native-time", "mkdir", tmp_path / "once")
     assert "runs-differ" in report.finding_ids() and report.metric("seconds") is None
 
 
 def test_a_second_run_that_skips_the_work_is_pointed_out(result, known, triad, tmp_path):
     script = f"test -e made || {triad} 1 2500; : >made"
-    report = result("report", known, "sh", "-c", script, cwd=tmp_path)
+    report = result("report", known, "--native-time", "sh", "-c", script, cwd=tmp_path)
     if report.conditions["sampler"] == "none":
         pytest.skip("nothing can sample here")
     if report.row("profile", function="triad")["samples"] < 20:
@@ -132,7 +145,7 @@ def test_the_example_meets_three_limits(result, known):
 
 def test_functions_get_their_time_where_perf_events_are_denied(result, known, program, triad):
     deny = program("sample/deny.c")
-    report = result("report", known, triad, 1, 2500, wrapper=[deny, "perf"])
+    report = result("report", known, "--native-time", triad, 1, 2500, wrapper=[deny, "perf"])
     if report.conditions["sampler"] == "none":
         pytest.skip("ptrace is denied here too")
     assert report.conditions["sampler"] == "ptrace"
