@@ -1,7 +1,7 @@
 /* The command line of likwid-perfctr. */
 #pragma once
 
-#include "cli/stat_options.h"
+#include "cli/stat/options.h"
 
 enum perfctr_format { PERFCTR_TEXT, PERFCTR_CSV, PERFCTR_JSON, PERFCTR_XML };
 

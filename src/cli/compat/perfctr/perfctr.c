@@ -11,7 +11,7 @@
 #include "cli/compat/perfctr/columns.h"
 #include "cli/compat/perfctr/listing.h"
 #include "cli/pinning.h"
-#include "cli/stat_engine.h"
+#include "cli/stat/engine.h"
 #include "cli/terminal.h"
 #include "config.h"
 #include "platform/host/cpu_model.h"

@@ -1,4 +1,4 @@
-#include "cli/stat_summary.h"
+#include "cli/stat/summary.h"
 
 #include <stdlib.h>
 

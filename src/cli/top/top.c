@@ -1,5 +1,5 @@
 /* hwassay top: which running processes use which SIMD code. */
-#include "cli/top.h"
+#include "cli/top/top.h"
 
 #include <errno.h>
 #include <math.h>

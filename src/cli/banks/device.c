@@ -7,7 +7,7 @@
 #include "base/lanes.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/banks.h"
+#include "cli/banks/banks.h"
 #include "limits/gpu/banks/device.h"
 #include "usage/banks/answer.h"
 #include "usage/banks/random.h"

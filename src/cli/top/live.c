@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "cli/top_screen.h"
+#include "cli/top/screen.h"
 
 #define FIRST_INTERVAL_SECONDS 0.5
 

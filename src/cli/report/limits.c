@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "limits/cpu/ceilings_cache.h"
 #include "result/json.h"
 #include "verdict/roofs.h"

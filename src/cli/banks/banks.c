@@ -1,5 +1,5 @@
 /* hwassay banks: its options, and the choice between its jobs. */
-#include "cli/banks.h"
+#include "cli/banks/banks.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/doctor_probes.h"
+#include "cli/doctor/probes.h"
 
 #include <errno.h>
 #include <stdlib.h>

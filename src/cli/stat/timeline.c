@@ -1,4 +1,4 @@
-#include "cli/stat_timeline.h"
+#include "cli/stat/timeline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "cli/check_counters.h"
+#include "cli/check/counters.h"
 
-#include "cli/stat_engine.h"
+#include "cli/stat/engine.h"
 #include "usage/pmu/audit.h"
 
 static int run_model(const struct process_spec *program, struct document *document,

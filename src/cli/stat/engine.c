@@ -1,4 +1,4 @@
-#include "cli/stat_engine.h"
+#include "cli/stat/engine.h"
 
 enum translate_model stat_engine_model(const struct pmu_metrics *metrics)
 {

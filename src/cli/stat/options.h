@@ -1,7 +1,7 @@
 /* The command line of `stat`. */
 #pragma once
 
-#include "cli/stat_translate.h"
+#include "cli/stat/translate.h"
 #include "usage/pmu/group.h"
 #include "usage/pmu/machine.h"
 

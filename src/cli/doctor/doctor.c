@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/doctor_probes.h"
+#include "cli/doctor/probes.h"
 #include "platform/opencl/devices.h"
 
 static const struct column columns[] = {

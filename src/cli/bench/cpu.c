@@ -1,4 +1,4 @@
-#include "cli/bench_cpu.h"
+#include "cli/bench/cpu.h"
 
 #include <errno.h>
 #include <stdlib.h>

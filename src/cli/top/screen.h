@@ -1,7 +1,7 @@
 /* What the live view of `top` shows, apart from how keys change it. */
 #pragma once
 
-#include "cli/top.h"
+#include "cli/top/top.h"
 #include "render/live_table.h"
 
 #define TOP_FILTER_BYTES 64

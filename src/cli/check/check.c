@@ -3,7 +3,7 @@
 
 #include "claims/live/live.h"
 #include "claims/record.h"
-#include "cli/check_counters.h"
+#include "cli/check/counters.h"
 #include "cli/claims.h"
 #include "cli/machine_options.h"
 #include "limits/gpu/suite.h"

@@ -1,4 +1,4 @@
-#include "cli/stat_options.h"
+#include "cli/stat/options.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/banks.h"
+#include "cli/banks/banks.h"
 #include "usage/banks/kernels/analysis.h"
 #include "usage/banks/kernels/captured.h"
 #include "usage/banks/kernels/given.h"

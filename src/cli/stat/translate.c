@@ -1,4 +1,4 @@
-#include "cli/stat_translate.h"
+#include "cli/stat/translate.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "cli/top_screen.h"
+#include "cli/top/screen.h"
 
 #include <limits.h>
 #include <math.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/native_run.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "result/json.h"
 #include "result/metrics.h"
 #include "result/names.h"

@@ -1,5 +1,5 @@
 /* hwassay report: claims, limits and a program's usage, side by side. */
-#include "cli/report.h"
+#include "cli/report/report.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "cli/bench_cpu.h"
+#include "cli/bench/cpu.h"
 #include "cli/command.h"
 #include "cli/gpu.h"
 #include "limits/cpu/team.h"
