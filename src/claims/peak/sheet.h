@@ -1,7 +1,7 @@
 /* The arithmetic of a peak, which is the same for a CPU and a GPU. Private to this folder. */
 #pragma once
 
-#include "platform/opencl/architecture.h"
+#include "platform/gpu/architecture.h"
 #include "result/document.h"
 
 struct sheet {

@@ -70,7 +70,7 @@ static const struct column columns[] = {
 };
 
 struct trial {
-	const struct operation *operation;
+	const struct operation_definition *operation;
 	uint64_t seeds[OPERATION_SEEDS];
 	struct gpu_launch launch;
 	cl_mem results;
@@ -81,7 +81,7 @@ struct trial {
 /* Chain j of work-item i starts from seed i + 2j. A lone chain is chain 0. */
 static void verify(struct gpu_rig *rig, const struct trial *trial, unsigned chains)
 {
-	const struct operation *operation = trial->operation;
+	const struct operation_definition *operation = trial->operation;
 	const size_t stride = trial->chains;
 	const size_t items = trial->launch.groups * trial->launch.group_size;
 	const uint64_t steps = (uint64_t)trial->launch.iterations * trial->steps / chains + 1;
@@ -137,7 +137,7 @@ static size_t filling_groups(const struct gpu_rig *rig)
 
 static void open_trial(struct gpu_rig *rig, struct trial *trial, const char *source)
 {
-	const struct operation *operation = trial->operation;
+	const struct operation_definition *operation = trial->operation;
 	bool is_lone_item = rig->is_cpu && !(operation->flags & OP_WHOLE_GROUP);
 	struct gpu_launch *launch = &trial->launch;
 	size_t cells;
@@ -159,8 +159,8 @@ static void open_trial(struct gpu_rig *rig, struct trial *trial, const char *sou
 }
 
 /* NVIDIA has published two rates for the integer add, and the compiler decides which is reached. */
-static void set_vendor_rate(struct gpu_rig *rig, struct row *row, const struct operation *operation,
-			    double measured)
+static void set_vendor_rate(struct gpu_rig *rig, struct row *row,
+			    const struct operation_definition *operation, double measured)
 {
 	enum gpu_operation kind = (enum gpu_operation)(operation->vendor_rate - 1);
 	struct gpu_rate rate = gpu_rate_of(rig, kind);
@@ -183,7 +183,7 @@ static void set_vendor_rate(struct gpu_rig *rig, struct row *row, const struct o
 
 static void measure(struct gpu_rig *rig, struct trial *trial, const char *source, struct row *row)
 {
-	const struct operation *operation = trial->operation;
+	const struct operation_definition *operation = trial->operation;
 	struct timing_estimate latency, throughput;
 	double items_a_unit, results;
 
@@ -224,7 +224,7 @@ static void measure(struct gpu_rig *rig, struct trial *trial, const char *source
 		set_vendor_rate(rig, row, operation, results);
 }
 
-static struct row *add_row(struct gpu_rig *rig, const struct operation *operation)
+static struct row *add_row(struct gpu_rig *rig, const struct operation_definition *operation)
 {
 	struct table *table = document_add_table(rig->document, "instructions", "Instructions",
 						 columns, ARRAY_LENGTH(columns));
@@ -242,7 +242,7 @@ static struct row *add_row(struct gpu_rig *rig, const struct operation *operatio
 }
 
 static void measure_batch(struct gpu_rig *rig, const struct operation_target *target,
-			  const struct operation *const *batch, size_t count)
+			  const struct operation_definition *const *batch, size_t count)
 {
 	char *shared = NULL;
 
@@ -270,7 +270,8 @@ static void measure_batch(struct gpu_rig *rig, const struct operation_target *ta
 	free(shared);
 }
 
-static void add_listing(struct gpu_rig *rig, const struct operation *const *chosen, size_t count)
+static void add_listing(struct gpu_rig *rig, const struct operation_definition *const *chosen,
+			size_t count)
 {
 	char *id = text_format("steps-%s", rig->session->listed->id);
 	char *title = text_format("The step of each chain on %s; y is the x before",
@@ -292,14 +293,15 @@ static void add_listing(struct gpu_rig *rig, const struct operation *const *chos
 
 void gpu_test_instructions(struct gpu_rig *rig)
 {
-	const struct operation **chosen = memory_alloc(gpu_operation_count, sizeof(*chosen));
+	const struct operation_definition **chosen =
+		memory_alloc(gpu_operation_count, sizeof(*chosen));
 	const struct operation_target target = operation_target_probe(rig);
 	char *const *patterns = rig->request->patterns;
 	size_t count = 0;
 
 	/* What only PTX can name gets a row on other devices only if it was asked for. */
-	for (const struct operation *at = gpu_operations; at < gpu_operations + gpu_operation_count;
-	     at++)
+	for (const struct operation_definition *at = gpu_operations;
+	     at < gpu_operations + gpu_operation_count; at++)
 		if (gpu_operation_is_chosen(at, patterns) &&
 		    (patterns || rig->sm || !(at->flags & OP_PTX_ONLY)))
 			chosen[count++] = at;

@@ -55,18 +55,18 @@ struct operation_target operation_target_probe(struct gpu_rig *rig)
 	return target;
 }
 
-bool operation_uses_ptx(const struct gpu_rig *rig, const struct operation *operation)
+bool operation_uses_ptx(const struct gpu_rig *rig, const struct operation_definition *operation)
 {
 	return operation->ptx && rig->sm && rig->sm >= operation->since_sm;
 }
 
-static bool is_half(const struct operation *operation)
+static bool is_half(const struct operation_definition *operation)
 {
 	return operation->scalar == SCALAR_FP16 || operation->scalar == SCALAR_FP16X2;
 }
 
 const char *operation_obstacle(const struct gpu_rig *rig, const struct operation_target *target,
-			       const struct operation *operation)
+			       const struct operation_definition *operation)
 {
 	if ((operation->scalar == SCALAR_FP64 || operation->flags & OP_NEEDS_FP64) &&
 	    !rig->facts->has_fp64)
@@ -86,7 +86,7 @@ const char *operation_obstacle(const struct gpu_rig *rig, const struct operation
 	return NULL;
 }
 
-unsigned operation_chains(const struct gpu_rig *rig, const struct operation *operation)
+unsigned operation_chains(const struct gpu_rig *rig, const struct operation_definition *operation)
 {
 	if (rig->is_cpu)
 		return CPU_CHAINS;
@@ -95,7 +95,7 @@ unsigned operation_chains(const struct gpu_rig *rig, const struct operation *ope
 
 /* A GPU's loop costs issue slots and a branch that nothing predicts, so its body is long. A CPU
  * runs the loop's own instructions beside the body. On a GPU each chain gets an even number. */
-unsigned operation_steps(const struct gpu_rig *rig, const struct operation *operation)
+unsigned operation_steps(const struct gpu_rig *rig, const struct operation_definition *operation)
 {
 	if (rig->is_cpu)
 		return (operation->flags & (OP_LONG | OP_LIBRARY) ? 1 : 3) * CPU_CHAINS;
@@ -107,7 +107,7 @@ unsigned operation_steps(const struct gpu_rig *rig, const struct operation *oper
 }
 
 static const char *hiding_register(const struct gpu_rig *rig, const struct operation_target *target,
-				   const struct operation *operation)
+				   const struct operation_definition *operation)
 {
 	const struct gpu_scalar_type *type = &gpu_scalar_types[operation->scalar];
 
@@ -142,7 +142,7 @@ static void append_ptx_run(char **source, const char *ptx, unsigned steps)
 
 void operation_append_source(char **source, const struct gpu_rig *rig,
 			     const struct operation_target *target,
-			     const struct operation *operation)
+			     const struct operation_definition *operation)
 {
 	const struct gpu_scalar_type *type = &gpu_scalar_types[operation->scalar];
 	const char *constraint = hiding_register(rig, target, operation);
@@ -173,7 +173,7 @@ void operation_append_source(char **source, const struct gpu_rig *rig,
 	text_append(source, "%s", embedded_operation_cl);
 }
 
-char *operation_describe(const struct gpu_rig *rig, const struct operation *operation)
+char *operation_describe(const struct gpu_rig *rig, const struct operation_definition *operation)
 {
 	static const char *const operands[] = { "x", "x", "y", "a", "b", "entry" };
 	char *text = NULL;

@@ -55,7 +55,7 @@
 	  .step = JOIN(step_, __LINE__), \
 	  __VA_ARGS__ },
 
-const struct operation gpu_operations[] = {
+const struct operation_definition gpu_operations[] = {
 #include "limits/gpu/operations.def" /* NOLINT(readability-duplicate-include) */
 };
 const size_t gpu_operation_count = ARRAY_LENGTH(gpu_operations);
@@ -89,7 +89,7 @@ static bool fits(const char *pattern, const char *form)
 	return all_fit || fnmatch(pattern, form, FNM_CASEFOLD) == 0;
 }
 
-bool gpu_operation_is_chosen(const struct operation *operation, char *const *patterns)
+bool gpu_operation_is_chosen(const struct operation_definition *operation, char *const *patterns)
 {
 	if (!patterns || !*patterns)
 		return true;
@@ -99,7 +99,7 @@ bool gpu_operation_is_chosen(const struct operation *operation, char *const *pat
 	return false;
 }
 
-void gpu_operation_seeds(const struct operation *operation, uint64_t *seeds)
+void gpu_operation_seeds(const struct operation_definition *operation, uint64_t *seeds)
 {
 	uint64_t state = 1;
 
@@ -122,7 +122,7 @@ void gpu_operation_seeds(const struct operation *operation, uint64_t *seeds)
 	}
 }
 
-uint64_t gpu_operation_follow(const struct operation *operation, const uint64_t *seeds,
+uint64_t gpu_operation_follow(const struct operation_definition *operation, const uint64_t *seeds,
 			      size_t first, uint64_t steps)
 {
 	uint32_t table[OPERATION_SEEDS];
@@ -146,8 +146,8 @@ uint64_t gpu_operation_follow(const struct operation *operation, const uint64_t 
 	return state.x;
 }
 
-bool gpu_operation_agrees(const struct operation *operation, uint64_t actual, uint64_t expected,
-			  uint64_t steps)
+bool gpu_operation_agrees(const struct operation_definition *operation, uint64_t actual,
+			  uint64_t expected, uint64_t steps)
 {
 	double drift = (double)steps * ULPS_A_STEP * gpu_scalar_types[operation->scalar].epsilon;
 	double wanted;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "limits/gpu/scalar.h"
-#include "platform/opencl/architecture.h"
+#include "platform/gpu/architecture.h"
 
 #define OPERATION_SEEDS 31
 
@@ -37,7 +37,7 @@ struct operation_state {
 	const uint32_t *table;
 };
 
-struct operation {
+struct operation_definition {
 	const char *form;
 	enum gpu_scalar scalar;
 	const char *code;				 /* one step, in OpenCL C */
@@ -51,20 +51,20 @@ struct operation {
 	int vendor_rate; /* an enum gpu_operation plus 1, or 0 */
 };
 
-extern const struct operation gpu_operations[];
+extern const struct operation_definition gpu_operations[];
 extern const size_t gpu_operation_count;
 
 /* A pattern is a glob in any letter case. It may fit the whole form, or each of its words may fit a
  * word of the form: "fma", "fp64", "native_*", "mul int*". NULL patterns take in everything. */
-bool gpu_operation_is_chosen(const struct operation *operation, char *const *patterns);
+bool gpu_operation_is_chosen(const struct operation_definition *operation, char *const *patterns);
 
 /* Fills OPERATION_SEEDS of them. */
-void gpu_operation_seeds(const struct operation *operation, uint64_t *seeds);
+void gpu_operation_seeds(const struct operation_definition *operation, uint64_t *seeds);
 
 /* The end of a chain that starts from seeds `first` and `first` + 1. */
-uint64_t gpu_operation_follow(const struct operation *operation, const uint64_t *seeds,
+uint64_t gpu_operation_follow(const struct operation_definition *operation, const uint64_t *seeds,
 			      size_t first, uint64_t steps);
 
 /* Whether a device may have `actual` after so many steps. */
-bool gpu_operation_agrees(const struct operation *operation, uint64_t actual, uint64_t expected,
-			  uint64_t steps);
+bool gpu_operation_agrees(const struct operation_definition *operation, uint64_t actual,
+			  uint64_t expected, uint64_t steps);

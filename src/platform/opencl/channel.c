@@ -24,7 +24,7 @@ static int parent_fd = -1;
 /* The user's standard error, which a child keeps from its driver's chatter. */
 static int terminal_fd = -1;
 
-void channel_send(enum record_kind kind, const void *bytes, size_t size_bytes)
+void channel_send(enum channel_kind kind, const void *bytes, size_t size_bytes)
 {
 	struct header header = { kind, size_bytes };
 	char *record = memory_alloc(1, sizeof(header) + size_bytes);
@@ -37,7 +37,7 @@ void channel_send(enum record_kind kind, const void *bytes, size_t size_bytes)
 
 void opencl_report(const void *data, size_t size_bytes)
 {
-	channel_send(RECORD_DATA, data, size_bytes);
+	channel_send(CHANNEL_DATA, data, size_bytes);
 }
 
 void opencl_doing(const char *format, ...)
@@ -48,7 +48,7 @@ void opencl_doing(const char *format, ...)
 	va_start(args, format);
 	text = text_vformat(format, args);
 	va_end(args);
-	channel_send(RECORD_DOING, text, strlen(text));
+	channel_send(CHANNEL_DOING, text, strlen(text));
 	free(text);
 }
 
@@ -74,11 +74,11 @@ void opencl_step(size_t done, size_t total, const char *format, ...)
 static int run_child(void *context, int out_fd)
 {
 	const struct channel *channel = context;
-	struct record_end end = { 0 };
+	struct channel_end end = { 0 };
 
 	parent_fd = out_fd;
 	end.rc = channel->work(channel->context, &end.err);
-	channel_send(RECORD_END, &end, sizeof(end));
+	channel_send(CHANNEL_END, &end, sizeof(end));
 	return 0;
 }
 
@@ -108,7 +108,7 @@ int channel_run(struct channel *channels, size_t count, struct error *err)
 	return rc;
 }
 
-bool channel_next(const struct channel *channel, size_t *cursor, struct record *record)
+bool channel_next(const struct channel *channel, size_t *cursor, struct channel_record *record)
 {
 	size_t left = channel->job.output_bytes - *cursor;
 	struct header header;
@@ -118,8 +118,9 @@ bool channel_next(const struct channel *channel, size_t *cursor, struct record *
 	memcpy(&header, channel->job.output + *cursor, sizeof(header));
 	if (header.size_bytes > left - sizeof(header))
 		return false;
-	*record = (struct record){ header.kind, channel->job.output + *cursor + sizeof(header),
-				   header.size_bytes };
+	*record = (struct channel_record){ header.kind,
+					   channel->job.output + *cursor + sizeof(header),
+					   header.size_bytes };
 	*cursor += sizeof(header) + header.size_bytes;
 	return true;
 }
@@ -127,15 +128,15 @@ bool channel_next(const struct channel *channel, size_t *cursor, struct record *
 int channel_outcome(const struct channel *channel, const char *library, struct error *err)
 {
 	const struct isolate_job *job = &channel->job;
-	struct record doing = { .bytes = "start-up", .size_bytes = strlen("start-up") };
-	struct record record;
-	struct record_end end;
+	struct channel_record doing = { .bytes = "start-up", .size_bytes = strlen("start-up") };
+	struct channel_record record;
+	struct channel_end end;
 	int length;
 
 	for (size_t cursor = 0; channel_next(channel, &cursor, &record);) {
-		if (record.kind == RECORD_DOING)
+		if (record.kind == CHANNEL_DOING)
 			doing = record;
-		if (record.kind == RECORD_END && record.size_bytes == sizeof(end)) {
+		if (record.kind == CHANNEL_END && record.size_bytes == sizeof(end)) {
 			memcpy(&end, record.bytes, sizeof(end));
 			if (end.rc < 0)
 				*err = end.err;

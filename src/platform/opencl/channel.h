@@ -5,29 +5,29 @@
 
 #include "base/isolate.h"
 
-enum record_kind {
-	RECORD_DOING,	 /* text */
-	RECORD_DATA,	 /* from opencl_report() */
-	RECORD_LIBRARY,	 /* the real path of the driver that was loaded */
-	RECORD_PLATFORM, /* its name */
-	RECORD_DEVICE,	 /* struct opencl_facts, of a device of the latest platform */
-	RECORD_SUBJECT,	 /* struct record_subject: whom the data that follow are about */
-	RECORD_END,	 /* struct record_end */
+enum channel_kind {
+	CHANNEL_DOING,	  /* text */
+	CHANNEL_DATA,	  /* from opencl_report() */
+	CHANNEL_LIBRARY,  /* the real path of the driver that was loaded */
+	CHANNEL_PLATFORM, /* its name */
+	CHANNEL_DEVICE,	  /* struct opencl_facts, of a device of the latest platform */
+	CHANNEL_SUBJECT,  /* struct channel_subject: whom the data that follow are about */
+	CHANNEL_END,	  /* struct channel_end */
 };
 
-struct record {
-	enum record_kind kind;
+struct channel_record {
+	enum channel_kind kind;
 	const char *bytes; /* not aligned */
 	size_t size_bytes;
 };
 
 /* -1 for no device, or for no platform, which leaves the loader. */
-struct record_subject {
+struct channel_subject {
 	int platform;
 	int device;
 };
 
-struct record_end {
+struct channel_end {
 	int rc;
 	struct error err;
 };
@@ -43,10 +43,10 @@ struct channel {
 int channel_run(struct channel *channels, size_t count, struct error *err);
 
 /* In the child. */
-void channel_send(enum record_kind kind, const void *bytes, size_t size_bytes);
+void channel_send(enum channel_kind kind, const void *bytes, size_t size_bytes);
 
 /* `*cursor` starts at 0. Returns false after the last whole record. */
-bool channel_next(const struct channel *channel, size_t *cursor, struct record *record);
+bool channel_next(const struct channel *channel, size_t *cursor, struct channel_record *record);
 
 /* What `work` returned, or -EOWNERDEAD or -ETIMEDOUT and how the driver `library` failed. */
 int channel_outcome(const struct channel *channel, const char *library, struct error *err);

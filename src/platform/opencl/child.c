@@ -40,11 +40,11 @@ int opencl_run(const struct opencl_device *device, struct opencl_job *job, struc
 				   .patience_seconds = job->patience_seconds };
 	int rc = channel_run(&channel, 1, err);
 	FILE *output = memory_require(open_memstream(&job->output, &job->output_bytes));
-	struct record record;
+	struct channel_record record;
 
 	progress_clear();
 	for (size_t cursor = 0; channel_next(&channel, &cursor, &record);)
-		if (record.kind == RECORD_DATA)
+		if (record.kind == CHANNEL_DATA)
 			fwrite(record.bytes, 1, record.size_bytes, output);
 	fclose(output);
 	if (rc >= 0)

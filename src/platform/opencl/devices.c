@@ -16,9 +16,10 @@
 #if HAVE_OPENCL
 
 /* Where the data about `subject` go, among the platforms from `first` on. NULL to drop them. */
-static char **details_of(struct opencl_list *list, size_t first, const struct record *record)
+static char **details_of(struct opencl_list *list, size_t first,
+			 const struct channel_record *record)
 {
-	struct record_subject subject;
+	struct channel_subject subject;
 	struct opencl_platform *platform;
 
 	if (record->size_bytes != sizeof(subject))
@@ -42,24 +43,24 @@ static void receive(struct opencl_list *list, const struct opencl_driver *driver
 	size_t first = list->platform_count;
 	struct opencl_platform *platform = NULL;
 	char **details = NULL;
-	struct record record;
+	struct channel_record record;
 
 	for (size_t cursor = 0; channel_next(channel, &cursor, &record);) {
-		if (record.kind == RECORD_PLATFORM) {
+		if (record.kind == CHANNEL_PLATFORM) {
 			platform = ARRAY_APPEND(list->platforms, list->platform_count);
 			platform->driver = driver;
 			platform->index_in_driver = list->platform_count - 1 - first;
 			snprintf(platform->name, sizeof(platform->name), "%.*s",
 				 (int)record.size_bytes, record.bytes);
-		} else if (record.kind == RECORD_DEVICE && platform &&
+		} else if (record.kind == CHANNEL_DEVICE && platform &&
 			   record.size_bytes == sizeof(struct opencl_facts)) {
 			struct opencl_device *device =
 				ARRAY_APPEND(platform->devices, platform->device_count);
 
 			memcpy(&device->facts, record.bytes, record.size_bytes);
-		} else if (record.kind == RECORD_SUBJECT) {
+		} else if (record.kind == CHANNEL_SUBJECT) {
 			details = details_of(list, first, &record);
-		} else if (record.kind == RECORD_DATA && details) {
+		} else if (record.kind == CHANNEL_DATA && details) {
 			text_append(details, "%.*s", (int)record.size_bytes, record.bytes);
 		}
 	}
@@ -119,24 +120,24 @@ static void note_outcome(struct opencl_list *list, const struct opencl_driver *d
 				    library, driver->vendor, library));
 }
 
-static struct record library_of(const struct channel *channel)
+static struct channel_record library_of(const struct channel *channel)
 {
-	struct record record;
+	struct channel_record record;
 
 	for (size_t cursor = 0; channel_next(channel, &cursor, &record);)
-		if (record.kind == RECORD_LIBRARY)
+		if (record.kind == CHANNEL_LIBRARY)
 			return record;
-	return (struct record){ 0 };
+	return (struct channel_record){ 0 };
 }
 
 /* Only loading shows that two names, such as libpocl.so.2 and libpocl.so.2.12.0, are one library.
  */
 static bool repeats_earlier(const struct channel *channels, size_t index)
 {
-	struct record own = library_of(&channels[index]);
+	struct channel_record own = library_of(&channels[index]);
 
 	for (size_t i = 0; own.bytes && i < index; i++) {
-		struct record other = library_of(&channels[i]);
+		struct channel_record other = library_of(&channels[i]);
 
 		if (other.bytes && other.size_bytes == own.size_bytes &&
 		    memcmp(other.bytes, own.bytes, own.size_bytes) == 0)
@@ -149,12 +150,12 @@ static int ask_drivers(const struct opencl_visitor *visitor, struct opencl_list 
 		       struct error *err)
 {
 	size_t count = list->drivers.count;
-	struct survey *surveys = memory_alloc(count, sizeof(*surveys));
+	struct opencl_survey *surveys = memory_alloc(count, sizeof(*surveys));
 	struct channel *channels = memory_alloc(count, sizeof(*channels));
 	int rc;
 
 	for (size_t i = 0; i < count; i++) {
-		surveys[i] = (struct survey){ list->drivers.items[i].library, visitor };
+		surveys[i] = (struct opencl_survey){ list->drivers.items[i].library, visitor };
 		channels[i] = (struct channel){ .work = survey_driver,
 						.context = &surveys[i],
 						.patience_seconds = visitor->patience_seconds };

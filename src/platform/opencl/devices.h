@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "platform/gpu/architecture.h"
 #include "platform/host/device_choice.h"
-#include "platform/opencl/architecture.h"
 #include "platform/opencl/drivers.h"
 
 /* How long one call may take. Starting eight GPUs from cold takes over ten seconds. */

@@ -1,6 +1,4 @@
 core_sources += files(
-  'architecture.c',
-  'card_name.c',
   'channel.c',
   'child.c',
   'choose.c',
@@ -9,7 +7,6 @@ core_sources += files(
   'nodes.c',
   'status.c',
 )
-core_sources += embed.process(files('../../../data/gpu/gpu_architectures.tsv'))
 if have_opencl
   core_sources += files('api.c', 'board.c', 'session.c', 'survey.c')
 endif

@@ -81,7 +81,7 @@ static void send_device(cl_device_id device)
 	facts.cache_bytes = NUMBER(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
 	facts.cache_line_bytes = NUMBER(CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE);
 	facts.max_work_group_size = NUMBER(CL_DEVICE_MAX_WORK_GROUP_SIZE);
-	channel_send(RECORD_DEVICE, &facts, sizeof(facts));
+	channel_send(CHANNEL_DEVICE, &facts, sizeof(facts));
 }
 
 static int send_platform(cl_platform_id platform, struct error *err)
@@ -92,7 +92,7 @@ static int send_platform(cl_platform_id platform, struct error *err)
 
 	opencl_doing("clGetPlatformInfo(CL_PLATFORM_NAME)");
 	cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof(name) - 1, name, NULL);
-	channel_send(RECORD_PLATFORM, name, strlen(name));
+	channel_send(CHANNEL_PLATFORM, name, strlen(name));
 	count = opencl_platform_devices(platform, &devices, err);
 	for (int i = 0; i < count; i++)
 		send_device(devices[i]);
@@ -102,8 +102,8 @@ static int send_platform(cl_platform_id platform, struct error *err)
 
 static void send_subject(int platform, int device)
 {
-	channel_send(RECORD_SUBJECT, &(struct record_subject){ platform, device },
-		     sizeof(struct record_subject));
+	channel_send(CHANNEL_SUBJECT, &(struct channel_subject){ platform, device },
+		     sizeof(struct channel_subject));
 }
 
 static void visit_platform(const struct opencl_visitor *visitor, cl_platform_id platform, int index)
@@ -131,13 +131,13 @@ static void send_library(const char *library)
 			     NULL;
 
 	if (path)
-		channel_send(RECORD_LIBRARY, path, strlen(path));
+		channel_send(CHANNEL_LIBRARY, path, strlen(path));
 	free(path);
 }
 
 int survey_driver(void *context, struct error *err)
 {
-	const struct survey *survey = context;
+	const struct opencl_survey *survey = context;
 	cl_platform_id *platforms;
 	int count = opencl_load(survey->library, &platforms, err);
 	int rc = count < 0 ? count : 0;

@@ -38,17 +38,6 @@ core_sources += files(
   'kernels/source.c',
 )
 
-if have_opencl
-  companions += guest_library + {
-    'name': 'hwassay-capture',
-    'target_type': 'shared_module',
-    'sources': files('capture/hooks.c', 'capture/objects.c', 'capture/record.c', 'capture/save.c'),
-    'dependencies': [threads, cc.find_library('dl', required: false)],
-    # As a layer it must hand out its own functions, even if the program has some of those names.
-    'link_args': guest_library['link_args'] + ['-Wl,-Bsymbolic-functions'],
-  }
-endif
-
 llvm_facts = configuration_data()
 llvm_facts.set_quoted('LLVM_PROGRAMS', '')
 llvm_facts.set_quoted('LLVM_MAJOR', '')

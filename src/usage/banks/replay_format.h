@@ -8,8 +8,8 @@
 
 #include <stdio.h>
 
-#include "usage/banks/launch_format.h"
 #include "usage/banks/trace.h"
+#include "usage/gpu/opencl/launch_format.h"
 
 /* What clang calls the source that it is given. */
 #define BANK_MAIN_SOURCE "<stdin>"

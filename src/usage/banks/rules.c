@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/tsv.h"
-#include "platform/opencl/card_name.h"
+#include "platform/gpu/card_name.h"
 #include "result/names.h"
 
 extern const char embedded_bank_architectures_tsv[];
@@ -132,13 +132,13 @@ const struct bank_rule *bank_rule_for(const struct bank_architecture *architectu
 	return &architecture->rules[op][(bytes - 1) / 4];
 }
 
-static bool card_row_at(size_t index, struct card_row *row)
+static bool card_row_at(size_t index, struct card_name_row *row)
 {
 	size_t count;
 	const struct bank_architecture *all = bank_architectures(&count);
 
 	if (index < count)
-		*row = (struct card_row){ all[index].id, all[index].title, all[index].names };
+		*row = (struct card_name_row){ all[index].id, all[index].title, all[index].names };
 	return index < count;
 }
 

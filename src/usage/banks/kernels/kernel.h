@@ -2,7 +2,7 @@
 #pragma once
 
 #include "usage/banks/index.h"
-#include "usage/banks/launch_format.h"
+#include "usage/gpu/opencl/launch_format.h"
 
 #define BANK_LIMIT_SOURCE_BYTES (64U << 20)
 

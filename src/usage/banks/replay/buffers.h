@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "usage/banks/launch_format.h"
+#include "usage/gpu/opencl/launch_format.h"
 
 /* `fd` is the launch's file. `name` must last until buffers_close(). */
 int buffers_open(int fd, const struct bank_launch_argument *argument, const char *name,

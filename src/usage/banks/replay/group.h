@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "usage/banks/launch_format.h"
+#include "usage/gpu/opencl/launch_format.h"
 
 /* Where the running work-item is. */
 struct group_position {

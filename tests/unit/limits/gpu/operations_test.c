@@ -3,7 +3,7 @@
 #include "limits/gpu/unit_rates.h"
 #include "support/unit.h"
 
-static const struct operation *find(const char *form)
+static const struct operation_definition *find(const char *form)
 {
 	for (size_t i = 0; i < gpu_operation_count; i++)
 		if (strcmp(gpu_operations[i].form, form) == 0)
@@ -31,8 +31,8 @@ static void a_pattern_fits_words_in_any_case_and_spacing(void **state)
 static void forms_are_distinct_and_chains_stay_finite(void **state)
 {
 	(void)state;
-	for (const struct operation *at = gpu_operations; at < gpu_operations + gpu_operation_count;
-	     at++) {
+	for (const struct operation_definition *at = gpu_operations;
+	     at < gpu_operations + gpu_operation_count; at++) {
 		uint64_t seeds[OPERATION_SEEDS];
 
 		assert_ptr_equal(find(at->form), at);

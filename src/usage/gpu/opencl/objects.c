@@ -1,4 +1,4 @@
-#include "usage/banks/capture/objects.h"
+#include "usage/gpu/opencl/objects.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -31,15 +31,15 @@ static int compare_handles(const void *a, const void *b)
 
 static int compare_kernels(const void *a, const void *b)
 {
-	return compare_handles(((const struct object_kernel *)a)->handle,
-			       ((const struct object_kernel *)b)->handle);
+	return compare_handles(((const struct capture_kernel *)a)->handle,
+			       ((const struct capture_kernel *)b)->handle);
 }
 
-struct object_kernel *object_kernel(cl_kernel handle)
+struct capture_kernel *object_kernel(cl_kernel handle)
 {
-	struct object_kernel key = { .handle = handle };
-	struct object_kernel *kernel;
-	struct object_kernel **node;
+	struct capture_kernel key = { .handle = handle };
+	struct capture_kernel *kernel;
+	struct capture_kernel **node;
 
 	object_lock();
 	node = tfind(&key, &kernels, compare_kernels);
@@ -57,8 +57,8 @@ struct object_kernel *object_kernel(cl_kernel handle)
 
 void object_reset_kernel(cl_kernel handle, cl_kernel original)
 {
-	struct object_kernel *kernel = handle ? object_kernel(handle) : NULL;
-	const struct object_kernel *source = original ? object_kernel(original) : NULL;
+	struct capture_kernel *kernel = handle ? object_kernel(handle) : NULL;
+	const struct capture_kernel *source = original ? object_kernel(original) : NULL;
 
 	if (!kernel)
 		return;
@@ -72,10 +72,10 @@ void object_reset_kernel(cl_kernel handle, cl_kernel original)
 		object_set_argument(handle, i, &source->arguments[i]);
 }
 
-void object_set_argument(cl_kernel handle, size_t index, const struct object_argument *argument)
+void object_set_argument(cl_kernel handle, size_t index, const struct capture_argument *argument)
 {
-	struct object_kernel *kernel = object_kernel(handle);
-	struct object_argument *kept;
+	struct capture_kernel *kernel = object_kernel(handle);
+	struct capture_argument *kept;
 
 	if (!kernel || index >= BANK_LIMIT_ARGUMENTS)
 		return;
@@ -90,7 +90,7 @@ void object_set_argument(cl_kernel handle, size_t index, const struct object_arg
 	}
 	kept = &kernel->arguments[index];
 	free(kept->value);
-	*kept = (struct object_argument){ argument->kind, argument->size_bytes, NULL };
+	*kept = (struct capture_argument){ argument->kind, argument->size_bytes, NULL };
 	if (argument->kind != ARGUMENT_VALUE)
 		return;
 	kept->value = malloc(argument->size_bytes);
@@ -120,7 +120,7 @@ cl_mem object_add_buffer(cl_mem buffer)
 	return buffer;
 }
 
-cl_mem object_buffer_of(const struct object_argument *argument)
+cl_mem object_buffer_of(const struct capture_argument *argument)
 {
 	cl_mem buffer;
 

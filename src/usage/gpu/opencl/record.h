@@ -1,9 +1,9 @@
 /* Deciding which launches to save, and counting the rest. */
 #pragma once
 
-#include "usage/banks/capture/objects.h"
+#include "usage/gpu/opencl/objects.h"
 
-struct record_launch {
+struct capture_launch {
 	cl_command_queue queue;
 	cl_kernel kernel;
 
@@ -20,7 +20,7 @@ struct record_launch {
 
 /* Call before the launch is enqueued. Never waits for the device, which may itself be waiting for
  * the program. */
-void record_prepare(struct record_launch *launch);
+void record_prepare(struct capture_launch *launch);
 
 /* Call afterwards, whether or not record_prepare() was. */
-void record_finish(struct record_launch *launch, bool enqueued);
+void record_finish(struct capture_launch *launch, bool enqueued);

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "usage/banks/capture/record.h"
+#include "usage/gpu/opencl/record.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -107,8 +107,8 @@ EXPORTED cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret)
 EXPORTED cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size,
 			       const void *arg_value)
 {
-	struct object_argument argument = { arg_value ? ARGUMENT_VALUE : ARGUMENT_SIZE, arg_size,
-					    (void *)arg_value };
+	struct capture_argument argument = { arg_value ? ARGUMENT_VALUE : ARGUMENT_SIZE, arg_size,
+					     (void *)arg_value };
 	cl_int status =
 		CALL(clSetKernelArg, CL_INVALID_KERNEL, kernel, arg_index, arg_size, arg_value);
 
@@ -124,7 +124,7 @@ EXPORTED cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint arg_index, co
 
 	if (status == CL_SUCCESS)
 		object_set_argument(kernel, arg_index,
-				    &(struct object_argument){ .kind = ARGUMENT_SHARED_VIRTUAL });
+				    &(struct capture_argument){ .kind = ARGUMENT_SHARED_VIRTUAL });
 	return status;
 }
 
@@ -135,8 +135,8 @@ EXPORTED cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel
 				       cl_uint num_events_in_wait_list,
 				       const cl_event *event_wait_list, cl_event *event)
 {
-	struct record_launch launch = { command_queue, kernel, num_events_in_wait_list,
-					event_wait_list, .shape = { .dimensions = work_dim } };
+	struct capture_launch launch = { command_queue, kernel, num_events_in_wait_list,
+					 event_wait_list, .shape = { .dimensions = work_dim } };
 	int saved_errno = errno;
 	cl_int status;
 

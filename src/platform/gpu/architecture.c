@@ -1,4 +1,4 @@
-#include "platform/opencl/architecture.h"
+#include "platform/gpu/architecture.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "base/tsv.h"
-#include "platform/opencl/card_name.h"
+#include "platform/gpu/card_name.h"
 
 #define LANES_IN_A_CU 64
 
@@ -127,14 +127,15 @@ bool gpu_architecture_recognise(const struct gpu_identity *identity,
 	return false;
 }
 
-static bool card_row_at(size_t index, struct card_row *row)
+static bool card_row_at(size_t index, struct card_name_row *row)
 {
 	const struct tsv *table = architectures();
 
 	if (index >= table->row_count)
 		return false;
-	*row = (struct card_row){ tsv_text(table, index, "id"), tsv_text(table, index, "vendor"),
-				  tsv_text(table, index, "cards") };
+	*row = (struct card_name_row){ tsv_text(table, index, "id"),
+				       tsv_text(table, index, "vendor"),
+				       tsv_text(table, index, "cards") };
 	return true;
 }
 

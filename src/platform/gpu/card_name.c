@@ -1,4 +1,4 @@
-#include "platform/opencl/card_name.h"
+#include "platform/gpu/card_name.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -54,7 +54,7 @@ static const char *vendor_in(const char *name)
 }
 
 /* A family's name before another word is some other, unknown, card: "Tesla Z9000", "RDNA 9". */
-static bool names_another(const struct card_row *family, const char *word, const char *rest)
+static bool names_another(const struct card_name_row *family, const char *word, const char *rest)
 {
 	if (*rest && text_equal(word, family->id))
 		return true;
@@ -64,10 +64,10 @@ static bool names_another(const struct card_row *family, const char *word, const
 
 /* By as many of the words at `at` as fit. */
 static int find_at(const char *at, const char *vendor,
-		   bool (*row_at)(size_t index, struct card_row *row))
+		   bool (*row_at)(size_t index, struct card_name_row *row))
 {
 	char joined[NAME_BYTES], id[NAME_BYTES];
-	struct card_row row;
+	struct card_name_row row;
 
 	for (unsigned words = JOINED_WORDS; words; words--) {
 		join_words(at, words, joined);
@@ -84,7 +84,7 @@ static int find_at(const char *at, const char *vendor,
 	return -1;
 }
 
-int card_name_find(const char *name, bool (*row_at)(size_t index, struct card_row *row))
+int card_name_find(const char *name, bool (*row_at)(size_t index, struct card_name_row *row))
 {
 	const char *vendor = vendor_in(name);
 	char capability[NAME_BYTES + 2] = "sm";

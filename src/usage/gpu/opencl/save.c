@@ -1,4 +1,4 @@
-#include "usage/banks/capture/save.h"
+#include "usage/gpu/opencl/save.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -30,7 +30,7 @@ struct draft {
 	size_t size_bytes;
 };
 
-static cl_device_id device_of(const struct record_launch *launch)
+static cl_device_id device_of(const struct capture_launch *launch)
 {
 	cl_device_id device = NULL;
 
@@ -40,7 +40,7 @@ static cl_device_id device_of(const struct record_launch *launch)
 	return device;
 }
 
-static bool is_on_gpu(const struct record_launch *launch)
+static bool is_on_gpu(const struct capture_launch *launch)
 {
 	cl_device_type type = 0;
 
@@ -49,7 +49,7 @@ static bool is_on_gpu(const struct record_launch *launch)
 	return type & CL_DEVICE_TYPE_GPU;
 }
 
-static cl_int query(const struct record_launch *launch, enum bank_launch_text which,
+static cl_int query(const struct capture_launch *launch, enum bank_launch_text which,
 		    size_t size_bytes, char *text, size_t *needed_bytes)
 {
 	const cl_icd_dispatch *driver = DRIVER(launch->kernel);
@@ -75,7 +75,7 @@ static cl_int query(const struct record_launch *launch, enum bank_launch_text wh
 	}
 }
 
-char *save_query_text(const struct record_launch *launch, enum bank_launch_text which)
+char *save_query_text(const struct capture_launch *launch, enum bank_launch_text which)
 {
 	size_t size_bytes = 0;
 	char *text;
@@ -105,8 +105,8 @@ size_t save_buffer_bytes(cl_mem buffer)
 }
 
 /* NVIDIA's driver reports one byte for a kernel that has none. */
-static bool uses_local_memory(const struct record_launch *launch,
-			      const struct object_kernel *kernel)
+static bool uses_local_memory(const struct capture_launch *launch,
+			      const struct capture_kernel *kernel)
 {
 	cl_ulong size_bytes = 0;
 
@@ -120,7 +120,7 @@ static bool uses_local_memory(const struct record_launch *launch,
 	       size_bytes > 1;
 }
 
-static void place_argument(struct draft *draft, size_t index, const struct object_argument *given)
+static void place_argument(struct draft *draft, size_t index, const struct capture_argument *given)
 {
 	struct bank_launch_argument *argument = &draft->arguments[index];
 	cl_mem buffer = object_buffer_of(given);
@@ -140,8 +140,8 @@ static void place_argument(struct draft *draft, size_t index, const struct objec
 	}
 }
 
-static bool plan(struct draft *draft, const struct record_launch *launch,
-		 const struct object_kernel *kernel)
+static bool plan(struct draft *draft, const struct capture_launch *launch,
+		 const struct capture_kernel *kernel)
 {
 	struct bank_launch_header *header = &draft->header;
 	struct timespec now;
@@ -189,7 +189,7 @@ static void *map_file(int fd, size_t size_bytes)
 	return bytes == MAP_FAILED ? NULL : bytes;
 }
 
-static void fill(char *bytes, const struct draft *draft, const struct object_kernel *kernel)
+static void fill(char *bytes, const struct draft *draft, const struct capture_kernel *kernel)
 {
 	char *at = mempcpy(bytes, &draft->header, sizeof(draft->header));
 
@@ -203,7 +203,7 @@ static void fill(char *bytes, const struct draft *draft, const struct object_ker
 }
 
 /* Puts `event` in the place of whatever the launch waited for. */
-static bool follow(struct record_launch *launch, cl_int status, const cl_event *event)
+static bool follow(struct capture_launch *launch, cl_int status, const cl_event *event)
 {
 	if (status != CL_SUCCESS)
 		return false;
@@ -215,7 +215,7 @@ static bool follow(struct record_launch *launch, cl_int status, const cl_event *
 	return true;
 }
 
-static cl_mem create_buffer(const struct record_launch *launch, size_t size_bytes, void *content)
+static cl_mem create_buffer(const struct capture_launch *launch, size_t size_bytes, void *content)
 {
 	const cl_icd_dispatch *driver = DRIVER(launch->queue);
 	cl_context context = NULL;
@@ -226,7 +226,7 @@ static cl_mem create_buffer(const struct record_launch *launch, size_t size_byte
 				      content, NULL);
 }
 
-static bool read_later(struct record_launch *launch, cl_mem buffer, size_t size_bytes, void *into)
+static bool read_later(struct capture_launch *launch, cl_mem buffer, size_t size_bytes, void *into)
 {
 	cl_event event = NULL;
 	cl_int status = DRIVER(buffer)->clEnqueueReadBuffer(launch->queue, buffer, CL_FALSE, 0,
@@ -236,7 +236,7 @@ static bool read_later(struct record_launch *launch, cl_mem buffer, size_t size_
 	return follow(launch, status, &event);
 }
 
-static bool copy_later(struct record_launch *launch, cl_mem buffer, size_t size_bytes, void *into)
+static bool copy_later(struct capture_launch *launch, cl_mem buffer, size_t size_bytes, void *into)
 {
 	const cl_icd_dispatch *driver = DRIVER(buffer);
 	cl_mem_flags flags = 0;
@@ -271,7 +271,7 @@ static void CL_CALLBACK unmap(cl_event event, cl_int status, void *context)
 
 /* The device itself marks the file ready, by one last copy: the program may exit before a
  * callback runs. */
-static void copy_buffers(struct record_launch *launch, const struct draft *draft, char *bytes,
+static void copy_buffers(struct capture_launch *launch, const struct draft *draft, char *bytes,
 			 struct bank_launch_header *header)
 {
 	uint64_t ready = LAUNCH_READY;
@@ -299,8 +299,8 @@ static void copy_buffers(struct record_launch *launch, const struct draft *draft
 }
 
 static struct bank_launch_header *write_draft(int fd, struct draft *draft,
-					      struct record_launch *launch,
-					      const struct object_kernel *kernel)
+					      struct capture_launch *launch,
+					      const struct capture_kernel *kernel)
 {
 	char *bytes =
 		draft->header.state == LAUNCH_PENDING ? map_file(fd, draft->size_bytes) : NULL;
@@ -323,8 +323,8 @@ static struct bank_launch_header *write_draft(int fd, struct draft *draft,
 	return header;
 }
 
-struct bank_launch_header *save_launch(const char *folder, struct record_launch *launch,
-				       const struct object_kernel *kernel, uint64_t *size_bytes)
+struct bank_launch_header *save_launch(const char *folder, struct capture_launch *launch,
+				       const struct capture_kernel *kernel, uint64_t *size_bytes)
 {
 	struct draft *draft = calloc(1, sizeof(*draft));
 	struct bank_launch_header *header = NULL;

@@ -7,39 +7,39 @@
 #include <CL/cl_icd.h>
 #include <stdbool.h>
 
-#include "usage/banks/launch_format.h"
+#include "usage/gpu/opencl/launch_format.h"
 
 /* Every object of an installable driver starts with the driver's functions. Our own calls go
  * straight there, unseen by other tools. */
 #define DRIVER(object) (*(const cl_icd_dispatch *const *)(object))
 
-struct object_argument {
+struct capture_argument {
 	enum bank_argument_kind kind;
 	size_t size_bytes;
 	void *value; /* of ARGUMENT_VALUE, which may be a buffer's handle */
 };
 
 /* OpenCL forbids setting one kernel's arguments from two threads at once, so it needs no lock. */
-struct object_kernel {
+struct capture_kernel {
 	cl_kernel handle;
-	struct object_argument *arguments;
+	struct capture_argument *arguments;
 	size_t argument_count;
 	uint64_t identity; /* a hash of its name, source and options; 0 until its first launch */
 };
 
 /* Finds it or adds it. NULL without memory. */
-struct object_kernel *object_kernel(cl_kernel handle);
+struct capture_kernel *object_kernel(cl_kernel handle);
 
 /* For a new kernel, whose handle an old one may have had. `original` is what it is a clone of. */
 void object_reset_kernel(cl_kernel handle, cl_kernel original);
 
-void object_set_argument(cl_kernel handle, size_t index, const struct object_argument *argument);
+void object_set_argument(cl_kernel handle, size_t index, const struct capture_argument *argument);
 
 /* Remembers the buffer until the driver destroys it. Ignores NULL, and returns its argument. */
 cl_mem object_add_buffer(cl_mem buffer);
 
 /* The live buffer that the argument names, or NULL. */
-cl_mem object_buffer_of(const struct object_argument *argument);
+cl_mem object_buffer_of(const struct capture_argument *argument);
 
 /* Guards what all threads share, here and in other files. */
 void object_lock(void);

@@ -1,9 +1,9 @@
-#include "usage/banks/capture/record.h"
+#include "usage/gpu/opencl/record.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "usage/banks/capture/save.h"
+#include "usage/gpu/opencl/save.h"
 
 /* Once a kernel's saved launches hold this much, further ones are only counted. */
 #define ENOUGH_BYTES (1ULL << 30)
@@ -41,7 +41,7 @@ static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes)
 
 enum { IDENTITY_UNWANTED = 1 };
 
-static uint64_t identify(const struct record_launch *launch)
+static uint64_t identify(const struct capture_launch *launch)
 {
 	static const enum bank_launch_text parts[] = { LAUNCH_KERNEL, LAUNCH_OPTIONS,
 						       LAUNCH_SOURCE };
@@ -61,12 +61,12 @@ static uint64_t identify(const struct record_launch *launch)
 	return identity;
 }
 
-static uint64_t sign(const struct record_launch *launch, const struct object_kernel *kernel)
+static uint64_t sign(const struct capture_launch *launch, const struct capture_kernel *kernel)
 {
 	uint64_t hash = hash_bytes(kernel->identity, &launch->shape, sizeof(launch->shape));
 
 	for (size_t i = 0; i < kernel->argument_count; i++) {
-		const struct object_argument *argument = &kernel->arguments[i];
+		const struct capture_argument *argument = &kernel->arguments[i];
 		cl_mem buffer = object_buffer_of(argument);
 		size_t size_bytes = buffer ? save_buffer_bytes(buffer) : argument->size_bytes;
 
@@ -78,7 +78,7 @@ static uint64_t sign(const struct record_launch *launch, const struct object_ker
 }
 
 /* Sets the launch's header unless it should be saved. */
-static void find_header(struct record_launch *launch, const struct saved *saved, uint64_t identity,
+static void find_header(struct capture_launch *launch, const struct saved *saved, uint64_t identity,
 			uint64_t signature)
 {
 	struct bank_launch_header *latest = NULL;
@@ -104,9 +104,9 @@ static void find_header(struct record_launch *launch, const struct saved *saved,
 	}
 }
 
-void record_prepare(struct record_launch *launch)
+void record_prepare(struct capture_launch *launch)
 {
-	struct object_kernel *kernel = folder ? object_kernel(launch->kernel) : NULL;
+	struct capture_kernel *kernel = folder ? object_kernel(launch->kernel) : NULL;
 	struct saved **list;
 	struct saved *saved;
 	uint64_t signature;
@@ -137,7 +137,7 @@ void record_prepare(struct record_launch *launch)
 	object_unlock();
 }
 
-void record_finish(struct record_launch *launch, bool enqueued)
+void record_finish(struct capture_launch *launch, bool enqueued)
 {
 	struct bank_launch_header *header = launch->header;
 
