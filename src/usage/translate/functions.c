@@ -36,7 +36,7 @@ static const struct column columns[] = {
 /* The calls are the runs of the first instruction, less the function's own branches to it. */
 static void count_calls(struct function *function, const struct piece *piece, uint64_t start)
 {
-	enum site_kind kind = piece->site.kind;
+	enum session_site_kind kind = piece->site.kind;
 
 	if (piece_is_run(piece) && piece->site.size_bytes && piece->site.offset == start) {
 		function->calls += piece->runs;

@@ -22,7 +22,7 @@ static const struct {
 
 /* An image's counters, summed over its threads. */
 struct reading {
-	const struct image *image;
+	const struct session_image *image;
 	bool has_traffic;
 	uint32_t site_count;
 	uint64_t *runs;
@@ -48,23 +48,23 @@ static struct reading read_image(const struct supervisor *supervisor, size_t ind
 	return reading;
 }
 
-static bool is_sound(const struct site *site)
+static bool is_sound(const struct session_site *site)
 {
 	return site->first_term <= IMAGE_MAX_TERMS - site->term_count &&
 	       site->object < IMAGE_MAX_OBJECTS && site->kind <= SITE_ELEMENTS;
 }
 
 /* False if it did nothing. A block that a signal cut short has traffic but no runs. */
-static bool work_of(const struct reading *reading, uint32_t number, const struct site *site,
+static bool work_of(const struct reading *reading, uint32_t number, const struct session_site *site,
 		    struct quantities *work)
 {
-	const struct term *terms = reading->image->terms + site->first_term;
+	const struct session_term *terms = reading->image->terms + site->first_term;
 	uint64_t runs = reading->runs[number];
 	bool did_something = runs;
 
 	*work = (struct quantities){ 0 };
 	for (size_t i = 0; runs && i < site->term_count; i++) {
-		struct term term = terms[i];
+		struct session_term term = terms[i];
 
 		if (term.what < QUANTITY_FIRST_TRAFFIC)
 			work->of[term.what] += runs * term.amount;
@@ -88,7 +88,7 @@ static void note_device_runtime(struct harvest *harvest, const char *library)
 	}
 }
 
-static struct symbol_object *find_object(struct harvest *harvest, const struct image *image,
+static struct symbol_object *find_object(struct harvest *harvest, const struct session_image *image,
 					 uint16_t number)
 {
 	uint32_t start = image->object_paths[number] % IMAGE_PATHS_BYTES;
@@ -104,7 +104,7 @@ static struct symbol_object *find_object(struct harvest *harvest, const struct i
 }
 
 static struct piece *find_piece(struct harvest *harvest, struct symbol_object *object,
-				const struct site *site)
+				const struct session_site *site)
 {
 	struct map *pieces = map_get(&harvest->objects, (uintptr_t)object);
 	uint64_t key = site->offset << 16 | site->size_bytes << 8 | site->kind << 2 |
@@ -124,11 +124,11 @@ static struct piece *find_piece(struct harvest *harvest, struct symbol_object *o
 	return piece;
 }
 
-static void add_forms(struct harvest *harvest, struct piece *piece, const struct term *terms,
-		      size_t count, uint64_t runs)
+static void add_forms(struct harvest *harvest, struct piece *piece,
+		      const struct session_term *terms, size_t count, uint64_t runs)
 {
 	for (size_t i = 0; runs && i < count; i++) {
-		struct term term = terms[i];
+		struct session_term term = terms[i];
 		unsigned width = term_form_width(term.what);
 		uint64_t *sum;
 
@@ -149,14 +149,14 @@ static void add_forms(struct harvest *harvest, struct piece *piece, const struct
 static void take_image(struct harvest *harvest, const struct supervisor *supervisor, size_t index)
 {
 	struct symbol_object **objects = memory_alloc(IMAGE_MAX_OBJECTS, sizeof(*objects));
-	const struct image_entry *entry = &supervisor->session->images[index];
+	const struct session_image_entry *entry = &supervisor->session->images[index];
 	struct reading reading = read_image(supervisor, index);
-	const struct image *image = reading.image;
+	const struct session_image *image = reading.image;
 	struct program_work program = { entry->number, entry->pid,
 					.threads = image->threads_started };
 
 	for (uint32_t number = 1; number < reading.site_count; number++) {
-		struct site site = image->sites[number];
+		struct session_site site = image->sites[number];
 		struct quantities work;
 		struct piece *piece;
 
@@ -194,20 +194,20 @@ static void free_slots(const struct supervisor *supervisor, size_t index)
 		session->threads[i].pid = 0;
 		__atomic_store_n(&session->threads[i].owner, 0, __ATOMIC_RELEASE);
 	}
-	madvise(session_image(session, index), sizeof(struct image), MADV_REMOVE);
-	session->images[index] = (struct image_entry){ .state = IMAGE_RESERVED };
+	madvise(session_image(session, index), sizeof(struct session_image), MADV_REMOVE);
+	session->images[index] = (struct session_image_entry){ .state = IMAGE_RESERVED };
 	__atomic_store_n(&session->images[index].state, IMAGE_FREE, __ATOMIC_RELEASE);
 }
 
 /* Other processes than the image's own can share its memory, and count in it. */
 static bool is_running(const struct supervisor *supervisor, size_t index, bool (*lives)(pid_t))
 {
-	const struct image_entry *entry = &supervisor->session->images[index];
+	const struct session_image_entry *entry = &supervisor->session->images[index];
 
 	if (entry->pid > 0 && entry->pid != entry->replaced_pid && lives(entry->pid))
 		return true;
 	for (size_t i = 0; i < supervisor->thread_capacity; i++) {
-		struct thread_entry thread = supervisor->session->threads[i];
+		struct session_thread_entry thread = supervisor->session->threads[i];
 
 		if (thread.owner == index + 1 && thread.running &&
 		    (thread.pid <= 0 || (thread.pid != entry->replaced_pid && lives(thread.pid))))
@@ -278,7 +278,7 @@ struct quantities harvest_peek(const struct harvest *harvest, const struct super
 			continue;
 		reading = read_image(supervisor, i);
 		for (uint32_t number = 1; number < reading.site_count; number++) {
-			struct site site = reading.image->sites[number];
+			struct session_site site = reading.image->sites[number];
 			struct quantities work;
 
 			if (is_sound(&site) && work_of(&reading, number, &site, &work))

@@ -8,7 +8,7 @@
 /* A site, summed over all threads and processes. */
 struct piece {
 	struct symbol_object *object;
-	struct site site;
+	struct session_site site;
 	uint64_t runs;
 	struct quantities work;
 

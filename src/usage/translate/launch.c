@@ -38,8 +38,8 @@ static size_t list_length(char *const *list)
 }
 
 /* Returns the word after the list's NULL. */
-static const char **add_arguments(const char **next, const struct launch *launch,
-				  const struct program *program, char *const *argv)
+static const char **add_arguments(const char **next, const struct launch_request *launch,
+				  const struct program_file *program, char *const *argv)
 {
 	size_t count = list_length(argv);
 
@@ -55,8 +55,8 @@ static const char **add_arguments(const char **next, const struct launch *launch
 	return next + 1;
 }
 
-int launch_exec(const struct session *session, const struct launch *launch,
-		const struct program *program, char *const *argv, char *const *envp,
+int launch_exec(const struct session *session, const struct launch_request *launch,
+		const struct program_file *program, char *const *argv, char *const *envp,
 		struct launch_scratch *scratch)
 {
 	size_t settings = list_length(envp);
@@ -98,7 +98,7 @@ int launch_exec(const struct session *session, const struct launch *launch,
 	return rc;
 }
 
-char **launch_receive(char **envp, struct launch *launch)
+char **launch_receive(char **envp, struct launch_request *launch)
 {
 	size_t count = list_length(envp);
 	char *field;

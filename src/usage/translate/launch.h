@@ -11,7 +11,7 @@
 
 #define LAUNCH_NO_IMAGE (-1)
 
-struct launch {
+struct launch_request {
 	int session_id;
 	int program_fd;
 	int previous_image;
@@ -27,12 +27,12 @@ struct launch_scratch {
 };
 
 /* Returns only on failure, with a negative errno. */
-int launch_exec(const struct session *session, const struct launch *launch,
-		const struct program *program, char *const *argv, char *const *envp,
+int launch_exec(const struct session *session, const struct launch_request *launch,
+		const struct program_file *program, char *const *argv, char *const *envp,
 		struct launch_scratch *scratch);
 
 /* Restores the environment in place, but leaves its end pointing at the additions, which it
  * returns: LAUNCH_ADDITIONS emptied strings. NULL if this process was not started by a launch. */
-char **launch_receive(char **envp, struct launch *launch);
+char **launch_receive(char **envp, struct launch_request *launch);
 
 #define LAUNCH_ADDITIONS 2

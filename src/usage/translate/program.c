@@ -11,7 +11,7 @@
 
 const char program_unknown_format[] = "is neither an ELF program nor a #! script";
 
-int program_read_headers(int fd, struct elf_headers *headers)
+int program_read_headers(int fd, struct program_headers *headers)
 {
 	const Elf64_Ehdr *file = &headers->file;
 	long table_bytes;
@@ -39,7 +39,7 @@ int program_read_headers(int fd, struct elf_headers *headers)
 }
 
 /* As Linux reads it (fs/binfmt_script.c): an interpreter, and all the rest as one argument. */
-static int parse_script_line(struct script_line *line)
+static int parse_script_line(struct program_script_line *line)
 {
 	char *name = line->text + 2 + strspn(line->text + 2, " \t");
 	char *end = name + strcspn(name, "\n");
@@ -79,7 +79,7 @@ static bool gains_privileges(int fd, const struct stat *status)
 }
 
 static int inspect_elf(int fd, const unsigned char *start, const struct stat *status,
-		       struct program *program)
+		       struct program_file *program)
 {
 	const char *interpreter = program->headers.interpreter;
 	struct stat interpreter_status = { 0 };
@@ -98,9 +98,9 @@ static int inspect_elf(int fd, const unsigned char *start, const struct stat *st
 }
 
 /* Returns 1 for a script, whose line is then the program's last. */
-static int open_one(int folder_fd, const char *path, int flags, struct program *program)
+static int open_one(int folder_fd, const char *path, int flags, struct program_file *program)
 {
-	struct script_line line = { 0 };
+	struct program_script_line line = { 0 };
 	struct stat status = { 0 };
 	int rc = check_executable(folder_fd, path, flags, &status);
 	int fd;
@@ -130,7 +130,7 @@ static int open_one(int folder_fd, const char *path, int flags, struct program *
 	return rc;
 }
 
-int program_open(int folder_fd, const char *path, int flags, struct program *program)
+int program_open(int folder_fd, const char *path, int flags, struct program_file *program)
 {
 	char fd_path[32];
 	int rc;

@@ -13,7 +13,7 @@
 
 #include "usage/translate/quantity.h"
 
-#define SESSION_MAGIC (0x6877617373617900 + sizeof(struct session) + sizeof(struct image))
+#define SESSION_MAGIC (0x6877617373617900 + sizeof(struct session) + sizeof(struct session_image))
 #define SESSION_MAX_IMAGES 1024
 #define SESSION_MAX_THREADS 16384
 #define SESSION_MAX_NOTICES 32
@@ -24,7 +24,7 @@
 #define CACHE_LINE_SHIFT 6
 #define CACHE_LINE_BYTES (1U << CACHE_LINE_SHIFT)
 
-/* The rates at which the line hash is even: see runtime/cache_model.h. An L1 cache has too few
+/* The rates at which the line hash is even: see core/cache_model.h. An L1 cache has too few
  * lines for the sparse one. */
 #define SPARSE_SAMPLE_RATE 256
 #define DENSE_SAMPLE_RATE 16
@@ -41,7 +41,7 @@
 /* A term's `what` is a quantity or, with this bit, an instruction form for the mix. */
 #define TERM_FORM 0x80000000U
 
-struct term {
+struct session_term {
 	uint32_t what;
 	uint32_t amount;
 };
@@ -66,7 +66,7 @@ static inline unsigned term_form_width(uint32_t form)
 	return form & 0xf;
 }
 
-enum site_kind {
+enum session_site_kind {
 	SITE_PLAIN,	  /* a run of instructions, counted each time that it runs */
 	SITE_JUMP,	  /* the same, ending in a jump to `branch_offset` */
 	SITE_CONDITIONAL, /* the same, if a condition holds */
@@ -75,7 +75,7 @@ enum site_kind {
 };
 
 /* A place in the code with a counter. Its work is the counter times each of its terms. */
-struct site {
+struct session_site {
 	uint64_t offset;       /* in the object's file; 0 for generated code */
 	int32_t branch_offset; /* from `offset` */
 	uint32_t first_term;
@@ -88,7 +88,7 @@ struct site {
 };
 
 /* Object 0 is generated code, and site 0 takes what no longer fits. */
-struct image {
+struct session_image {
 	uint32_t object_count;
 	uint32_t path_bytes;
 	uint32_t site_count;
@@ -97,14 +97,14 @@ struct image {
 	char program[PATH_MAX];
 	uint32_t object_paths[IMAGE_MAX_OBJECTS];
 	char paths[IMAGE_PATHS_BYTES];
-	struct site sites[IMAGE_MAX_SITES];
-	struct term terms[IMAGE_MAX_TERMS];
+	struct session_site sites[IMAGE_MAX_SITES];
+	struct session_term terms[IMAGE_MAX_TERMS];
 	uint64_t traffic[IMAGE_MAX_SITES][TRAFFIC_COUNT];
 } __attribute__((aligned(4096)));
 
-enum image_state { IMAGE_FREE, IMAGE_RESERVED, IMAGE_IN_USE };
+enum session_image_state { IMAGE_FREE, IMAGE_RESERVED, IMAGE_IN_USE };
 
-struct image_entry {
+struct session_image_entry {
 	uint32_t state;
 	uint32_t number;      /* in the order of starting, from 1 */
 	int32_t pid;	      /* as the process itself sees it */
@@ -113,18 +113,18 @@ struct image_entry {
 };
 
 /* A slot stays with its image after its thread ends, and the next thread counts on in it. */
-struct thread_entry {
+struct session_thread_entry {
 	uint32_t owner; /* the image's index plus one, or 0 */
 	uint32_t running;
 	int32_t pid; /* 0 while it starts */
 };
 
-struct notice {
+struct session_notice {
 	uint32_t stands;
 	char text[508];
 };
 
-struct cache_shape {
+struct session_cache_shape {
 	uint64_t size_bytes;
 	uint32_t ways;
 };
@@ -135,7 +135,7 @@ struct session_settings {
 	bool models;
 	bool models_l1;
 	uint32_t sample_rate; /* the model sees one line in this many */
-	struct cache_shape caches[SESSION_CACHE_LEVELS];
+	struct session_cache_shape caches[SESSION_CACHE_LEVELS];
 	uint32_t last_cache_count;
 	uint8_t last_cache_of_cpu[SESSION_MAX_CPUS];
 };
@@ -153,21 +153,22 @@ struct session {
 	uint32_t closed;	/* nobody will read any more counts */
 	uint32_t raised_limits; /* a bit for each resource */
 	uint32_t images_started;
-	struct notice refusal; /* the first reason why the counts are not whole */
-	struct notice uncounted[SESSION_MAX_NOTICES]; /* programs that ran natively */
+	struct session_notice refusal; /* the first reason why the counts are not whole */
+	struct session_notice uncounted[SESSION_MAX_NOTICES]; /* programs that ran natively */
 
-	struct image_entry images[SESSION_MAX_IMAGES];
-	struct thread_entry threads[SESSION_MAX_THREADS];
+	struct session_image_entry images[SESSION_MAX_IMAGES];
+	struct session_thread_entry threads[SESSION_MAX_THREADS];
 } __attribute__((aligned(4096)));
 
 static inline size_t session_size_bytes(size_t images, size_t threads)
 {
-	return sizeof(struct session) + images * sizeof(struct image) + threads * THREAD_SLOT_BYTES;
+	return sizeof(struct session) + images * sizeof(struct session_image) +
+	       threads * THREAD_SLOT_BYTES;
 }
 
-static inline struct image *session_image(struct session *session, size_t index)
+static inline struct session_image *session_image(struct session *session, size_t index)
 {
-	return (struct image *)(session + 1) + index;
+	return (struct session_image *)(session + 1) + index;
 }
 
 static inline void *session_thread(struct session *session, size_t image_capacity, size_t index)

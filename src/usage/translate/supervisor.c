@@ -44,13 +44,13 @@ static void assign_last_caches(const struct topology *topology, struct session_s
 }
 
 /* As in real caches, the sets are a power of two where the size allows: 1.25 MiB has 20 ways. */
-static struct cache_shape shape_of_size(uint64_t size_bytes)
+static struct session_cache_shape shape_of_size(uint64_t size_bytes)
 {
 	uint64_t ways = size_bytes;
 
 	while (ways > MOST_WAYS && ways % 2 == 0)
 		ways /= 2;
-	return (struct cache_shape){ size_bytes, ways > MOST_WAYS ? DEFAULT_WAYS : ways };
+	return (struct session_cache_shape){ size_bytes, ways > MOST_WAYS ? DEFAULT_WAYS : ways };
 }
 
 static int choose_caches(const struct translate_options *options, struct session_settings *settings,
@@ -214,11 +214,11 @@ static char *const *arguments_for_shell(const struct process_spec *spec)
 /* In the child. Returns only on failure. */
 static int become_translator(void *context)
 {
-	static struct program program;
+	static struct program_file program;
 	const struct start *start = context;
 	const struct process_spec *spec = start->spec;
-	struct launch launch = { .session_id = start->session->id,
-				 .previous_image = LAUNCH_NO_IMAGE };
+	struct launch_request launch = { .session_id = start->session->id,
+					 .previous_image = LAUNCH_NO_IMAGE };
 	const char *path = spec->path;
 	char *const *argv = spec->argv;
 	struct launch_scratch scratch;

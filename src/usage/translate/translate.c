@@ -33,7 +33,7 @@ static const struct metrics_scope total_scope = { .region = METRICS_TOTAL };
 
 int translate_check(const char *path, struct error *err)
 {
-	struct program *program = memory_alloc(1, sizeof(*program));
+	struct program_file *program = memory_alloc(1, sizeof(*program));
 	int rc = program_open(AT_FDCWD, path, 0, program);
 
 	if (rc < 0 && program->missing && text_ends_with(program->missing, "\r"))
@@ -191,9 +191,9 @@ static void describe_model(const struct run *run)
 
 static void add_gaps(const struct run *run)
 {
-	const struct notice *notices = run->supervisor.session->uncounted;
+	const struct session_notice *notices = run->supervisor.session->uncounted;
 
-	for (const struct notice *notice = notices; notice < notices + SESSION_MAX_NOTICES;
+	for (const struct session_notice *notice = notices; notice < notices + SESSION_MAX_NOTICES;
 	     notice++)
 		if (notice->stands)
 			document_add_remark(

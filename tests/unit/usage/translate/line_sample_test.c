@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "usage/translate/runtime/cache_model.h"
+#include "usage/translate/core/cache_model.h"
 
 static void assert_one_line_a_group(uint32_t rate)
 {

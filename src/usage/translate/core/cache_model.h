@@ -1,0 +1,43 @@
+/* Write-back, write-allocate LRU caches, shrunk to the lines that are sampled.
+ *
+ * A write-back is charged when a line becomes dirty, not when it leaves. The totals are the same,
+ * and the charge falls on the code that stored. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "usage/translate/session.h"
+
+struct cache_model {
+	uint64_t *lines; /* set by set, the most recent first; zeroed is empty */
+	uint32_t sets;
+	uint32_t ways;
+	uint32_t rate_shift;
+};
+
+enum cache_model_event {
+	CACHE_FILLED = 1,  /* the line had to come from the next level */
+	CACHE_DIRTIED = 2, /* it will have to go back there */
+};
+
+/* Zero in its low bits for the sampled lines. At the rates 16 and 256, the 32-bit CRC-32C picks
+ * exactly one line of each aligned group, so sets fill as evenly as the real ones. Other rates and
+ * the 64-bit form do not. Translated code computes the same. */
+static inline uint32_t cache_line_hash(uint64_t line)
+{
+	uint32_t hash = line;
+
+	__asm__("crc32l %1, %0" : "+r"(hash) : "r"(0U));
+	return hash;
+}
+
+/* Sets all but `lines`, and returns the bytes that those need. */
+size_t cache_plan(struct cache_model *cache, const struct session_cache_shape *shape,
+		  uint32_t sample_rate);
+
+/* Makes the line the most recent of its set. Returns cache events. */
+unsigned cache_touch(const struct cache_model *cache, uint64_t line, bool store);
+
+void cache_evict(const struct cache_model *cache, uint64_t line);

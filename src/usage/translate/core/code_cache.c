@@ -1,0 +1,202 @@
+#include "usage/translate/core/code_cache.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "usage/translate/core/index.h"
+#include "usage/translate/core/regions.h"
+#include "usage/translate/core/sites.h"
+#include "usage/translate/core/thread.h"
+
+#define LITERAL_COUNT (1UL << 20)
+#define STREAM_BYTES (96UL << 20)
+#define STREAM_ANCHORS (4UL << 20)
+#define CODE_BYTES (LITERAL_COUNT * sizeof(uint64_t) + STREAM_COUNT * STREAM_BYTES)
+#define MAPPING_BYTES (CODE_BYTES + STREAM_COUNT * STREAM_ANCHORS * sizeof(struct code_anchor))
+#define LOOKUP_BYTES (LOOKUP_ENTRIES * sizeof(void *))
+
+/* Far more than the longest chain takes of bytes, anchors, literals or blocks. */
+#define CHAIN_BYTES (1UL << 20)
+#define CHAIN_ANCHORS (1UL << 16)
+#define CHAIN_BLOCKS 256
+
+/* About what the dynamic loader alone fills of each stream and of its anchors. */
+#define START_UP_BYTES (128UL << 10)
+
+#define LOWEST_MAPPING 0x10000
+#define HEADS_CHAIN (1U << 31)
+#define HAS_PAD (1U << 30)
+
+struct code_stream code_cache_streams[STREAM_COUNT];
+uint32_t code_cache_generation;
+
+static struct index translations;
+static size_t literal_count;
+
+bool code_cache_map(void)
+{
+	uint8_t *base = kernel_pages(MAPPING_BYTES);
+
+	if (!base || kernel(SYS_mprotect, base, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) < 0)
+		return false;
+	/* Huge pages would make a short program pay for clearing megabytes. */
+	kernel(SYS_madvise, base, MAPPING_BYTES, MADV_NOHUGEPAGE);
+	gate_code_base = base;
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		struct code_stream *stream = &code_cache_streams[i];
+
+		stream->start = stream->next =
+			base + CODE_BYTES - (STREAM_COUNT - i) * STREAM_BYTES;
+		stream->anchors = (struct code_anchor *)(base + CODE_BYTES) + i * STREAM_ANCHORS;
+		kernel_populate(stream->start, START_UP_BYTES);
+		kernel_populate(stream->anchors, START_UP_BYTES);
+	}
+	return true;
+}
+
+static void empty_lookup_table(void)
+{
+	for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
+		__atomic_store_n(&gate_lookup_table[i], gate_lookup_miss, __ATOMIC_RELAXED);
+}
+
+/* A jump can index a table without a base register only in the lowest 2 GiB. */
+bool code_cache_map_lookup_table(void)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+	long table =
+		kernel(SYS_mmap, 0, LOOKUP_BYTES, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+
+	if (kernel_failed(table))
+		table = kernel(SYS_mmap, LOWEST_MAPPING, LOOKUP_BYTES, PROT_READ | PROT_WRITE,
+			       flags, -1);
+	if (kernel_failed(table) || table > INT32_MAX)
+		return false;
+	gate_lookup_table = (const void **)table;
+	empty_lookup_table();
+	return true;
+}
+
+bool code_cache_overlaps(uint64_t start, uint64_t end)
+{
+	uint64_t code = (uint64_t)gate_code_base;
+	uint64_t table = (uint64_t)gate_lookup_table;
+
+	return (start < code + MAPPING_BYTES && end > code) ||
+	       (start < table + LOOKUP_BYTES && end > table);
+}
+
+bool code_cache_reserve(void)
+{
+	bool full = literal_count + CHAIN_BLOCKS > LITERAL_COUNT;
+
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		const struct code_stream *stream = &code_cache_streams[i];
+
+		full |= stream->next + CHAIN_BYTES > stream->start + STREAM_BYTES ||
+			stream->anchor_count + CHAIN_ANCHORS > STREAM_ANCHORS;
+	}
+	if (full)
+		code_cache_flush();
+	return index_reserve(&translations, CHAIN_BLOCKS);
+}
+
+struct code_translation code_cache_find(uint64_t pc)
+{
+	uint32_t value = index_get(&translations, pc);
+
+	return (struct code_translation){
+		.code = value ? gate_code_base + (value & ~(HEADS_CHAIN | HAS_PAD)) : NULL,
+		.heads_chain = value & HEADS_CHAIN,
+		.has_pad = value & HAS_PAD,
+	};
+}
+
+void code_cache_enter(uint64_t pc, struct code_translation translation)
+{
+	index_put(&translations, pc,
+		  (translation.code - gate_code_base) |
+			  (translation.heads_chain ? HEADS_CHAIN : 0) |
+			  (translation.has_pad ? HAS_PAD : 0));
+}
+
+const uint64_t *code_cache_literal(uint64_t value)
+{
+	uint64_t *literals = (uint64_t *)gate_code_base;
+
+	/* The first one stays zero. */
+	if (value)
+		literals[++literal_count] = value;
+	return &literals[value ? literal_count : 0];
+}
+
+bool code_cache_anchor(uint64_t address, struct code_anchor *anchor)
+{
+	uint64_t stream_id = (address - (uint64_t)code_cache_streams[0].start) / STREAM_BYTES;
+	uint32_t host = address - (uint64_t)gate_code_base;
+	const struct code_stream *stream;
+	size_t low = 0;
+	size_t high;
+
+	if (stream_id >= STREAM_COUNT)
+		return false;
+	stream = &code_cache_streams[stream_id];
+	high = __atomic_load_n(&stream->anchor_count, __ATOMIC_ACQUIRE);
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		if (stream->anchors[middle].host <= host)
+			low = middle;
+		else
+			high = middle;
+	}
+	*anchor = stream->anchors[low];
+	if (anchor->flags & ANCHOR_LINEAR) {
+		anchor->pc += host - anchor->host;
+		anchor->done_bytes += host - anchor->host;
+	}
+	return true;
+}
+
+void code_cache_link(uint8_t *rel32, const uint8_t *target)
+{
+	int32_t distance = target - (rel32 + sizeof(distance));
+
+	/* One store, which is atomic because the writer keeps it inside a cache line. */
+	__asm__ volatile("movl %1, (%0)" : : "r"(rel32), "r"(distance) : "memory");
+}
+
+/* Every cycle in translated code passes a link or the lookup table. */
+static void cut_cycles(void)
+{
+	const struct code_stream *cold = &code_cache_streams[STREAM_COLD];
+
+	empty_lookup_table();
+	for (size_t i = 0; i < cold->anchor_count; i++) {
+		const uint8_t *stub = gate_code_base + cold->anchors[i].host;
+		const struct gate_request *request =
+			(const struct gate_request *)(stub + LINK_STUB_BYTES);
+
+		if (cold->anchors[i].flags & ANCHOR_LINK_STUB)
+			code_cache_link(gate_code_base + request->operand, stub);
+	}
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
+void code_cache_flush(void)
+{
+	cut_cycles();
+	for (const struct runtime_thread *thread = thread_list; thread; thread = thread->next)
+		while (__atomic_load_n(&thread->entry->running, __ATOMIC_ACQUIRE) &&
+		       !__atomic_load_n(&thread->outside, __ATOMIC_ACQUIRE))
+			kernel(SYS_nanosleep, &(struct timespec){ .tv_nsec = 20000 });
+	for (size_t i = 0; i < STREAM_COUNT; i++) {
+		code_cache_streams[i].next = code_cache_streams[i].start;
+		code_cache_streams[i].anchor_count = 0;
+	}
+	literal_count = 0;
+	index_clear(&translations);
+	regions_forget_translations();
+	sites_forget_uses();
+	code_cache_generation++;
+}

@@ -1,0 +1,117 @@
+#include "usage/translate/core/dispatch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/marker.h"
+#include "usage/translate/core/regions.h"
+#include "usage/translate/core/runtime.h"
+#include "usage/translate/core/traffic.h"
+#include "usage/translate/core/translator.h"
+#include "usage/translate/linux/signals.h"
+#include "usage/translate/linux/syscalls.h"
+
+static void detach(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
+{
+	const struct code_region *region = regions_find_code(pc);
+	const struct session_image *image = runtime.image;
+
+	if (region && region->object != REGION_GENERATED)
+		runtime_refuse("%s, at %#" PRIx64 " (offset %#" PRIx64 " in %s)", obstacle, pc,
+			       pc - region->start + region->offset,
+			       image->paths + image->object_paths[region->object]);
+	else
+		runtime_refuse("%s, at %#" PRIx64, obstacle, pc);
+	runtime.detached = true;
+	signals_hand_back(thread);
+	code_cache_flush();
+}
+
+/* `link` is a branch that led here, in the code of that generation, or NULL. */
+static void resume(struct runtime_thread *thread, struct translator_request request, uint8_t *link,
+		   uint32_t generation)
+{
+	const char *obstacle = NULL;
+	const uint8_t *code = NULL;
+
+	lock_take(&runtime.lock);
+	request.stale &= generation == code_cache_generation;
+	if (!runtime.detached)
+		code = translator_code(&request, &obstacle);
+	if (!code && obstacle)
+		detach(thread, request.pc, obstacle);
+	if (code && link && generation == code_cache_generation)
+		code_cache_link(link, code);
+	thread->resume = code ?: (const uint8_t *)request.pc;
+	thread->outside = !code;
+	thread->spills[R11] = thread->registers[R11];
+	lock_release(&runtime.lock);
+}
+
+void dispatch_resume_at(struct runtime_thread *thread, uint64_t pc)
+{
+	resume(thread, (struct translator_request){ .pc = pc }, NULL, 0);
+}
+
+void dispatch_give_up(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
+{
+	lock_take(&runtime.lock);
+	detach(thread, pc, obstacle);
+	lock_release(&runtime.lock);
+	dispatch_resume_at(thread, pc);
+}
+
+static void go_outside(struct runtime_thread *thread)
+{
+	__atomic_store_n(&thread->outside, true, __ATOMIC_RELEASE);
+}
+
+static void serve_lookup(struct runtime_thread *thread)
+{
+	uint64_t pc = thread->registers[R11];
+
+	thread->registers[R11] = thread->spills[R11];
+	thread->registers[RCX] = thread->spills[RCX];
+	go_outside(thread);
+	resume(thread, (struct translator_request){ pc, .indirect = true }, NULL, 0);
+}
+
+static void serve_stub(struct runtime_thread *thread)
+{
+	const struct gate_request *stored =
+		(const struct gate_request *)(gate_code_base + thread->origin);
+	struct translator_request wanted = { .stale = stored->kind == REQUEST_STALE };
+	uint32_t generation = code_cache_generation;
+	struct gate_request request = *stored;
+	uint8_t *link = NULL;
+
+	if (request.kind >= REQUEST_ACCESS) {
+		traffic_drain(thread);
+		thread->resume = gate_record;
+		return;
+	}
+	memcpy(&wanted.pc, stored + 1, sizeof(wanted.pc));
+	go_outside(thread);
+	if (runtime.settings.models)
+		thread->registers[R11] = thread->spills[R11];
+	if (request.kind == REQUEST_MARKER)
+		marker_answer(thread);
+	if (request.kind == REQUEST_LINK)
+		link = gate_code_base + request.operand;
+	resume(thread, wanted, link, generation);
+}
+
+void dispatch_request(struct runtime_thread *thread)
+{
+	thread_use_runtime_fs(thread);
+	if (thread->origin == ORIGIN_SYSCALL) {
+		go_outside(thread);
+		syscalls_serve(thread);
+	} else if (thread->origin == ORIGIN_LOOKUP) {
+		serve_lookup(thread);
+	} else {
+		serve_stub(thread);
+	}
+	thread_use_program_fs(thread);
+}

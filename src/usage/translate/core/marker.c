@@ -1,0 +1,83 @@
+#include "usage/translate/core/marker.h"
+
+#include <string.h>
+
+#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/runtime.h"
+#include "usage/translate/core/sites.h"
+#include "usage/translate/core/traffic.h"
+#include "usage/translate/linux/guest.h"
+
+/* A marker looks at every counter that could have moved. Once markers prove frequent, a flush
+ * leaves only the code between them to look at. */
+#define FIRST_FLUSH_MARKERS 1024
+#define FLUSH_SPACING 8
+
+static uint64_t markers_seen;
+static uint64_t next_flush = FIRST_FLUSH_MARKERS;
+
+static void add_site(struct runtime_thread *thread, uint32_t number)
+{
+	const struct session_site *site = &runtime.image->sites[number];
+	const struct session_term *terms = &runtime.image->terms[site->first_term];
+	uint64_t runs = thread_counters(thread)[number] - thread->marked_counters[number];
+
+	for (size_t i = 0; i < site->term_count; i++)
+		if (terms[i].what < QUANTITY_COUNT)
+			thread->totals.of[terms[i].what] += runs * terms[i].amount;
+	thread->marked_counters[number] += runs;
+}
+
+static void update_totals(struct runtime_thread *thread)
+{
+	const uint32_t *used;
+	size_t count;
+
+	lock_take(&runtime.lock);
+	if (++markers_seen == next_flush) {
+		next_flush *= FLUSH_SPACING;
+		code_cache_flush();
+	}
+	used = sites_in_use(&count);
+	if (thread->marked_generation != code_cache_generation) {
+		used = NULL;
+		count = runtime.image->site_count;
+	}
+	thread->marked_generation = code_cache_generation;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t number = used ? used[i] : i;
+
+		if (thread_counters(thread)[number] != thread->marked_counters[number])
+			add_site(thread, number);
+	}
+	lock_release(&runtime.lock);
+}
+
+static bool is_usable(struct runtime_thread *thread, uint64_t buffer, size_t size_bytes)
+{
+	if (buffer >= thread->marked_page &&
+	    buffer + size_bytes <= thread->marked_page + PAGE_BYTES && thread->marked_page)
+		return true;
+	if (!guest_can_read(buffer, size_bytes))
+		return false;
+	thread->marked_page = page_floor(buffer);
+	return true;
+}
+
+void marker_answer(struct runtime_thread *thread)
+{
+	uint64_t *registers = thread->registers;
+	size_t count = registers[RSI] < QUANTITY_COUNT ? registers[RSI] : QUANTITY_COUNT;
+
+	if (!thread->marked_counters)
+		thread->marked_counters = kernel_pages(IMAGE_MAX_SITES * sizeof(uint64_t));
+	if (!thread->marked_counters)
+		runtime_refuse("left no memory for its marker regions");
+	if (!thread->marked_counters ||
+	    !is_usable(thread, registers[RDI], count * sizeof(uint64_t)))
+		return;
+	traffic_drain(thread);
+	update_totals(thread);
+	memcpy((void *)registers[RDI], thread->totals.of, count * sizeof(uint64_t));
+	registers[RAX] = count;
+}

@@ -1,0 +1,265 @@
+#include "usage/translate/core/sites.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "usage/translate/core/index.h"
+#include "usage/translate/core/runtime.h"
+
+#define FNV_PRIME 0x100000001b3
+
+/* A tile's element is four bytes of each factor: two bf16 products, or four of int8, each added. */
+#define TILE_BF16_FLOPS 4
+#define TILE_INT8_OPERATIONS 8
+
+struct draft {
+	struct session_site site;
+	uint32_t amounts[QUANTITY_FIRST_TRAFFIC];
+	struct session_term terms[QUANTITY_FIRST_TRAFFIC + CHAIN_MAX_STEPS];
+};
+
+static struct index sites_by_hash;
+static uint32_t used_sites[IMAGE_MAX_SITES];
+static size_t used_count;
+static bool is_used[IMAGE_MAX_SITES];
+
+const uint32_t *sites_in_use(size_t *count)
+{
+	*count = used_count;
+	return used_sites;
+}
+
+void sites_forget_uses(void)
+{
+	while (used_count)
+		is_used[used_sites[--used_count]] = false;
+}
+
+static uint32_t use(uint32_t number)
+{
+	if (!is_used[number])
+		used_sites[used_count++] = number;
+	is_used[number] = true;
+	return number;
+}
+
+void sites_begin(struct session_image *image, const char *program)
+{
+	snprintf(image->program, sizeof(image->program), "%s", program);
+	image->object_count = 1;
+	image->path_bytes = 1;
+	image->site_count = 1;
+}
+
+void sites_inherit(struct session_image *image, const struct session_image *parent)
+{
+	sites_begin(image, parent->program);
+	memcpy(image->object_paths, parent->object_paths, parent->object_count * sizeof(uint32_t));
+	memcpy(image->paths, parent->paths, parent->path_bytes);
+	memcpy(image->sites, parent->sites, parent->site_count * sizeof(struct session_site));
+	memcpy(image->terms, parent->terms, parent->term_count * sizeof(struct session_term));
+	image->object_count = parent->object_count;
+	image->path_bytes = parent->path_bytes;
+	image->term_count = parent->term_count;
+	image->site_count = parent->site_count;
+}
+
+uint16_t sites_object(const char *path)
+{
+	struct session_image *image = runtime.image;
+	size_t size_bytes = strlen(path) + 1;
+
+	for (uint32_t i = 0; i < image->object_count; i++)
+		if (strcmp(image->paths + image->object_paths[i], path) == 0)
+			return i;
+	if (image->object_count == IMAGE_MAX_OBJECTS ||
+	    image->path_bytes + size_bytes > IMAGE_PATHS_BYTES)
+		return REGION_GENERATED;
+	memcpy(image->paths + image->path_bytes, path, size_bytes);
+	image->object_paths[image->object_count] = image->path_bytes;
+	image->path_bytes += size_bytes;
+	return image->object_count++;
+}
+
+static uint64_t hash_words(uint64_t hash, const void *data, size_t size_bytes)
+{
+	for (size_t at = 0; at < size_bytes; at += sizeof(hash)) {
+		uint64_t word;
+
+		memcpy(&word, (const char *)data + at, sizeof(word));
+		hash = (hash ^ word) * FNV_PRIME;
+		hash ^= hash >> 29;
+	}
+	return hash;
+}
+
+static bool is_stored_as(const struct draft *draft, uint32_t number)
+{
+	struct session_site stored = runtime.image->sites[number];
+	const struct session_term *terms = &runtime.image->terms[stored.first_term];
+
+	stored.first_term = 0;
+	return memcmp(&stored, &draft->site, sizeof(stored)) == 0 &&
+	       memcmp(terms, draft->terms, stored.term_count * sizeof(*terms)) == 0;
+}
+
+static uint32_t store(struct draft *draft)
+{
+	struct session_image *image = runtime.image;
+	struct session_site *site = &draft->site;
+	uint32_t number;
+	uint64_t hash;
+
+	for (uint32_t i = 0; i < QUANTITY_FIRST_TRAFFIC; i++)
+		if (draft->amounts[i])
+			draft->terms[site->term_count++] =
+				(struct session_term){ i, draft->amounts[i] };
+	hash = hash_words(hash_words(0, site, sizeof(*site)), draft->terms,
+			  site->term_count * sizeof(struct session_term));
+	number = index_get(&sites_by_hash, hash);
+	if (number && is_stored_as(draft, number))
+		return number;
+	number = image->site_count;
+	if (number == IMAGE_MAX_SITES || image->term_count + site->term_count > IMAGE_MAX_TERMS) {
+		runtime_refuse("runs more than %u distinct blocks of code", number);
+		return 0;
+	}
+	site->first_term = image->term_count;
+	memcpy(&image->terms[site->first_term], draft->terms,
+	       site->term_count * sizeof(struct session_term));
+	image->term_count += site->term_count;
+	image->sites[number] = *site;
+	__atomic_store_n(&image->site_count, number + 1, __ATOMIC_RELEASE);
+	if (index_reserve(&sites_by_hash, 1))
+		index_put(&sites_by_hash, hash, number);
+	return number;
+}
+
+static void begin_draft(struct draft *draft, const struct code_region *region, uint64_t pc,
+			enum session_site_kind kind)
+{
+	memset(draft, 0, offsetof(struct draft, terms));
+	draft->site.kind = kind;
+	draft->site.object = region->object;
+	if (region->object != REGION_GENERATED)
+		draft->site.offset = pc - region->start + region->offset;
+}
+
+static enum quantity flops_quantity(const struct x86_class *class)
+{
+	switch (class->precision) {
+	case X86_FP64:
+		return QUANTITY_DP_SCALAR + (class->width - X86_WIDTH_SCALAR);
+	case X86_FP32:
+		return QUANTITY_SP_SCALAR + (class->width - X86_WIDTH_SCALAR);
+	case X86_FP16:
+		return QUANTITY_FP16;
+	case X86_BF16:
+		return class->width == X86_WIDTH_AMX ? QUANTITY_AMX_BF16 : QUANTITY_BF16;
+	default:
+		return QUANTITY_X87;
+	}
+}
+
+static void add_flops(struct draft *draft, const struct x86_class *class, uint32_t flops)
+{
+	if (class->kind != X86_KIND_FLOAT)
+		return;
+	draft->amounts[flops_quantity(class)] += flops;
+	if (class->fused)
+		draft->amounts[QUANTITY_FUSED_FLOPS] += flops;
+}
+
+static void add_bytes(struct draft *draft, const struct x86_class *class, unsigned parts)
+{
+	draft->amounts[QUANTITY_LOAD_BYTES] += class->load_bytes / parts;
+	draft->amounts[QUANTITY_STORE_BYTES] += class->store_bytes / parts;
+	if (class->non_temporal)
+		draft->amounts[QUANTITY_STREAMED_BYTES] += class->store_bytes / parts;
+}
+
+static void add_form(struct draft *draft, const struct chain_step *step)
+{
+	uint32_t form = term_form(step->instruction.info.mnemonic, step->class.extension,
+				  step->class.width);
+	size_t at = 0;
+
+	while (at < draft->site.term_count && draft->terms[at].what != form)
+		at++;
+	if (at == draft->site.term_count)
+		draft->terms[draft->site.term_count++] = (struct session_term){ .what = form };
+	draft->terms[at].amount++;
+}
+
+static void describe_branch(struct session_site *site, uint64_t pc, const struct chain_step *last)
+{
+	site->size_bytes = step_end(last) - pc;
+	if (last->flow == FLOW_JUMP)
+		site->kind = SITE_JUMP;
+	else if (last->flow == FLOW_CONDITIONAL || last->flow == FLOW_ON_RCX)
+		site->kind = SITE_CONDITIONAL;
+	if (site->kind != SITE_PLAIN)
+		site->branch_offset = last->target - pc;
+}
+
+uint32_t sites_for_run(const struct code_region *region, const struct chain_step *steps,
+		       size_t count, bool paired)
+{
+	struct draft draft;
+
+	begin_draft(&draft, region, steps->pc, SITE_PLAIN);
+	if (region->object != REGION_GENERATED)
+		describe_branch(&draft.site, steps->pc, &steps[count - 1]);
+	draft.site.paired = paired;
+	draft.amounts[QUANTITY_INSTRUCTIONS] = count;
+	for (const struct chain_step *step = steps; step < steps + count; step++) {
+		if (step->class.variable == X86_FIXED)
+			add_flops(&draft, &step->class, step->class.flops);
+		if (!step->class.bytes_vary)
+			add_bytes(&draft, &step->class, 1);
+		if (runtime.settings.mix)
+			add_form(&draft, step);
+		draft.site.pauses |= step->class.spins;
+	}
+	return use(store(&draft));
+}
+
+static void add_tile_element(struct draft *draft, const struct chain_step *step)
+{
+	const struct x86_class *class = &step->class;
+
+	if (class->kind == X86_KIND_FLOAT)
+		add_flops(draft, class, TILE_BF16_FLOPS);
+	else if (class->kind == X86_KIND_SIMD_INTEGER)
+		draft->amounts[QUANTITY_AMX_INT8] = TILE_INT8_OPERATIONS;
+	else if (step->instruction.info.mnemonic == ZYDIS_MNEMONIC_TILESTORED)
+		draft->amounts[QUANTITY_STORE_BYTES] = 1;
+	else
+		draft->amounts[QUANTITY_LOAD_BYTES] = 1;
+}
+
+uint32_t sites_for_elements(const struct code_region *region, const struct chain_step *step)
+{
+	const struct x86_class *class = &step->class;
+	unsigned lanes = class->lanes ?: 1;
+	struct draft draft;
+
+	begin_draft(&draft, region, step->pc, SITE_ELEMENTS);
+	if (class->variable == X86_BY_TILE_SHAPE) {
+		add_tile_element(&draft, step);
+	} else {
+		add_flops(&draft, class, class->flops / lanes);
+		if (class->bytes_vary)
+			add_bytes(&draft, class, lanes);
+	}
+	return use(store(&draft));
+}
+
+uint32_t sites_for_not_taken(const struct code_region *region, const struct chain_step *step)
+{
+	struct draft draft;
+
+	begin_draft(&draft, region, step->pc, SITE_NOT_TAKEN);
+	draft.site.branch_offset = step->target - step->pc;
+	return use(store(&draft));
+}

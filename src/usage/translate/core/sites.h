@@ -1,0 +1,27 @@
+/* Gives each piece of code a counter, and records in the image what one count of it stands for.
+ * Equal pieces share a site, so retranslation takes no more of them. Needs the runtime's lock. */
+#pragma once
+
+#include "usage/translate/core/chain.h"
+#include "usage/translate/session.h"
+
+/* The object for a mapped file; REGION_GENERATED if no more fit. */
+uint16_t sites_object(const char *path);
+
+/* For a run of instructions, less whatever work of theirs varies. */
+uint32_t sites_for_run(const struct code_region *region, const struct chain_step *steps,
+		       size_t count, bool paired);
+
+/* For the lanes, repeats or tile cells of an instruction whose work varies. */
+uint32_t sites_for_elements(const struct code_region *region, const struct chain_step *step);
+
+/* For the times that a conditional branch falls through. */
+uint32_t sites_for_not_taken(const struct code_region *region, const struct chain_step *step);
+
+/* The sites that have been handed out since the last flush: no other counter can move. */
+const uint32_t *sites_in_use(size_t *count);
+void sites_forget_uses(void);
+
+/* Starts an empty image, or one that goes on from `parent` with the same translated code. */
+void sites_begin(struct session_image *image, const char *program);
+void sites_inherit(struct session_image *image, const struct session_image *parent);

@@ -1,0 +1,248 @@
+#include "usage/translate/core/traffic.h"
+
+#include "usage/translate/core/runtime.h"
+
+/* A sparse sample is drained in short batches, or threads would meet in the L3 too coarsely. */
+#define SPARSE_RECORDS 512
+
+struct last_cache {
+	struct runtime_lock lock;
+	struct cache_model whole;
+	struct cache_model half; /* shows whether the answer hangs on having all of it */
+};
+
+struct drain {
+	struct runtime_thread *thread;
+	struct last_cache *last; /* locked from its first use */
+	uint32_t site;
+	uint64_t lines[TRAFFIC_COUNT]; /* not yet charged to that site */
+	bool has_lines;
+};
+
+static struct last_cache last_caches[SESSION_MAX_LAST_CACHES];
+
+static bool allocate(struct cache_model *cache, struct session_cache_shape shape)
+{
+	if (!cache->lines)
+		cache->lines =
+			kernel_pages(cache_plan(cache, &shape, runtime.settings.sample_rate));
+	if (!cache->lines)
+		runtime_refuse("left no memory for the cache model");
+	return cache->lines;
+}
+
+void traffic_prepare(struct runtime_thread *thread)
+{
+	bool sparse = runtime.settings.sample_rate >= SPARSE_SAMPLE_RATE;
+
+	thread->record_limit = (sparse ? SPARSE_RECORDS : THREAD_MAX_RECORDS) * RECORD_BYTES;
+}
+
+static struct last_cache *lock_last_cache(struct drain *drain)
+{
+	struct session_cache_shape shape = runtime.settings.caches[2];
+	struct last_cache *last = drain->last;
+	unsigned cpu = 0;
+
+	if (last)
+		return last->half.lines ? last : NULL;
+	if (runtime.settings.last_cache_count > 1)
+		kernel(SYS_getcpu, &cpu);
+	last = drain->last =
+		&last_caches[runtime.settings.last_cache_of_cpu[cpu % SESSION_MAX_CPUS]];
+	lock_take(&last->lock);
+	if (!allocate(&last->whole, shape))
+		return NULL;
+	shape.size_bytes /= 2;
+	return allocate(&last->half, shape) ? last : NULL;
+}
+
+static void charge(struct drain *drain, enum quantity quantity, unsigned lines)
+{
+	drain->lines[quantity - QUANTITY_FIRST_TRAFFIC] += lines;
+	drain->has_lines = true;
+}
+
+static void settle_charges(struct drain *drain)
+{
+	uint64_t bytes_per_line = (uint64_t)CACHE_LINE_BYTES * runtime.settings.sample_rate;
+
+	for (size_t i = 0; i < TRAFFIC_COUNT; i++) {
+		uint64_t bytes = drain->lines[i] * bytes_per_line;
+
+		if (!bytes)
+			continue;
+		__atomic_add_fetch(&runtime.image->traffic[drain->site][i], bytes,
+				   __ATOMIC_RELAXED);
+		drain->thread->totals.of[QUANTITY_FIRST_TRAFFIC + i] += bytes;
+		drain->lines[i] = 0;
+	}
+	drain->has_lines = false;
+}
+
+static unsigned transfers(unsigned events)
+{
+	return !!(events & CACHE_FILLED) + !!(events & CACHE_DIRTIED);
+}
+
+/* Passes the events of one level on to the next. A write-back that misses reads nothing. */
+static unsigned pass_down(const struct cache_model *cache, uint64_t line, unsigned events)
+{
+	return cache_touch(cache, line, events & CACHE_DIRTIED) & events;
+}
+
+static void stream_line(struct drain *drain, uint64_t line)
+{
+	struct last_cache *last = lock_last_cache(drain);
+
+	if (runtime.settings.models_l1)
+		cache_evict(&drain->thread->private_caches[0], line);
+	cache_evict(&drain->thread->private_caches[1], line);
+	if (last) {
+		cache_evict(&last->whole, line);
+		cache_evict(&last->half, line);
+	}
+}
+
+static void access_line(struct drain *drain, uint64_t line, unsigned access)
+{
+	const struct cache_model *caches = drain->thread->private_caches;
+	unsigned events = CACHE_FILLED | (access & ACCESS_STORE ? CACHE_DIRTIED : 0);
+	struct last_cache *last;
+
+	if (access & ACCESS_STREAM) {
+		stream_line(drain, line);
+		return;
+	}
+	if (runtime.settings.models_l1) {
+		events = pass_down(&caches[0], line, events);
+		if (!events)
+			return;
+		charge(drain, QUANTITY_L2_BYTES, transfers(events));
+	}
+	events = pass_down(&caches[1], line, events);
+	if (!events || !(last = lock_last_cache(drain)))
+		return;
+	charge(drain, QUANTITY_L3_BYTES, transfers(events));
+	charge(drain, QUANTITY_DRAM_WITH_HALF_L3, transfers(pass_down(&last->half, line, events)));
+	events = pass_down(&last->whole, line, events);
+	charge(drain, access & ACCESS_LOAD ? QUANTITY_DRAM_LOADS : QUANTITY_DRAM_ALLOCATES,
+	       !!(events & CACHE_FILLED));
+	charge(drain, QUANTITY_DRAM_WRITE_BACKS, !!(events & CACHE_DIRTIED));
+}
+
+static void access_if_sampled(struct drain *drain, uint64_t line, unsigned access)
+{
+	if (!(cache_line_hash(line) & (runtime.settings.sample_rate - 1)))
+		access_line(drain, line, access);
+}
+
+static uint64_t lines_spanned(uint64_t address, uint64_t size_bytes)
+{
+	uint64_t end = address % CACHE_LINE_BYTES + size_bytes;
+
+	return size_bytes ? (end + CACHE_LINE_BYTES - 1) / CACHE_LINE_BYTES : 0;
+}
+
+static void access_string(struct drain *drain, const struct access_record *record)
+{
+	uint64_t size_bytes = record->count * record->request.detail;
+	uint64_t lines = lines_spanned(record->address, size_bytes);
+	uint64_t source_lines = record->request.kind == REQUEST_COPY ?
+					lines_spanned(record->detail, size_bytes) :
+					0;
+
+	for (uint64_t i = 0; i < lines || i < source_lines; i++) {
+		if (i < source_lines)
+			access_if_sampled(drain, (record->detail >> CACHE_LINE_SHIFT) + i,
+					  ACCESS_LOAD);
+		if (i < lines)
+			access_if_sampled(drain, (record->address >> CACHE_LINE_SHIFT) + i,
+					  record->request.access);
+	}
+}
+
+static void access_tile(struct drain *drain, const struct access_record *record)
+{
+	const struct cpu_tile_config *tiles = &drain->thread->tiles;
+	unsigned tile = record->request.detail;
+
+	for (unsigned row = 0; row < tiles->rows[tile]; row++) {
+		uint64_t address = record->address + row * record->detail;
+
+		for (uint64_t i = 0; i < lines_spanned(address, tiles->row_bytes[tile]); i++)
+			access_if_sampled(drain, (address >> CACHE_LINE_SHIFT) + i,
+					  record->request.access);
+	}
+}
+
+static void apply_record(struct drain *drain, const struct access_record *record)
+{
+	const struct gate_request *request = &record->request;
+
+	if (drain->has_lines && drain->site != request->operand)
+		settle_charges(drain);
+	drain->site = request->operand;
+	if (request->kind == REQUEST_ACCESS ||
+	    (request->kind == REQUEST_LANE && record->detail >> request->detail & 1))
+		access_line(drain, record->address >> CACHE_LINE_SHIFT, request->access);
+	else if (request->kind == REQUEST_TILE)
+		access_tile(drain, record);
+	else if (request->kind != REQUEST_LANE)
+		access_string(drain, record);
+}
+
+/* Only the thread itself may rewind its records, so those already applied are remembered. */
+static void apply_records(struct runtime_thread *thread, bool rewind)
+{
+	const struct session_cache_shape *shapes = runtime.settings.caches;
+	struct drain drain = { .thread = thread };
+	size_t count;
+
+	lock_take(&thread->drain_lock);
+	count = __atomic_load_n(&thread->record_bytes, __ATOMIC_ACQUIRE) / RECORD_BYTES;
+	if ((!runtime.settings.models_l1 || allocate(&thread->private_caches[0], shapes[0])) &&
+	    allocate(&thread->private_caches[1], shapes[1]))
+		for (size_t i = thread->applied_records; i < count; i++)
+			apply_record(&drain, &thread->records[i]);
+	settle_charges(&drain);
+	if (drain.last)
+		lock_release(&drain.last->lock);
+	thread->applied_records = rewind ? 0 : count;
+	if (rewind)
+		thread->record_bytes = 0;
+	lock_release(&thread->drain_lock);
+}
+
+void traffic_drain(struct runtime_thread *thread)
+{
+	if (thread->record_bytes)
+		apply_records(thread, true);
+}
+
+void traffic_drain_others(const struct runtime_thread *self)
+{
+	struct runtime_thread *thread = __atomic_load_n(&thread_list, __ATOMIC_ACQUIRE);
+
+	for (; thread; thread = thread->next)
+		if (thread != self && thread->record_bytes)
+			apply_records(thread, false);
+}
+
+void traffic_shorten_string(struct runtime_thread *thread, uint64_t remaining)
+{
+	struct access_record *record;
+
+	if (!thread->record_bytes)
+		return;
+	record = &thread->records[thread->record_bytes / RECORD_BYTES - 1];
+	if ((record->request.kind == REQUEST_STRING || record->request.kind == REQUEST_COPY) &&
+	    record->count >= remaining)
+		record->count -= remaining;
+}
+
+void traffic_after_fork(void)
+{
+	for (size_t i = 0; i < runtime.settings.last_cache_count; i++)
+		last_caches[i].lock = (struct runtime_lock){ LOCK_FREE };
+}

@@ -1,0 +1,18 @@
+/* From a thread's access records, through the modelled caches, to bytes of traffic. */
+#pragma once
+
+#include "usage/translate/core/thread.h"
+
+void traffic_prepare(struct runtime_thread *thread);
+
+/* By the thread itself. */
+void traffic_drain(struct runtime_thread *thread);
+
+/* Before the image ends, for the records of threads that will not come by again. */
+void traffic_drain_others(const struct runtime_thread *self);
+
+/* A signal has cut short the rep string that the thread recorded last. */
+void traffic_shorten_string(struct runtime_thread *thread, uint64_t remaining);
+
+/* In a forked child, whose other threads may have held locks. */
+void traffic_after_fork(void);

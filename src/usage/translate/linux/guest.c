@@ -1,0 +1,35 @@
+#include "usage/translate/linux/guest.h"
+
+#include <errno.h>
+
+#include "usage/translate/kernel.h"
+
+#define NO_SUCH_OPERATION (-1)
+
+/* The kernel copies the new mask in before it rejects the operation. */
+static bool page_is_readable(uint64_t address)
+{
+	return address >= PAGE_BYTES &&
+	       kernel(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page_floor(address), NULL,
+		      sizeof(uint64_t)) != -EFAULT;
+}
+
+bool guest_can_read(uint64_t address, size_t size_bytes)
+{
+	for (uint64_t page = page_floor(address); page < address + size_bytes; page += PAGE_BYTES)
+		if (!page_is_readable(page))
+			return false;
+	return address + size_bytes >= address;
+}
+
+bool guest_read_text(uint64_t address, char *text, size_t size_bytes)
+{
+	for (size_t i = 0; i < size_bytes; i++, address++) {
+		if ((i == 0 || address % PAGE_BYTES == 0) && !page_is_readable(address))
+			return false;
+		text[i] = *(const char *)address;
+		if (!text[i])
+			return true;
+	}
+	return false;
+}

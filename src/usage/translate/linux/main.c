@@ -1,0 +1,157 @@
+/* hwassay-translate: loads the program into this process, and runs it from its first instruction.
+ * The program takes over the stack that the kernel made, and the heap, which is never used here. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+
+#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/dispatch.h"
+#include "usage/translate/core/runtime.h"
+#include "usage/translate/core/sites.h"
+#include "usage/translate/linux/loader.h"
+#include "usage/translate/linux/signals.h"
+#include "usage/translate/linux/syscalls.h"
+
+#define STATUS_FAILED 125
+#define INITIAL_FLAGS 0x202
+
+/* The program's auxiliary vector keeps pointing at its path. */
+static struct launch_request launch;
+
+static int load_interpreter(const char *path, struct loader_result *loaded)
+{
+	static struct program_headers headers;
+	int fd = kernel(SYS_open, path, O_RDONLY);
+	int rc = fd < 0 ? fd : program_read_headers(fd, &headers);
+
+	if (rc == 0)
+		rc = loader_map(fd, &headers, loaded);
+	kernel(SYS_close, fd);
+	return rc;
+}
+
+/* Moves the vector down over the launch's additions to the environment, and describes the program
+ * in it. */
+static void rewrite_auxiliary_vector(char **additions, const struct program_headers *headers,
+				     const struct loader_result *program,
+				     const struct loader_result *interpreter)
+{
+	const Elf64_auxv_t *from = (const Elf64_auxv_t *)(additions + LAUNCH_ADDITIONS + 1);
+	Elf64_auxv_t *to = (Elf64_auxv_t *)(additions + 1);
+
+	*additions = NULL;
+	do {
+		Elf64_auxv_t entry = *from++;
+
+		if (entry.a_type == AT_PHDR)
+			entry.a_un.a_val = program->segment_table;
+		else if (entry.a_type == AT_PHNUM)
+			entry.a_un.a_val = headers->file.e_phnum;
+		else if (entry.a_type == AT_ENTRY)
+			entry.a_un.a_val = program->entry;
+		else if (entry.a_type == AT_BASE)
+			entry.a_un.a_val = interpreter->bias;
+		else if (entry.a_type == AT_EXECFN)
+			entry.a_un.a_val = (uint64_t)launch.path;
+		else if (entry.a_type == AT_SYSINFO_EHDR)
+			loader_add_vdso((const Elf64_Ehdr *)entry.a_un.a_val);
+		*to = entry;
+	} while (to++->a_type != AT_NULL);
+}
+
+static int load(char **additions, uint64_t *entry)
+{
+	static struct program_headers headers;
+	struct loader_result program = { 0 };
+	struct loader_result interpreter = { 0 };
+	uint64_t stack_end = page_ceiling((uint64_t)additions);
+	int rc = program_read_headers(launch.program_fd, &headers);
+
+	if (rc == 0)
+		rc = loader_map(launch.program_fd, &headers, &program);
+	kernel(SYS_close, launch.program_fd);
+	if (rc == 0 && *headers.interpreter)
+		rc = load_interpreter(headers.interpreter, &interpreter);
+	if (rc < 0)
+		return rc;
+	rewrite_auxiliary_vector(additions, &headers, &program, &interpreter);
+	if (program.wants_executable_stack) {
+		kernel(SYS_mprotect, stack_end - PAGE_BYTES, PAGE_BYTES,
+		       PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
+		mappings_make_stack_executable(stack_end);
+	}
+	*entry = interpreter.entry ?: program.entry;
+	return 0;
+}
+
+static struct runtime_thread *begin_image(void)
+{
+	const char *slash = strrchr(launch.path, '/');
+	struct runtime_thread *thread;
+	struct session_image *image;
+	int index;
+
+	if (launch.previous_image != LAUNCH_NO_IMAGE)
+		runtime.session->images[launch.previous_image].replaced_pid = kernel(SYS_getpid);
+	disguise_path_of(launch.program_fd, runtime.executable);
+	kernel(SYS_prctl, PR_SET_NAME, slash ? slash + 1 : launch.path);
+	image = runtime_take_image(&index);
+	if (!image)
+		return NULL;
+	sites_begin(image, runtime.executable);
+	runtime_use_image(image, index);
+	thread = thread_create();
+	if (thread)
+		thread_attach(thread);
+	runtime_publish_image(index);
+	return thread;
+}
+
+static int fail(const char *what, int code)
+{
+	runtime_refuse("could not be started: %s (%s)", what, strerrordesc_np(code));
+	return STATUS_FAILED;
+}
+
+int main(int argc, char **argv, char **envp)
+{
+	char **additions = launch_receive(envp, &launch);
+	struct runtime_thread *thread;
+	uint64_t entry;
+	int rc;
+
+	(void)argc;
+	thread_init();
+	rc = additions ? runtime_attach(launch.session_id) : 0;
+	if (!additions || rc < 0) {
+		dprintf(2, "hwassay-translate: %s\n",
+			additions ? "cannot reach the memory that hwassay shares with it" :
+				    "this is a part of hwassay; use 'hwassay stat -- PROGRAM'");
+		return STATUS_FAILED;
+	}
+	thread = begin_image();
+	if (!thread || !code_cache_map())
+		return fail("no executable memory for its translation", ENOMEM);
+	rc = load(additions, &entry);
+	if (rc < 0)
+		return fail("it can't be loaded", -rc);
+	if (!code_cache_map_lookup_table())
+		return fail("no address below 2 GiB is free", ENOMEM);
+
+	syscalls_init();
+	thread->actions = thread->own_actions;
+	thread->forked = true;
+	signals_begin_process(thread);
+	thread->registers[RSP] = (uint64_t)(argv - 1);
+	thread->flags = INITIAL_FLAGS;
+	thread->signal_mask = launch.signal_mask;
+	thread_reset_vector_state(thread);
+	if (kernel(SYS_personality, UINT32_MAX) & READ_IMPLIES_EXEC)
+		dispatch_give_up(thread, entry, "has all its readable memory executable");
+	dispatch_resume_at(thread, entry);
+	thread_use_program_fs(thread);
+	gate_leave();
+}

@@ -1,0 +1,18 @@
+/* The program's signal handlers run translated, on the kernel's own frames, and see the program's
+ * state in them. */
+#pragma once
+
+#include "usage/translate/core/thread.h"
+
+/* Makes the thread's actions those of its whole process, and catches the faults that would kill
+ * it, so that the last block is counted exactly and a core dump shows the program's state. */
+void signals_begin_process(struct runtime_thread *thread);
+
+/* rt_sigaction, from the thread's registers. */
+long signals_set_action(struct runtime_thread *thread);
+
+/* rt_sigreturn. Returns only if there is no frame. */
+void signals_return(struct runtime_thread *thread);
+
+/* Gives the kernel the program's own handlers. Needs the runtime's lock. */
+void signals_hand_back(const struct runtime_thread *thread);

@@ -1,0 +1,185 @@
+#include "usage/translate/linux/syscalls.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+
+#include "base/memory.h"
+#include "usage/translate/core/dispatch.h"
+#include "usage/translate/core/runtime.h"
+#include "usage/translate/linux/guest.h"
+#include "usage/translate/linux/signals.h"
+
+#define ENABLE_SHADOW_STACK 0x5001 /* ARCH_SHSTK_ENABLE, from Linux 6.6 */
+#define SET_USER_DISPATCH 59	   /* PR_SET_SYSCALL_USER_DISPATCH, from Linux 5.11 */
+#define QUERY_PERSONALITY 0xffffffffU
+
+#define SECCOMP_OBSTACLE \
+	"restricts its system calls (seccomp), which would stop the translator's too"
+
+long syscalls_make(const uint64_t *registers)
+{
+	return kernel(registers[RAX], registers[RDI], registers[RSI], registers[RDX],
+		      registers[R10], registers[R8], registers[R9]);
+}
+
+long syscalls_give_up(struct runtime_thread *thread, const char *obstacle)
+{
+	dispatch_give_up(thread, thread->syscall_pc - SYSCALL_BYTES, obstacle);
+	return SYSCALL_RESUMED;
+}
+
+/* The kernel would look for a restartable sequence at addresses that never run. libc copes. */
+static long serve_rseq(struct runtime_thread *thread)
+{
+	(void)thread;
+	return -ENOSYS;
+}
+
+static long serve_sigreturn(struct runtime_thread *thread)
+{
+	signals_return(thread);
+	return SYSCALL_PASS;
+}
+
+static long serve_arch_prctl(struct runtime_thread *thread)
+{
+	switch ((int)thread->registers[RDI]) {
+	case ARCH_SET_GS:
+		return syscalls_give_up(thread, "sets the GS segment, which the translator needs");
+	case ARCH_GET_GS:
+		if (syscalls_make(thread->registers) < 0)
+			return -EFAULT;
+		*(uint64_t *)thread->registers[RSI] = 0;
+		return 0;
+	case ENABLE_SHADOW_STACK:
+		return -EOPNOTSUPP; /* as on a processor without one */
+	default:
+		return SYSCALL_PASS;
+	}
+}
+
+static long serve_prctl(struct runtime_thread *thread)
+{
+	const uint64_t *registers = thread->registers;
+
+	if ((int)registers[RDI] == PR_SET_SECCOMP &&
+	    (registers[RSI] == SECCOMP_MODE_STRICT || registers[RDX]))
+		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
+	if ((int)registers[RDI] == SET_USER_DISPATCH && registers[RSI])
+		return syscalls_give_up(thread, "traps its own system calls");
+	return SYSCALL_PASS;
+}
+
+/* Libraries probe for seccomp with calls that can only fail. */
+static long serve_seccomp(struct runtime_thread *thread)
+{
+	const uint64_t *registers = thread->registers;
+	int operation = registers[RDI];
+
+	if ((operation == SECCOMP_SET_MODE_STRICT && !registers[RSI] && !registers[RDX]) ||
+	    (operation == SECCOMP_SET_MODE_FILTER && registers[RDX]))
+		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
+	return SYSCALL_PASS;
+}
+
+static long serve_ptrace(struct runtime_thread *thread)
+{
+	if (thread->registers[RDI] == PTRACE_TRACEME)
+		return syscalls_give_up(thread, "asks to be traced by a debugger");
+	return SYSCALL_PASS;
+}
+
+static long serve_personality(struct runtime_thread *thread)
+{
+	unsigned wanted = thread->registers[RDI];
+
+	if (wanted != QUERY_PERSONALITY && wanted & READ_IMPLIES_EXEC)
+		return syscalls_give_up(thread, "makes all readable memory executable");
+	return SYSCALL_PASS;
+}
+
+/* Locking all at once would fill the translator's mostly untouched mappings with memory. */
+static long serve_mlockall(struct runtime_thread *thread)
+{
+	int flags = thread->registers[RDI];
+
+	return kernel(SYS_mlockall,
+		      flags & (MCL_CURRENT | MCL_FUTURE) ? flags | MCL_ONFAULT : flags);
+}
+
+static long (*const servers[])(struct runtime_thread *) = {
+	[SYS_arch_prctl] = serve_arch_prctl,
+	[SYS_clone] = clone_serve,
+	[SYS_clone3] = clone_serve,
+	[SYS_execve] = exec_serve,
+	[SYS_execveat] = exec_serve,
+	[SYS_exit] = clone_serve_exit,
+	[SYS_exit_group] = clone_serve_exit,
+	[SYS_fork] = clone_serve,
+	[SYS_getrlimit] = disguise_limit,
+	[SYS_mlockall] = serve_mlockall,
+	[SYS_mmap] = mappings_serve,
+	[SYS_mprotect] = mappings_serve,
+	[SYS_mremap] = mappings_serve,
+	[SYS_munmap] = mappings_serve,
+	[SYS_newfstatat] = disguise_path,
+	[SYS_open] = disguise_path,
+	[SYS_openat] = disguise_path,
+	[SYS_personality] = serve_personality,
+	[SYS_pkey_mprotect] = mappings_serve,
+	[SYS_prctl] = serve_prctl,
+	[SYS_prlimit64] = disguise_limit,
+	[SYS_ptrace] = serve_ptrace,
+	[SYS_readlink] = disguise_link,
+	[SYS_readlinkat] = disguise_link,
+	[SYS_rseq] = serve_rseq,
+	[SYS_rt_sigaction] = signals_set_action,
+	[SYS_rt_sigreturn] = serve_sigreturn,
+	[SYS_seccomp] = serve_seccomp,
+	[SYS_setrlimit] = disguise_limit,
+	[SYS_shmat] = mappings_serve,
+	[SYS_shmdt] = mappings_serve,
+	[SYS_stat] = disguise_path,
+	[SYS_statx] = disguise_path,
+	[SYS_vfork] = clone_serve,
+};
+
+void syscalls_init(void)
+{
+	for (size_t number = 0; number < ARRAY_LENGTH(servers); number++)
+		gate_intercepted_syscalls[number] = servers[number] != NULL;
+}
+
+void syscalls_finish(struct runtime_thread *thread, long result)
+{
+	thread->registers[RAX] = result;
+	thread->registers[RCX] = thread->syscall_pc;
+	thread->registers[R11] = thread->flags;
+	dispatch_resume_at(thread, thread->syscall_pc);
+}
+
+void syscalls_serve(struct runtime_thread *thread)
+{
+	uint32_t number = thread->registers[RAX]; /* all that the kernel looks at */
+	long result = SYSCALL_PASS;
+
+	/* An exec that was left to the kernel has failed, or this thread would be gone. */
+	if (thread->pending_notice)
+		thread->pending_notice->stands = false;
+	thread->pending_notice = NULL;
+	if (runtime.detached) {
+		dispatch_resume_at(thread, thread->syscall_pc - SYSCALL_BYTES);
+		return;
+	}
+	thread->registers[RAX] = number;
+	if (number < ARRAY_LENGTH(servers))
+		result = servers[number](thread);
+	if (result == SYSCALL_PASS)
+		thread->resume = gate_syscall_direct;
+	else if (result != SYSCALL_RESUMED)
+		syscalls_finish(thread, result);
+}

@@ -1,0 +1,47 @@
+/* The system calls that the runtime has to see. All others are made straight from the gate. */
+#pragma once
+
+#include "usage/translate/core/thread.h"
+
+#define SYSCALL_BYTES 2
+
+/* Results that no system call gives. The program is to make it itself, unchanged; or the thread
+ * has been sent on its way already. */
+#define SYSCALL_PASS (-4096L)
+#define SYSCALL_RESUMED (-4097L)
+
+void syscalls_init(void);
+void syscalls_serve(struct runtime_thread *thread);
+
+/* Makes the call that the registers describe. Signals are blocked, so it must not wait long. */
+long syscalls_make(const uint64_t *registers);
+
+/* Sets the registers as the kernel would, and resumes the thread after the call. */
+void syscalls_finish(struct runtime_thread *thread, long result);
+
+/* Stops counting, and leaves the call to the program running natively. Returns SYSCALL_RESUMED. */
+long syscalls_give_up(struct runtime_thread *thread, const char *obstacle);
+
+/* mappings.c */
+long mappings_serve(struct runtime_thread *thread);
+
+/* Registers a mapping of the open file, or of no file if `fd` is -1. Needs the runtime's lock. */
+void mappings_add(uint64_t start, uint64_t size_bytes, int protection, bool shared, int fd,
+		  uint64_t offset);
+void mappings_make_stack_executable(uint64_t end);
+
+/* clone.c */
+long clone_serve(struct runtime_thread *thread);
+long clone_serve_exit(struct runtime_thread *thread);
+
+/* exec.c */
+long exec_serve(struct runtime_thread *thread);
+
+/* disguise.c: keeps the translator out of what the program can learn of itself. */
+long disguise_path(struct runtime_thread *thread);
+long disguise_link(struct runtime_thread *thread);
+long disguise_limit(struct runtime_thread *thread);
+bool disguise_names_executable(const char *path);
+
+/* The path of an open file. False if there is none. */
+bool disguise_path_of(int fd, char path[PATH_MAX]);

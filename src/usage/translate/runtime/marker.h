@@ -1,7 +1,0 @@
-/* The marker library's question: what has this thread done so far? */
-#pragma once
-
-#include "usage/translate/runtime/thread.h"
-
-/* Stores up to rsi of the thread's quantities at rdi, and their number in rax. */
-void marker_answer(struct thread *thread);

@@ -1,0 +1,65 @@
+/* The parts that translate one block: a run of instructions that one counter stands for. */
+#pragma once
+
+#include "usage/translate/x86/writer.h"
+
+#define BLOCK_MAX_PROBES (2 * CHAIN_MAX_STEPS)
+
+/* The test of one access, for the cache model. It may stand before an earlier step. */
+struct block_probe {
+	struct writer_address address;
+	uint8_t position;
+	uint8_t step;
+	uint8_t access;
+};
+
+struct code_block {
+	struct code_writer *writer;
+	const struct code_chain *chain;
+	struct chain_step *steps;
+	size_t count;
+	uint32_t site;
+	uint32_t not_taken_site; /* or 0 */
+	struct block_probe probes[BLOCK_MAX_PROBES];
+	size_t probe_count;
+};
+
+static inline const struct chain_step *block_last_step(const struct code_block *block)
+{
+	return &block->steps[block->count - 1];
+}
+
+/* copy.c: the program's own instruction, which the writer's state then passes. */
+void copy_step(struct code_writer *writer, const struct chain_step *step);
+
+/* branch.c: whatever ends the block, after its other steps. A chain's last block needs a link to
+ * the code that follows it. */
+void branch_write(const struct code_block *block);
+void branch_link(struct code_writer *writer, int condition, uint64_t pc);
+
+/* The fall-through of a conditional branch, where an unrolled loop's early exits join. */
+void branch_fall_through(const struct code_block *block, struct code_writer *writer);
+
+/* Points the chain's forward links at its later blocks. */
+void branch_finish_chain(void);
+
+/* The landing pad for indirect branches to `pc`. It ends where that block is to follow. */
+void branch_write_pad(struct code_writer *writer, uint64_t pc);
+
+/* elements.c: a step whose work varies, with the code that counts how much it does. */
+void elements_write_step(const struct code_block *block, const struct chain_step *step);
+
+/* probe.c */
+void probes_plan(struct code_block *block);
+void probes_write_before(const struct code_block *block, size_t position);
+
+/* For a gather, scatter, rep string or tile. The flags are free and, if it has a mask, that is in
+ * the thread's record_detail. */
+void probes_write_elements(const struct code_block *block, const struct chain_step *step);
+bool probes_need_elements(const struct chain_step *step);
+
+/* verify.c: code that leaves by REQUEST_STALE unless the block's source is as it was. Its first
+ * instruction, which verify_align() places, can be replaced by verify_redirect(). */
+void verify_align(struct code_writer *writer);
+void verify_write(const struct code_block *block);
+void verify_redirect(uint8_t *entry, const uint8_t *target);

@@ -1,0 +1,201 @@
+/* See gate.h. Nothing here touches the program's flags or its stack unless it says so. */
+#include <sys/syscall.h>
+
+#include "usage/translate/x86/gate.h"
+
+#define REGISTER(number) %gs:THREAD_REGISTERS + 8 * number
+#define SPILL(number) %gs:THREAD_SPILLS + 8 * number
+#define SIG_SETMASK 2
+
+.macro label name
+	.globl \name
+	.hidden \name
+\name:
+.endm
+
+/* From (%rsi), saving the old mask at (%rdx). */
+.macro set_signal_mask
+	mov $SYS_rt_sigprocmask, %eax
+	mov $SIG_SETMASK, %edi
+	mov $8, %r10d
+	syscall
+.endm
+
+/* C code needs the direction and alignment-check flags clear. */
+.macro clear_flags
+	push $0
+	popfq
+.endm
+
+	.text
+
+label gate_enter
+	.set number, 0
+	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	mov %\name, REGISTER(number)
+	.set number, number + 1
+	.endr
+label gate_enter_saved
+	lea all_signals(%rip), %rsi
+	mov %gs:THREAD_SELF, %rdx
+	lea THREAD_SIGNAL_MASK(%rdx), %rdx
+	set_signal_mask
+label gate_enter_end
+	mov %gs:THREAD_STACK_TOP, %rsp
+	pushfq
+	popq %gs:THREAD_FLAGS
+	clear_flags
+	mov $VECTOR_STATE_COMPONENTS, %eax
+	xor %edx, %edx
+	xsave64 %gs:THREAD_VECTOR_STATE
+	mov %gs:THREAD_SELF, %rdi
+	call dispatch_request
+
+label gate_leave
+	mov $VECTOR_STATE_COMPONENTS, %eax
+	xor %edx, %edx
+	xrstor64 %gs:THREAD_VECTOR_STATE
+	pushq %gs:THREAD_FLAGS
+	popfq
+	.set number, 0
+	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	mov REGISTER(number), %\name
+	.set number, number + 1
+	.endr
+	mov %gs:THREAD_SELF, %rsi
+	lea THREAD_SIGNAL_MASK(%rsi), %rsi
+	mov $0, %edx
+	set_signal_mask
+label gate_leave_unblocked
+	mov REGISTER(0), %rax
+	mov REGISTER(1), %rcx
+	mov REGISTER(2), %rdx
+	mov REGISTER(6), %rsi
+	mov REGISTER(7), %rdi
+	mov REGISTER(10), %r10
+	mov REGISTER(11), %r11
+	jmp *%gs:THREAD_RESUME
+label gate_leave_end
+
+/* The program's flags are dead or saved here. Full records are drained first, so that a signal
+ * finds the record of an unfinished rep string still in place. */
+	.p2align 6
+label gate_record
+	mov %rcx, %gs:THREAD_RECORD_RCX
+label gate_record_spilled
+	mov %gs:THREAD_RECORD_BYTES, %ecx
+	cmp %gs:THREAD_RECORD_LIMIT, %ecx
+	jae 1f
+	mov %r11, %gs:THREAD_RECORDS(%rcx)
+	mov %gs:THREAD_RECORD_RCX, %r11
+	mov %r11, %gs:THREAD_RECORDS + 8(%rcx)
+	mov %gs:THREAD_RECORD_DETAIL, %r11
+	mov %r11, %gs:THREAD_RECORDS + 16(%rcx)
+	mov %gs:THREAD_ORIGIN, %r11d
+	add gate_code_base(%rip), %r11
+	mov (%r11), %r11
+	mov %r11, %gs:THREAD_RECORDS + 24(%rcx)
+	add $RECORD_BYTES, %ecx
+	mov %ecx, %gs:THREAD_RECORD_BYTES
+	mov %gs:THREAD_RECORD_RCX, %rcx
+	mov %gs:THREAD_ORIGIN, %r11d
+	add gate_code_base(%rip), %r11
+	add $REQUEST_BYTES, %r11
+	jmp *%r11
+1:	mov %gs:THREAD_RECORD_RCX, %rcx
+	jmp gate_enter
+label gate_record_end
+
+/* The instruction itself overwrites rcx and r11, so they are free. A thread that waits here is
+ * outside the code cache, which can then be recycled. */
+label gate_syscall
+	movzwl %ax, %ecx
+	lea gate_intercepted_syscalls(%rip), %r11
+	movzbl (%r11, %rcx), %ecx
+	jrcxz gate_syscall_direct
+	movl $ORIGIN_SYSCALL, %gs:THREAD_ORIGIN
+	jmp gate_enter
+label gate_syscall_direct
+	movl $1, %gs:THREAD_OUTSIDE
+	syscall
+label gate_syscall_done
+	mov $0, %ecx
+	xchg %ecx, %gs:THREAD_OUTSIDE /* a fence too: it must be seen before the table is read */
+	mov %r11, SPILL(11)
+	movzwl %gs:THREAD_SYSCALL_PC, %ecx
+	mov gate_lookup_table(%rip), %r11
+	mov (%r11, %rcx, 8), %rcx
+	mov %gs:THREAD_SYSCALL_PC, %r11
+	mov %r11, SPILL(1)
+	jmp *%rcx
+
+label gate_lookup_miss
+	movl $ORIGIN_LOOKUP, %gs:THREAD_ORIGIN
+	jmp gate_enter
+label gate_lookup_miss_end
+
+/* The thread's slots still describe the interrupted code, and the frame holds its registers. Until
+ * signals are blocked, only the red zone below the frame is written. */
+label gate_signal
+	lea all_signals(%rip), %rsi
+	lea -8(%rsp), %rdx
+	set_signal_mask
+label gate_signal_end
+	mov -8(%rsp), %rdx
+	mov %rsp, %rsi
+	mov %gs:THREAD_STACK_TOP, %rsp
+	clear_flags
+	mov %gs:THREAD_SELF, %rdi
+	call signals_arrived
+	jmp gate_leave
+
+label gate_sigreturn
+	mov %rdi, %rsp
+	mov $SYS_rt_sigreturn, %eax
+	syscall
+
+label gate_clone
+	push %rbx
+	push %rbp
+	mov %rsi, %rbx
+	mov %rsp, %rbp
+	mov 8 * 0(%rdi), %rax
+	mov 8 * 2(%rdi), %rdx
+	mov 8 * 6(%rdi), %rsi
+	mov 8 * 8(%rdi), %r8
+	mov 8 * 10(%rdi), %r10
+	mov 8 * 7(%rdi), %rdi
+	syscall
+	test %rax, %rax
+	jz 1f
+	pop %rbp
+	pop %rbx
+	ret
+1:	cmp %rsp, %rbp
+	je 2f
+	mov %rsp, THREAD_REGISTERS + 8 * 4(%rbx) /* the program gave the child a stack */
+2:	mov THREAD_STACK_TOP(%rbx), %rsp
+	mov %rbx, %rdi
+	call clone_child_begin
+	jmp gate_leave
+
+label gate_exit_thread
+	movl $0, (%rsi)
+	mov $SYS_exit, %eax
+	syscall
+
+	.section .rodata
+	.p2align 3
+all_signals:
+	.quad -1
+
+	.bss
+	.p2align 3
+label gate_code_base
+	.zero 8
+label gate_lookup_table
+	.zero 8
+label gate_intercepted_syscalls
+	.zero 65536
+
+	.section .note.GNU-stack, "", @progbits

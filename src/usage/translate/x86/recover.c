@@ -1,0 +1,157 @@
+#include "usage/translate/x86/recover.h"
+
+#include <cpuid.h>
+#include <string.h>
+
+#include "usage/translate/core/chain.h"
+#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/traffic.h"
+#include "usage/translate/linux/syscalls.h"
+
+#define CPUID_XSAVE 0xd
+#define XSAVE_XMM_OFFSET 160
+#define XMM_BYTES 16
+
+enum component { COMPONENT_XMM = 1, COMPONENT_YMM_HIGH = 2, COMPONENT_OPMASKS = 5 };
+
+static bool is_between(uint64_t pc, const char *start, const char *end)
+{
+	return pc >= (uint64_t)start && pc < (uint64_t)end;
+}
+
+static void restore_flags(const struct runtime_thread *thread, struct cpu_state *state)
+{
+	uint64_t low = thread->spilled_flags >> 8 & 0xff & FLAGS_ARITHMETIC;
+	uint64_t overflow = thread->spilled_flags & 1 ? ZYDIS_CPUFLAG_OF : 0;
+
+	state->flags = (state->flags & ~(uint64_t)FLAGS_ARITHMETIC) | low | overflow;
+}
+
+/* Where xsave has put a component, or NULL if it is all zeroes (Intel SDM, volume 1, 13.4). */
+static const uint8_t *saved_component(const uint8_t *vectors, enum component component)
+{
+	unsigned offset = XSAVE_XMM_OFFSET;
+	unsigned unused;
+
+	if (component != COMPONENT_XMM)
+		__cpuid_count(CPUID_XSAVE, component, unused, offset, unused, unused);
+	return vectors[XSAVE_HEADER_OFFSET] >> component & 1 ? vectors + offset : NULL;
+}
+
+static bool lane_is_pending(const struct x86_instruction *instruction,
+			    const struct x86_class *class, unsigned lane,
+			    const uint8_t *const saved[])
+{
+	unsigned sign = (lane + 1) * (class->load_bytes / class->lanes) - 1;
+	const uint8_t *half = saved[sign < XMM_BYTES ? COMPONENT_XMM : COMPONENT_YMM_HIGH];
+	const uint8_t *masks = saved[COMPONENT_OPMASKS];
+
+	if (class->variable == X86_BY_OPMASK)
+		return masks &&
+		       masks[ZydisRegisterGetId(instruction->info.avx.mask.reg) * sizeof(uint64_t) +
+			     lane / 8] >>
+				       lane % 8 &
+			       1;
+	return half && half[ZydisRegisterGetId(instruction->operands[2].reg.value) * XMM_BYTES +
+			    sign % XMM_BYTES] >>
+			       7;
+}
+
+/* A gather or scatter can be interrupted with some lanes done, which it has taken from its mask. */
+static uint64_t elements_undone(const struct runtime_thread *thread, const struct cpu_state *state)
+{
+	const uint8_t *saved[COMPONENT_OPMASKS + 1] = { 0 };
+	struct x86_instruction instruction;
+	struct x86_class class;
+	uint64_t pending = 0;
+
+	if (!x86_decode((const void *)state->pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &instruction) ||
+	    !chain_is_indexed(&instruction))
+		return thread->counted_elements;
+	class = x86_classify(&instruction);
+	for (int component = COMPONENT_XMM; component <= COMPONENT_OPMASKS; component++)
+		saved[component] = saved_component(state->vectors, component);
+	for (unsigned lane = 0; lane < class.lanes; lane++)
+		pending += lane_is_pending(&instruction, &class, lane, saved);
+	return pending;
+}
+
+static void correct_counters(struct runtime_thread *thread, const struct code_anchor *anchor,
+			     const struct cpu_state *state)
+{
+	uint64_t *counters = thread_counters(thread);
+	uint64_t rcx = state->registers[RCX];
+
+	counters[anchor->site] -= anchor->ahead;
+	if (anchor->flags & ANCHOR_AHEAD_BY_ELEMENTS)
+		counters[anchor->extra_site] -= elements_undone(thread, state);
+	if (anchor->flags & ANCHOR_BEHIND_BY_ONE)
+		counters[anchor->extra_site]++;
+	if (anchor->flags & ANCHOR_AHEAD_BY_RCX) {
+		counters[anchor->extra_site] -= rcx;
+		traffic_shorten_string(thread, rcx);
+	}
+}
+
+static uint64_t apply_anchor(struct runtime_thread *thread, const struct code_anchor *anchor,
+			     struct cpu_state *state)
+{
+	uint64_t *registers = state->registers;
+
+	state->pc = anchor->flags & ANCHOR_PC_IN_R11 ? registers[R11] : anchor->pc;
+	if (anchor->spilled == SPILLED_RAX_IN_R11)
+		registers[RAX] = registers[R11];
+	else if (anchor->spilled != SPILLED_NOTHING)
+		registers[anchor->spilled] = thread->spills[anchor->spilled];
+	if (anchor->flags & ANCHOR_R11_SPILLED)
+		registers[R11] = thread->spills[R11];
+	if (anchor->flags & ANCHOR_FLAGS_SPILLED)
+		restore_flags(thread, state);
+	correct_counters(thread, anchor, state);
+	return state->pc - anchor->done_bytes;
+}
+
+/* A thread inside a gate is put back to where it came from, or on to where it is going. */
+static void leave_gates(const struct runtime_thread *thread, struct cpu_state *state)
+{
+	if (is_between(state->pc, gate_leave_unblocked, gate_leave_end)) {
+		memcpy(state->registers, thread->registers, sizeof(state->registers));
+		state->pc = (uint64_t)thread->resume;
+	}
+	if (is_between(state->pc, gate_enter_saved, gate_enter_end))
+		memcpy(state->registers, thread->registers, sizeof(state->registers));
+	if (is_between(state->pc, gate_record_spilled, gate_record_end))
+		state->registers[RCX] = thread->record_rcx;
+	if (!is_between(state->pc, gate_enter, gate_enter_end) &&
+	    !is_between(state->pc, gate_record, gate_record_end))
+		return;
+	if (thread->origin == ORIGIN_SYSCALL)
+		state->pc = (uint64_t)gate_syscall;
+	else if (thread->origin == ORIGIN_LOOKUP)
+		state->pc = (uint64_t)gate_lookup_miss;
+	else
+		state->pc = (uint64_t)gate_code_base + thread->origin - 1;
+}
+
+uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state)
+{
+	static const struct code_anchor in_lookup = { .flags =
+							      ANCHOR_PC_IN_R11 | ANCHOR_R11_SPILLED,
+						      .spilled = RCX };
+	struct code_anchor anchor;
+
+	leave_gates(thread, state);
+	if (is_between(state->pc, gate_syscall, gate_syscall_done)) {
+		/* Not made yet, or wound back by the kernel to be made again. */
+		state->pc = thread->syscall_pc - SYSCALL_BYTES;
+		thread_counters(thread)[thread->syscall_site]--;
+	} else if (is_between(state->pc, gate_syscall_done, gate_lookup_miss)) {
+		state->pc = state->registers[RCX] = thread->syscall_pc;
+		state->registers[R11] = state->flags;
+	} else if (is_between(state->pc, gate_lookup_miss, gate_lookup_miss_end)) {
+		return apply_anchor(thread, &in_lookup, state);
+	} else if (code_cache_anchor(state->pc, &anchor)) {
+		return apply_anchor(thread, &anchor, state);
+	}
+	return state->pc;
+}

@@ -1,0 +1,340 @@
+#include "usage/translate/x86/writer.h"
+
+#include <string.h>
+
+#include "usage/translate/core/runtime.h"
+
+#define PREFIX_FS 0x64
+#define PREFIX_GS 0x65
+#define PREFIX_OPERAND_16 0x66
+#define PREFIX_ADDRESS_32 0x67
+#define REX 0x40
+#define NO_INDEX RSP
+#define NO_BASE RBP
+
+/* Room for the chain that is being written, wherever its instructions end up. */
+#define REACH_BYTES (INT32_MAX - (1L << 21))
+
+static void assume_r11_settled(struct code_writer *writer)
+{
+	writer->r11_in_slot = runtime.settings.models;
+	writer->r11_in_register = !runtime.settings.models;
+}
+
+struct code_writer writer_begin(uint64_t pc)
+{
+	struct code_writer writer = { .stream = &code_cache_streams[STREAM_HOT] };
+
+	writer_arrive(&writer, pc);
+	assume_r11_settled(&writer);
+	return writer;
+}
+
+struct code_writer writer_cold(const struct code_writer *writer)
+{
+	struct code_writer cold = *writer;
+
+	cold.stream = &code_cache_streams[STREAM_COLD];
+	return cold;
+}
+
+void writer_arrive(struct code_writer *writer, uint64_t pc)
+{
+	writer->state = (struct code_anchor){ .pc = pc, .spilled = SPILLED_NOTHING };
+}
+
+/* Whether the stream's last anchor can be stretched to stand for this one too. */
+static bool stretch_last_anchor(struct code_stream *stream, struct code_anchor anchor)
+{
+	struct code_anchor *last = &stream->anchors[stream->anchor_count - 1];
+	uint32_t distance = anchor.host - last->host;
+	bool linear = anchor.pc != last->pc;
+
+	if (linear ? stream->last_anchor_is_fixed : last->flags & ANCHOR_LINEAR)
+		return false;
+	anchor.host = last->host;
+	anchor.flags |= last->flags & ANCHOR_LINEAR;
+	if (linear) {
+		anchor.pc -= distance;
+		anchor.done_bytes -= distance;
+	}
+	if (memcmp(&anchor, last, sizeof(anchor)) != 0)
+		return false;
+	if (linear)
+		last->flags |= ANCHOR_LINEAR;
+	stream->last_anchor_is_fixed = !linear;
+	return true;
+}
+
+static void drop_anchor(struct code_writer *writer)
+{
+	struct code_stream *stream = writer->stream;
+	struct code_anchor anchor = writer->state;
+
+	anchor.host = stream->next - gate_code_base;
+	if (!writer->r11_in_register)
+		anchor.flags |= ANCHOR_R11_SPILLED;
+	if (stream->anchor_count && stretch_last_anchor(stream, anchor))
+		return;
+	stream->anchors[stream->anchor_count] = anchor;
+	stream->last_anchor_is_fixed = false;
+	__atomic_store_n(&stream->anchor_count, stream->anchor_count + 1, __ATOMIC_RELEASE);
+}
+
+void write_more(struct code_writer *writer, const void *bytes, size_t count)
+{
+	memcpy(writer->stream->next, bytes, count);
+	writer->stream->next += count;
+}
+
+void write_instruction(struct code_writer *writer, const void *bytes, size_t count)
+{
+	drop_anchor(writer);
+	write_more(writer, bytes, count);
+}
+
+static void write_8(struct code_writer *writer, uint8_t value)
+{
+	*writer->stream->next++ = value;
+}
+
+void write_32(struct code_writer *writer, uint32_t value)
+{
+	write_more(writer, &value, sizeof(value));
+}
+
+void write_distance(struct code_writer *writer, const void *target)
+{
+	write_32(writer, (uint64_t)target - (uint64_t)writer_here(writer) - sizeof(uint32_t));
+}
+
+/* The forms that both vendors' optimisation manuals recommend. */
+void write_nops(struct code_writer *writer, size_t size_bytes)
+{
+	static const char nops[][9] = {
+		"\x90",
+		"\x66\x90",
+		"\x0f\x1f\x00",
+		"\x0f\x1f\x40\x00",
+		"\x0f\x1f\x44\x00\x00",
+		"\x66\x0f\x1f\x44\x00\x00",
+		"\x0f\x1f\x80\x00\x00\x00\x00",
+		"\x0f\x1f\x84\x00\x00\x00\x00\x00",
+	};
+
+	while (size_bytes) {
+		size_t length = size_bytes < 8 ? size_bytes : 8;
+
+		write_instruction(writer, nops[length - 1], length);
+		size_bytes -= length;
+	}
+}
+
+void write_constant(struct code_writer *writer, int reg, uint64_t value)
+{
+	bool wide = value > UINT32_MAX;
+
+	WRITE(writer, REX | wide << 3 | reg >> 3, 0xb8 | (reg & 7));
+	write_more(writer, &value, wide ? 8 : 4);
+}
+
+static void write_operands(struct code_writer *writer, enum writer_opcode opcode, int reg,
+			   const struct writer_address *address)
+{
+	int base = address->base < 0 ? NO_BASE : address->base;
+	int index = address->index < 0 ? NO_INDEX : address->index;
+	int32_t displacement = address->displacement;
+	int mode = address->base < 0 ? 0 : displacement == (int8_t)displacement ? 1 : 2;
+	bool scaled = address->base < 0 || address->index >= 0 || (base & 7) == RSP;
+	uint8_t extension = !!(opcode & OP_64) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
+
+	if (opcode & OP_16)
+		write_8(writer, PREFIX_OPERAND_16);
+	if (extension)
+		write_8(writer, REX | extension);
+	if (opcode & 0xff00)
+		write_8(writer, opcode >> 8);
+	write_8(writer, opcode);
+	write_8(writer, mode << 6 | (reg & 7) << 3 | (scaled ? RSP : base & 7));
+	if (scaled)
+		write_8(writer,
+			__builtin_ctz(address->scale ?: 1) << 6 | (index & 7) << 3 | (base & 7));
+	write_more(writer, &displacement, mode == 1 ? 1 : 4);
+}
+
+void write_with_address(struct code_writer *writer, enum writer_opcode opcode, int reg,
+			const struct writer_address *address)
+{
+	drop_anchor(writer);
+	if (address->fs)
+		write_8(writer, PREFIX_FS);
+	if (address->narrow)
+		write_8(writer, PREFIX_ADDRESS_32);
+	write_operands(writer, opcode, reg, address);
+}
+
+void write_with_slot(struct code_writer *writer, enum writer_opcode opcode, int reg, uint32_t slot)
+{
+	WRITE(writer, PREFIX_GS);
+	write_operands(writer, opcode, reg,
+		       &(struct writer_address){ .base = -1, .index = -1, .displacement = slot });
+}
+
+void write_address_to_r11(struct code_writer *writer, enum writer_opcode opcode,
+			  const struct writer_address *address)
+{
+	if (address->base == R11 || address->index == R11)
+		writer_return_r11(writer);
+	writer_borrow_r11(writer);
+	write_with_address(writer, opcode, R11, address);
+}
+
+struct writer_address writer_address_of(const struct chain_step *step,
+					const ZydisDecodedOperand *operand)
+{
+	return (struct writer_address){
+		.base = register_number(operand->mem.base),
+		.index = register_number(operand->mem.index),
+		.scale = operand->mem.scale,
+		.narrow = step->instruction.info.address_width == 32,
+		.fs = operand->mem.segment == ZYDIS_REGISTER_FS,
+		.displacement = operand->mem.disp.value,
+	};
+}
+
+bool writer_reaches(const struct code_writer *writer, uint64_t address)
+{
+	int64_t distance = address - (uint64_t)writer_here(writer);
+
+	return distance > -REACH_BYTES && distance < REACH_BYTES;
+}
+
+static void copy_r11_to_slot(struct code_writer *writer)
+{
+	if (!writer->r11_in_slot)
+		write_with_slot(writer, OP_STORE, R11, SPILL_SLOT(R11));
+	writer->r11_in_slot = true;
+}
+
+void writer_borrow_r11(struct code_writer *writer)
+{
+	copy_r11_to_slot(writer);
+	writer->r11_in_register = false;
+}
+
+void writer_return_r11(struct code_writer *writer)
+{
+	if (!writer->r11_in_register)
+		write_with_slot(writer, OP_LOAD, R11, SPILL_SLOT(R11));
+	writer->r11_in_register = true;
+}
+
+void writer_settle_r11(struct code_writer *writer)
+{
+	if (runtime.settings.models)
+		copy_r11_to_slot(writer);
+	else
+		writer_return_r11(writer);
+	assume_r11_settled(writer);
+}
+
+void writer_spill(struct code_writer *writer, int reg)
+{
+	write_with_slot(writer, OP_STORE, reg, SPILL_SLOT(reg));
+	writer->state.spilled = reg;
+}
+
+void writer_unspill(struct code_writer *writer)
+{
+	write_with_slot(writer, OP_LOAD, writer->state.spilled, SPILL_SLOT(writer->state.spilled));
+	writer->state.spilled = SPILLED_NOTHING;
+}
+
+static void park_rax(struct code_writer *writer)
+{
+	writer_borrow_r11(writer);
+	WRITE(writer, 0x49, 0x89, 0xc3); /* mov r11, rax */
+	writer->state.spilled = SPILLED_RAX_IN_R11;
+}
+
+static void fetch_rax(struct code_writer *writer)
+{
+	WRITE(writer, 0x4c, 0x89, 0xd8); /* mov rax, r11 */
+	writer->state.spilled = SPILLED_NOTHING;
+}
+
+void writer_spill_flags(struct code_writer *writer)
+{
+	park_rax(writer);
+	WRITE(writer, 0x9f);		 /* lahf */
+	WRITE(writer, 0x0f, 0x90, 0xc0); /* seto al */
+	write_with_slot(writer, OP_STORE_32, RAX, SLOT(spilled_flags));
+	fetch_rax(writer);
+	writer->state.flags |= ANCHOR_FLAGS_SPILLED;
+}
+
+void writer_restore_flags(struct code_writer *writer)
+{
+	park_rax(writer);
+	write_with_slot(writer, OP_LOAD_32, RAX, SLOT(spilled_flags));
+	WRITE(writer, 0x04, 0x7f); /* add al, 127: overflows if al is 1 */
+	WRITE(writer, 0x9e);	   /* sahf */
+	fetch_rax(writer);
+	writer->state.flags &= ~ANCHOR_FLAGS_SPILLED;
+}
+
+void write_count(struct code_writer *writer, uint32_t site, int8_t amount, uint16_t live_flags)
+{
+	if (amount == 1 && !(live_flags & ~FLAG_CARRY)) {
+		write_with_slot(writer, OP_64 | 0xff, 0, COUNTER_SLOT(site)); /* inc */
+	} else if (!live_flags) {
+		write_with_slot(writer, OP_64 | 0x83, 0, COUNTER_SLOT(site)); /* add */
+		write_8(writer, amount);
+	} else {
+		writer_borrow_r11(writer);
+		write_with_slot(writer, OP_LOAD, R11, COUNTER_SLOT(site));
+		WRITE(writer, 0x4d, 0x8d, 0x5b, amount); /* lea r11, [r11 + amount] */
+		write_with_slot(writer, OP_STORE, R11, COUNTER_SLOT(site));
+	}
+}
+
+uint8_t *write_branch(struct code_writer *writer, int condition, const uint8_t *target)
+{
+	size_t opcode_bytes = condition == CONDITION_ALWAYS ? 1 : 2;
+	size_t to_line_end = -(uintptr_t)(writer_here(writer) + opcode_bytes) % CACHE_LINE_BYTES;
+
+	if (to_line_end < sizeof(uint32_t))
+		write_nops(writer, to_line_end);
+	if (condition == CONDITION_ALWAYS)
+		WRITE(writer, 0xe9);
+	else
+		WRITE(writer, 0x0f, 0x80 | condition);
+	write_distance(writer, target);
+	return writer_here(writer) - sizeof(uint32_t);
+}
+
+void write_gate_jump(struct code_writer *writer, uint32_t gate_slot)
+{
+	write_with_slot(writer, 0xff, 4, gate_slot);
+}
+
+uint8_t *write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request)
+{
+	uint8_t *start = writer_here(writer);
+	size_t padding = -(uintptr_t)(start + LINK_STUB_BYTES) % sizeof(request);
+
+	/* The request is aligned, because the program may have turned alignment checks on. */
+	if (request.kind == REQUEST_LINK) {
+		start = writer->stream->next += padding;
+		writer->state.flags |= ANCHOR_LINK_STUB;
+		/* Unused in this state, and so it keeps each stub's anchor its own. */
+		writer->state.extra_site = request.operand;
+	} else {
+		write_nops(writer, padding);
+	}
+	write_with_slot(writer, 0xc7, 0, SLOT(origin)); /* mov */
+	write_32(writer, writer_here(writer) + sizeof(uint32_t) + GATE_JUMP_BYTES - gate_code_base);
+	write_gate_jump(writer, gate_slot);
+	write_more(writer, &request, sizeof(request));
+	return start;
+}

@@ -1,0 +1,113 @@
+/* Writes translated code, and with it the anchors that say where the program stands at each
+ * instruction. Set `state` to what holds before an instruction, and then write that instruction.
+ *
+ * r11 is the scratch register. Between blocks the program's value is in the register, or, when the
+ * cache model makes the scratch the more common use, in its slot. */
+#pragma once
+
+#include "usage/translate/core/chain.h"
+#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/thread.h"
+
+#define SLOT(member) offsetof(struct runtime_thread, member)
+#define SPILL_SLOT(number) (SLOT(spills) + (number) * sizeof(uint64_t))
+#define GATE_JUMP_BYTES 8
+#define COUNTER_SLOT(site) (THREAD_STATE_BYTES + (site) * sizeof(uint64_t))
+
+/* The opcode, after an 0x0f where there is one, and the operand size. */
+enum writer_opcode {
+	OP_16 = 1 << 16,
+	OP_64 = 1 << 17,
+	OP_ADD_TO_MEMORY = OP_64 | 0x01,
+	OP_ADD = OP_64 | 0x03,
+	OP_LOAD_SIGNED_32 = OP_64 | 0x63,
+	OP_STORE_32 = 0x89,
+	OP_STORE = OP_64 | 0x89,
+	OP_LOAD_32 = 0x8b,
+	OP_LOAD = OP_64 | 0x8b,
+	OP_LEA = OP_64 | 0x8d,
+	OP_MULTIPLY_16 = OP_16 | 0x0faf,
+	OP_LOAD_BYTE = 0x0fb6,
+};
+
+enum { CONDITION_ZERO = 4, CONDITION_NOT_ZERO = 5, CONDITION_ALWAYS = -1 };
+
+struct writer_address {
+	int base; /* register numbers, or -1 */
+	int index;
+	uint8_t scale;
+	bool narrow; /* 32-bit addressing */
+	bool fs;
+	int32_t displacement;
+};
+
+struct code_writer {
+	struct code_stream *stream;
+	struct code_anchor state;
+	bool r11_in_register; /* where the program's value is: one or both */
+	bool r11_in_slot;
+};
+
+/* At a block's start, with nothing under way. */
+struct code_writer writer_begin(uint64_t pc);
+
+/* One that goes on from the same state in the cold stream. */
+struct code_writer writer_cold(const struct code_writer *writer);
+
+/* The block is finished and counted, and the program is at `pc`. */
+void writer_arrive(struct code_writer *writer, uint64_t pc);
+
+static inline uint8_t *writer_here(const struct code_writer *writer)
+{
+	return writer->stream->next;
+}
+
+/* Starts an instruction; the others go on with it. */
+void write_instruction(struct code_writer *writer, const void *bytes, size_t count);
+void write_more(struct code_writer *writer, const void *bytes, size_t count);
+void write_32(struct code_writer *writer, uint32_t value);
+void write_distance(struct code_writer *writer, const void *target);
+
+#define WRITE(writer, ...)                                          \
+	write_instruction(writer, (const uint8_t[]){ __VA_ARGS__ }, \
+			  sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+void write_nops(struct code_writer *writer, size_t size_bytes);
+void write_constant(struct code_writer *writer, int reg, uint64_t value);
+
+/* `reg` is a register, or the opcode's extension. */
+void write_with_slot(struct code_writer *writer, enum writer_opcode opcode, int reg, uint32_t slot);
+
+/* Loads the address into r11, or what it holds. It is the program's, so it may name r11 too. */
+void write_address_to_r11(struct code_writer *writer, enum writer_opcode opcode,
+			  const struct writer_address *address);
+
+/* The same for an address that is the translator's own. */
+void write_with_address(struct code_writer *writer, enum writer_opcode opcode, int reg,
+			const struct writer_address *address);
+
+struct writer_address writer_address_of(const struct chain_step *step,
+					const ZydisDecodedOperand *operand);
+bool writer_reaches(const struct code_writer *writer, uint64_t address);
+
+/* Frees r11; puts the program's value back in it; puts that value where blocks expect it. */
+void writer_borrow_r11(struct code_writer *writer);
+void writer_return_r11(struct code_writer *writer);
+void writer_settle_r11(struct code_writer *writer);
+
+void writer_spill(struct code_writer *writer, int reg);
+void writer_unspill(struct code_writer *writer);
+
+/* Between these the arithmetic flags are free. Both overwrite r11. */
+void writer_spill_flags(struct code_writer *writer);
+void writer_restore_flags(struct code_writer *writer);
+
+/* The counter changes with the last instruction written. */
+void write_count(struct code_writer *writer, uint32_t site, int8_t amount, uint16_t live_flags);
+
+/* Returns the branch's last four bytes, for code_cache_link(). `target` may be NULL for now. */
+uint8_t *write_branch(struct code_writer *writer, int condition, const uint8_t *target);
+
+/* Leaves through the gate whose address is in `gate_slot`. Returns the first instruction. */
+uint8_t *write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request);
+void write_gate_jump(struct code_writer *writer, uint32_t gate_slot);
