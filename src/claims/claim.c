@@ -141,9 +141,9 @@ const char *claim_scan_version(const char *text, uint64_t *version)
 
 bool claim_comparable(const struct claim *claim, const struct property *property, uint64_t *value)
 {
-	if (claim->state != CLAIM_ANSWERED || property->shape == SHAPE_LIST)
+	if (claim->state != CLAIM_ANSWERED || property->shape == PROPERTY_SHAPE_LIST)
 		return false;
-	if (property->shape == SHAPE_TEXT)
+	if (property->shape == PROPERTY_SHAPE_TEXT)
 		return strncasecmp(claim->text, "OpenCL", strlen("OpenCL")) == 0 &&
 		       claim_scan_version(claim->text + strcspn(claim->text, "0123456789"), value);
 	*value = claim->number;

@@ -31,7 +31,7 @@ struct claim_item {
 struct claim {
 	enum claim_state state;
 	int status; /* with which the driver refused */
-	char *text; /* of SHAPE_TEXT and PROPERTY_WORDS */
+	char *text; /* of PROPERTY_SHAPE_TEXT and PROPERTY_WORDS */
 	uint64_t number;
 	uint64_t unknown_flags; /* that the dump doesn't show */
 	struct claim_item *items;

@@ -7,7 +7,7 @@
 #include "platform/host/sysfs.h"
 #include "platform/timing/fma_units.h"
 
-static struct host_cores *find_kind(const struct host *host, unsigned slowness)
+static struct host_cores *find_kind(const struct host_claims *host, unsigned slowness)
 {
 	for (size_t i = 0; i < host->kind_count; i++)
 		if (host->kinds[i].first->slowness == slowness)
@@ -32,7 +32,7 @@ static void examine(struct host_cores *kind, bool settles_fma)
 }
 
 /* Favoured cores of one design differ in their clock alone, and make no hybrid. */
-static void merge_alike_kinds(struct host *host)
+static void merge_alike_kinds(struct host_claims *host)
 {
 	size_t kept = 0;
 
@@ -49,12 +49,12 @@ static void merge_alike_kinds(struct host *host)
 	host->kind_count = kept;
 }
 
-int host_load(struct host *host, bool settles_fma, struct error *err)
+int host_load(struct host_claims *host, bool settles_fma, struct error *err)
 {
 	struct cpu_list allowed = { 0 };
 	int rc;
 
-	*host = (struct host){ 0 };
+	*host = (struct host_claims){ 0 };
 	rc = topology_load(&host->topology, err);
 	if (rc < 0)
 		return rc;
@@ -80,11 +80,11 @@ int host_load(struct host *host, bool settles_fma, struct error *err)
 	return 0;
 }
 
-void host_release(struct host *host)
+void host_release(struct host_claims *host)
 {
 	topology_release(&host->topology);
 	free(host->kinds);
-	*host = (struct host){ 0 };
+	*host = (struct host_claims){ 0 };
 }
 
 char *host_kind_id(size_t kind)

@@ -13,21 +13,21 @@ struct host_cores {
 	size_t core_count;
 };
 
-struct host {
+struct host_claims {
 	struct topology topology;
 	struct host_cores *kinds; /* the fastest first */
 	size_t kind_count;
 };
 
 /* `settles_fma` times whether the cores have all of their design's 512-bit arithmetic. */
-int host_load(struct host *host, bool settles_fma, struct error *err);
-void host_release(struct host *host);
+int host_load(struct host_claims *host, bool settles_fma, struct error *err);
+void host_release(struct host_claims *host);
 
 /* "cpu", or "cpu-2" for a hybrid's second kind of core. New text. */
 char *host_kind_id(size_t kind);
 
 /* Adds the tables `cpus`, `cpu_clocks`, `cpu_caches` and `numa_nodes`, and rows of `properties`. */
-void host_describe(const struct host *host, struct document *document);
+void host_describe(const struct host_claims *host, struct document *document);
 
 /* Copies what host_describe() put into `saved`. Returns false if there is none. */
 bool host_copy_description(const struct document *saved, struct document *document);

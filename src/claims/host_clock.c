@@ -125,11 +125,11 @@ void host_clocks_try(const struct host_clocks *clocks, struct claimant *device)
 	/* A clock of 0 has a rule of its own. */
 	if (megahertz)
 		claimant_add_trial(
-			device,
-			&(struct trial){ "clock-is-maximum", "CL_DEVICE_MAX_CLOCK_FREQUENCY",
-					 isnan(least) ? TRUTH_UNKNOWN :
-							truth_of(1e6 * (double)megahertz >= least),
-					 found, required });
+			device, &(struct claim_trial){
+					"clock-is-maximum", "CL_DEVICE_MAX_CLOCK_FREQUENCY",
+					isnan(least) ? TRUTH_UNKNOWN :
+						       truth_of(1e6 * (double)megahertz >= least),
+					found, required });
 	free(found);
 	free(required);
 }

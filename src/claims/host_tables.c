@@ -269,7 +269,7 @@ static void describe_nodes(struct document *document, const struct topology *top
 	}
 }
 
-void host_describe(const struct host *host, struct document *document)
+void host_describe(const struct host_claims *host, struct document *document)
 {
 	for (size_t i = 0; i < host->kind_count; i++) {
 		const struct host_cores *kind = &host->kinds[i];

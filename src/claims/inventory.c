@@ -21,7 +21,7 @@ static struct claimant *claimant_new(enum property_owner kind)
 	return claimant;
 }
 
-static void release_trial(struct trial *trial)
+static void release_trial(struct claim_trial *trial)
 {
 	free((char *)trial->rule);
 	free((char *)trial->query);
@@ -47,7 +47,7 @@ static void claimant_free(struct claimant *claimant)
 
 struct claimant *inventory_add_platform(struct inventory *inventory, unsigned number)
 {
-	struct claimant *platform = claimant_new(OWNER_PLATFORM);
+	struct claimant *platform = claimant_new(PROPERTY_OWNER_PLATFORM);
 
 	snprintf(platform->id, sizeof(platform->id), "%u", number);
 	*ARRAY_APPEND(inventory->platforms, inventory->platform_count) = platform;
@@ -57,7 +57,7 @@ struct claimant *inventory_add_platform(struct inventory *inventory, unsigned nu
 struct claimant *inventory_add_device(struct inventory *inventory, struct claimant *platform,
 				      unsigned number)
 {
-	struct claimant *device = claimant_new(OWNER_DEVICE);
+	struct claimant *device = claimant_new(PROPERTY_OWNER_DEVICE);
 
 	snprintf(device->id, sizeof(device->id), "%.10s:%u", platform->id, number);
 	device->platform = platform;
@@ -69,7 +69,7 @@ struct claimant *inventory_add_device(struct inventory *inventory, struct claima
 struct claimant *inventory_loader(struct inventory *inventory)
 {
 	if (!inventory->loader) {
-		inventory->loader = claimant_new(OWNER_LOADER);
+		inventory->loader = claimant_new(PROPERTY_OWNER_LOADER);
 		snprintf(inventory->loader->id, sizeof(inventory->loader->id), "loader");
 	}
 	return inventory->loader;
@@ -140,7 +140,7 @@ int inventory_check_choice(const struct inventory *inventory, const struct devic
 	}
 	error_format(err, "the dump has no such device");
 	INVENTORY_FOREACH (claimant, inventory) {
-		if (claimant->kind != OWNER_DEVICE)
+		if (claimant->kind != PROPERTY_OWNER_DEVICE)
 			continue;
 		error_format(err, "%s%s%s (%.60s)", err->message, separator, claimant->id,
 			     claimant_name(claimant));
@@ -151,7 +151,7 @@ int inventory_check_choice(const struct inventory *inventory, const struct devic
 
 struct claim *claimant_claim(const struct claimant *claimant, const struct property *property)
 {
-	if (property->owner == OWNER_PLATFORM)
+	if (property->owner == PROPERTY_OWNER_PLATFORM)
 		claimant = claimant->platform;
 	return &claimant->claims[property->index];
 }
@@ -183,13 +183,13 @@ const char *claimant_text(const struct claimant *claimant, const char *name)
 const char *claimant_name(const struct claimant *claimant)
 {
 	return claimant_text(claimant,
-			     claimant->kind == OWNER_DEVICE ? "NAME" : "CL_PLATFORM_NAME");
+			     claimant->kind == PROPERTY_OWNER_DEVICE ? "NAME" : "CL_PLATFORM_NAME");
 }
 
 uint64_t claimant_version(const struct claimant *claimant)
 {
-	const struct property *property =
-		property_find(claimant->kind == OWNER_DEVICE ? "VERSION" : "CL_PLATFORM_VERSION");
+	const struct property *property = property_find(
+		claimant->kind == PROPERTY_OWNER_DEVICE ? "VERSION" : "CL_PLATFORM_VERSION");
 	uint64_t version;
 
 	return claim_comparable(claimant_claim(claimant, property), property, &version) ? version :
@@ -209,7 +209,8 @@ enum opencl_kind claimant_device_kind(const struct claimant *device)
 
 enum truth claimant_has_extension(const struct claimant *claimant, const char *pattern)
 {
-	const char *list = claimant->kind == OWNER_DEVICE ? "EXTENSIONS" : "CL_PLATFORM_EXTENSIONS";
+	const char *list =
+		claimant->kind == PROPERTY_OWNER_DEVICE ? "EXTENSIONS" : "CL_PLATFORM_EXTENSIONS";
 
 	return claim_lists(claimant_named(claimant, list), pattern);
 }
@@ -236,9 +237,9 @@ bool claimant_architecture(const struct claimant *device, struct gpu_architectur
 	return gpu_architecture_recognise(&identity, architecture);
 }
 
-void claimant_add_trial(struct claimant *claimant, const struct trial *trial)
+void claimant_add_trial(struct claimant *claimant, const struct claim_trial *trial)
 {
-	struct trial *slot = NULL;
+	struct claim_trial *slot = NULL;
 
 	for (size_t i = 0; !slot && i < claimant->trial_count; i++)
 		if (text_equal(claimant->trials[i].rule, trial->rule) &&
@@ -248,6 +249,6 @@ void claimant_add_trial(struct claimant *claimant, const struct trial *trial)
 		release_trial(slot);
 	else
 		slot = ARRAY_APPEND(claimant->trials, claimant->trial_count);
-	*slot = (struct trial){ text_copy(trial->rule), text_copy(trial->query), trial->held,
-				text_copy(trial->found), text_copy(trial->required) };
+	*slot = (struct claim_trial){ text_copy(trial->rule), text_copy(trial->query), trial->held,
+				      text_copy(trial->found), text_copy(trial->required) };
 }

@@ -6,7 +6,7 @@
 #include "platform/opencl/devices.h"
 
 /* Something that was done to a driver, rather than read from it, to judge a rule. */
-struct trial {
+struct claim_trial {
 	const char *rule;
 	const char *query; /* may be NULL */
 	enum truth held;   /* unknown if it could not be tried */
@@ -19,7 +19,7 @@ struct claimant {
 	enum property_owner kind;
 	char id[24];	      /* "0", "0:1" or "loader" */
 	struct claim *claims; /* by the property's index */
-	struct trial *trials;
+	struct claim_trial *trials;
 	size_t trial_count;
 
 	struct claimant *platform; /* a platform's is itself */
@@ -84,4 +84,4 @@ enum truth claimant_has_extension(const struct claimant *claimant, const char *p
 bool claimant_architecture(const struct claimant *device, struct gpu_architecture *architecture);
 
 /* Copies it. A later trial of the same rule and query replaces an earlier one. */
-void claimant_add_trial(struct claimant *claimant, const struct trial *trial);
+void claimant_add_trial(struct claimant *claimant, const struct claim_trial *trial);

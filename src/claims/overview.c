@@ -57,11 +57,11 @@ static void append_part(char **line, const struct claimant *claimant, const stru
 
 	if (property->owner != claimant->kind || claim->state != CLAIM_ANSWERED)
 		return;
-	if (property->shape == SHAPE_FLAGS)
+	if (property->shape == PROPERTY_SHAPE_FLAGS)
 		value = describe_type(claim, property);
 	else
 		value = spelling_meaning(claim, property) ?: spelling_brief(claim, property);
-	if (property->shape != SHAPE_TEXT || *claim->text)
+	if (property->shape != PROPERTY_SHAPE_TEXT || *claim->text)
 		text_append(line, "%s%s%s%s", *line ? ", " : "", part->before, text_trim(value),
 			    part->after);
 	free(value);
@@ -107,7 +107,7 @@ static void describe_claimant(struct table *table, const struct claimant *claima
 		add_line(table, claimant, parts[i].item, line);
 		line = NULL;
 	}
-	if (claimant->kind == OWNER_PLATFORM) {
+	if (claimant->kind == PROPERTY_OWNER_PLATFORM) {
 		if (claimant_named(claimant, "DEVICES")->state &&
 		    !claimant_number(claimant, "DEVICES"))
 			add_line(table, claimant, "devices", text_copy("none"));

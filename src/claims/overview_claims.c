@@ -50,7 +50,7 @@ static void write_claim(FILE *out, const struct claim *claim, const struct prope
 
 	if (claim->item_count && !is_short_list) {
 		write_items(out, name, claim, property);
-	} else if (property->shape == SHAPE_FLAGS && claim->number) {
+	} else if (property->shape == PROPERTY_SHAPE_FLAGS && claim->number) {
 		write_flags(out, name, claim->number, property);
 	} else {
 		char *value = claim->text && *claim->text ? text_copy(claim->text) :
@@ -66,11 +66,12 @@ static void write_claim(FILE *out, const struct claim *claim, const struct prope
 static void list_claimant(const struct claimant *claimant, struct document *document)
 {
 	char *id = text_format("claims-%s", claimant->id);
-	char *title = claimant->kind == OWNER_LOADER ?
-			      text_copy("The ICD loader") :
-			      text_format("%s %s: %s",
-					  claimant->kind == OWNER_DEVICE ? "Device" : "Platform",
-					  claimant->id, claimant_name(claimant));
+	char *title =
+		claimant->kind == PROPERTY_OWNER_LOADER ?
+			text_copy("The ICD loader") :
+			text_format("%s %s: %s",
+				    claimant->kind == PROPERTY_OWNER_DEVICE ? "Device" : "Platform",
+				    claimant->id, claimant_name(claimant));
 	char *text = NULL;
 	size_t size_bytes;
 	FILE *out = memory_require(open_memstream(&text, &size_bytes));

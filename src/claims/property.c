@@ -19,29 +19,29 @@ static const struct layout {
 	enum property_shape shape;
 	size_t element_bytes;
 } layouts[] = {
-	[PROPERTY_TEXT] = { "text", SHAPE_TEXT, 1 },
-	[PROPERTY_UUID] = { "uuid", SHAPE_TEXT, 16 },
-	[PROPERTY_LUID] = { "luid", SHAPE_TEXT, 8 },
-	[PROPERTY_TOPOLOGY] = { "topology", SHAPE_TEXT, 24 },
-	[PROPERTY_PCI] = { "pci", SHAPE_TEXT, 16 },
-	[PROPERTY_FAMILIES] = { "families", SHAPE_TEXT, 88 },
-	[PROPERTY_BOOL] = { "bool", SHAPE_NUMBER, 4 },
-	[PROPERTY_U32] = { "u32", SHAPE_NUMBER, 4 },
-	[PROPERTY_U64] = { "u64", SHAPE_NUMBER, 8 },
-	[PROPERTY_SIZE] = { "size", SHAPE_NUMBER, sizeof(size_t) },
-	[PROPERTY_HEX] = { "hex", SHAPE_NUMBER, 4 },
-	[PROPERTY_VERSION] = { "version", SHAPE_NUMBER, 4 },
-	[PROPERTY_ENUM] = { "enum", SHAPE_NUMBER, 4 },
-	[PROPERTY_FLAGS] = { "flags", SHAPE_FLAGS, 8 },
-	[PROPERTY_ROWS] = { "rows", SHAPE_FLAGS, 8 },
-	[PROPERTY_WORDS] = { "words", SHAPE_LIST, 1 },
-	[PROPERTY_VERSIONS] = { "versions", SHAPE_LIST, 68 },
-	[PROPERTY_ENUMS] = { "enums", SHAPE_LIST, 4 },
-	[PROPERTY_WIDE_ENUMS] = { "wide_enums", SHAPE_LIST, 8 },
-	[PROPERTY_SIZES] = { "sizes", SHAPE_LIST, sizeof(size_t) },
-	[PROPERTY_U32S] = { "u32s", SHAPE_LIST, 4 },
-	[PROPERTY_HANDLES] = { "handles", SHAPE_LIST, sizeof(void *) },
-	[PROPERTY_TEXTS] = { "texts", SHAPE_LIST, sizeof(void *) },
+	[PROPERTY_TEXT] = { "text", PROPERTY_SHAPE_TEXT, 1 },
+	[PROPERTY_UUID] = { "uuid", PROPERTY_SHAPE_TEXT, 16 },
+	[PROPERTY_LUID] = { "luid", PROPERTY_SHAPE_TEXT, 8 },
+	[PROPERTY_TOPOLOGY] = { "topology", PROPERTY_SHAPE_TEXT, 24 },
+	[PROPERTY_PCI] = { "pci", PROPERTY_SHAPE_TEXT, 16 },
+	[PROPERTY_FAMILIES] = { "families", PROPERTY_SHAPE_TEXT, 88 },
+	[PROPERTY_BOOL] = { "bool", PROPERTY_SHAPE_NUMBER, 4 },
+	[PROPERTY_U32] = { "u32", PROPERTY_SHAPE_NUMBER, 4 },
+	[PROPERTY_U64] = { "u64", PROPERTY_SHAPE_NUMBER, 8 },
+	[PROPERTY_SIZE] = { "size", PROPERTY_SHAPE_NUMBER, sizeof(size_t) },
+	[PROPERTY_HEX] = { "hex", PROPERTY_SHAPE_NUMBER, 4 },
+	[PROPERTY_VERSION] = { "version", PROPERTY_SHAPE_NUMBER, 4 },
+	[PROPERTY_ENUM] = { "enum", PROPERTY_SHAPE_NUMBER, 4 },
+	[PROPERTY_FLAGS] = { "flags", PROPERTY_SHAPE_FLAGS, 8 },
+	[PROPERTY_ROWS] = { "rows", PROPERTY_SHAPE_FLAGS, 8 },
+	[PROPERTY_WORDS] = { "words", PROPERTY_SHAPE_LIST, 1 },
+	[PROPERTY_VERSIONS] = { "versions", PROPERTY_SHAPE_LIST, 68 },
+	[PROPERTY_ENUMS] = { "enums", PROPERTY_SHAPE_LIST, 4 },
+	[PROPERTY_WIDE_ENUMS] = { "wide_enums", PROPERTY_SHAPE_LIST, 8 },
+	[PROPERTY_SIZES] = { "sizes", PROPERTY_SHAPE_LIST, sizeof(size_t) },
+	[PROPERTY_U32S] = { "u32s", PROPERTY_SHAPE_LIST, 4 },
+	[PROPERTY_HANDLES] = { "handles", PROPERTY_SHAPE_LIST, sizeof(void *) },
+	[PROPERTY_TEXTS] = { "texts", PROPERTY_SHAPE_LIST, sizeof(void *) },
 };
 
 static struct {
@@ -91,10 +91,10 @@ static void set_type(struct property *property, const char *name)
 static enum property_owner owner_of(const char *name)
 {
 	if (text_starts_with(name, "CL_ICDL_"))
-		return OWNER_LOADER;
+		return PROPERTY_OWNER_LOADER;
 	return text_starts_with(name, "CL_PLATFORM_") || text_equal(name, "DEVICES") ?
-		       OWNER_PLATFORM :
-		       OWNER_DEVICE;
+		       PROPERTY_OWNER_PLATFORM :
+		       PROPERTY_OWNER_DEVICE;
 }
 
 static void read_property(const struct tsv *table, size_t row, struct property *property)

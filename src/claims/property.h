@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum property_owner { OWNER_PLATFORM, OWNER_DEVICE, OWNER_LOADER };
+enum property_owner { PROPERTY_OWNER_PLATFORM, PROPERTY_OWNER_DEVICE, PROPERTY_OWNER_LOADER };
 
 /* How a driver lays the answer out. */
 enum property_type {
@@ -35,7 +35,12 @@ enum property_type {
 };
 
 /* Which members of a struct claim hold the answer. */
-enum property_shape { SHAPE_TEXT, SHAPE_NUMBER, SHAPE_FLAGS, SHAPE_LIST };
+enum property_shape {
+	PROPERTY_SHAPE_TEXT,
+	PROPERTY_SHAPE_NUMBER,
+	PROPERTY_SHAPE_FLAGS,
+	PROPERTY_SHAPE_LIST
+};
 
 struct property_constant {
 	uint64_t value;

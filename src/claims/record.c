@@ -75,7 +75,7 @@ static void put_claim(json_t *cells, const struct claim *claim, const struct pro
 	}
 	if (property->type == PROPERTY_BOOL)
 		json_object_set_new(cells, "value", json_boolean(claim->number));
-	else if (property->shape == SHAPE_NUMBER && property->type != PROPERTY_ENUM &&
+	else if (property->shape == PROPERTY_SHAPE_NUMBER && property->type != PROPERTY_ENUM &&
 		 claim->number <= INT64_MAX)
 		json_object_set_new(cells, "value", json_integer((json_int_t)claim->number));
 	else
@@ -89,7 +89,7 @@ static void put_claim(json_t *cells, const struct claim *claim, const struct pro
 		json_object_set_new(cells, "varies", json_true());
 }
 
-static void put_trial(json_t *cells, const struct trial *trial)
+static void put_trial(json_t *cells, const struct claim_trial *trial)
 {
 	put_text(cells, "rule", text_copy(trial->rule));
 	put_text(cells, "query", text_copy(trial->query));
@@ -169,7 +169,7 @@ void record_send_claim(const struct claim *claim, const struct property *propert
 	send_line(cells);
 }
 
-void record_send_trial(const struct trial *trial)
+void record_send_trial(const struct claim_trial *trial)
 {
 	json_t *cells = json_object();
 
@@ -205,9 +205,10 @@ static void read_unknown_part(struct claim *claim, const struct property *proper
 {
 	struct claim flags = { 0 };
 
-	if (property->shape == SHAPE_LIST)
+	if (property->shape == PROPERTY_SHAPE_LIST)
 		claim->is_partial = true;
-	else if (property->shape == SHAPE_FLAGS && spelling_parse(&flags, property, unknown))
+	else if (property->shape == PROPERTY_SHAPE_FLAGS &&
+		 spelling_parse(&flags, property, unknown))
 		claim->unknown_flags = flags.number;
 }
 
@@ -221,11 +222,11 @@ static void read_claim(struct claim *claim, const struct property *property, con
 		claim->state = CLAIM_REFUSED;
 		claim->status = (int)json_integer_value(status);
 	} else if (json_is_string(value) &&
-		   (property->shape == SHAPE_TEXT || property->type == PROPERTY_WORDS)) {
+		   (property->shape == PROPERTY_SHAPE_TEXT || property->type == PROPERTY_WORDS)) {
 		claim_set_text(claim, property, json_string_value(value));
 	} else if (json_is_string(value)) {
 		spelling_parse(claim, property, json_string_value(value));
-	} else if (property->shape == SHAPE_NUMBER &&
+	} else if (property->shape == PROPERTY_SHAPE_NUMBER &&
 		   (json_is_boolean(value) ||
 		    (json_is_integer(value) && json_integer_value(value) >= 0))) {
 		claim->state = CLAIM_ANSWERED;
@@ -238,8 +239,9 @@ static void read_claim(struct claim *claim, const struct property *property, con
 void record_read_row(struct claimant *claimant, const json_t *cells)
 {
 	const struct property *property = property_of(cells);
-	struct trial trial = { cell_text(cells, "rule"), cell_text(cells, "query"), TRUTH_UNKNOWN,
-			       cell_text(cells, "found"), cell_text(cells, "required") };
+	struct claim_trial trial = { cell_text(cells, "rule"), cell_text(cells, "query"),
+				     TRUTH_UNKNOWN, cell_text(cells, "found"),
+				     cell_text(cells, "required") };
 
 	if (property && property->owner == claimant->kind)
 		read_claim(claimant_claim(claimant, property), property, cells);

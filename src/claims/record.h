@@ -16,7 +16,7 @@ void record_inventory(const struct inventory *inventory, const struct device_cho
 
 /* In a child. */
 void record_send_claim(const struct claim *claim, const struct property *property);
-void record_send_trial(const struct trial *trial);
+void record_send_trial(const struct claim_trial *trial);
 
 /* Whether the object is such a row. */
 bool record_is_row(const json_t *cells);

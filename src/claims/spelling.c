@@ -46,9 +46,9 @@ char *spelling_raw(const struct claim *claim, const struct property *property)
 
 	if (claim->text)
 		return text_copy(claim->text);
-	if (property->shape == SHAPE_LIST)
+	if (property->shape == PROPERTY_SHAPE_LIST)
 		return spell_list(claim, property);
-	if (property->shape == SHAPE_FLAGS)
+	if (property->shape == PROPERTY_SHAPE_FLAGS)
 		return spelling_flags(property, claim->number);
 	if (property->type == PROPERTY_BOOL)
 		return text_copy(claim->number ? "CL_TRUE" : "CL_FALSE");
@@ -109,7 +109,7 @@ char *spelling_meaning(const struct claim *claim, const struct property *propert
 		return NULL;
 	if (text_equal(property->unit, "KiB"))
 		return describe_free_memory(claim);
-	if (property->shape != SHAPE_NUMBER)
+	if (property->shape != PROPERTY_SHAPE_NUMBER)
 		return NULL;
 	if (property->type == PROPERTY_VERSION)
 		return spelling_version(property, claim->number);
@@ -142,7 +142,7 @@ char *spelling_brief(const struct claim *claim, const struct property *property)
 	else if (meaning)
 		text = text_format("%s (%s)", raw, meaning);
 	else if (!*raw)
-		text = text_copy(property->shape == SHAPE_FLAGS ? "0" : "empty");
+		text = text_copy(property->shape == PROPERTY_SHAPE_FLAGS ? "0" : "empty");
 	else
 		text = text_format("%.*s%s", BRIEF_LIMIT_BYTES, raw,
 				   strlen(raw) > BRIEF_LIMIT_BYTES ? "..." : "");

@@ -211,11 +211,11 @@ bool spelling_parse(struct claim *claim, const struct property *property, const 
 		free(copy);
 		return parse_refusal(claim, text);
 	}
-	if (property->shape == SHAPE_TEXT || property->type == PROPERTY_WORDS)
+	if (property->shape == PROPERTY_SHAPE_TEXT || property->type == PROPERTY_WORDS)
 		claim_set_text(claim, property, copy);
-	else if (property->shape == SHAPE_FLAGS)
+	else if (property->shape == PROPERTY_SHAPE_FLAGS)
 		parsed = parse_flags(claim, property, copy);
-	else if (property->shape == SHAPE_LIST)
+	else if (property->shape == PROPERTY_SHAPE_LIST)
 		parsed = parse_list(claim, property, text_trim(copy));
 	else if ((parsed = parse_number(property, text_trim(copy), &number)))
 		claim->number = number;

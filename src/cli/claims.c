@@ -127,8 +127,8 @@ void claims_summarise(const struct claims *claims, const struct device_choice *c
 	char *text = NULL;
 
 	INVENTORY_FOREACH (claimant, &claims->inventory)
-		device_count +=
-			claimant->kind == OWNER_DEVICE && inventory_is_chosen(choice, claimant);
+		device_count += claimant->kind == PROPERTY_OWNER_DEVICE &&
+				inventory_is_chosen(choice, claimant);
 	append_count(&text, "The claims of ", device_count, "OpenCL device");
 	append_count(&text, " have ", tally->findings[FINDING_VIOLATION], "violation");
 	append_count(&text, ", ", tally->findings[FINDING_WARNING], "warning");

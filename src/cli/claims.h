@@ -17,8 +17,8 @@ extern const struct argp claims_argp;
 
 struct claims {
 	struct inventory inventory;
-	struct host host;	/* of this machine; empty for a dump */
-	struct document *saved; /* if the dump is a result of hwassay's */
+	struct host_claims host; /* of this machine; empty for a dump */
+	struct document *saved;	 /* if the dump is a result of hwassay's */
 };
 
 enum claims_flag {

@@ -126,7 +126,8 @@ static int add_devices(struct invocation *call, const struct peak_options *optio
 	INVENTORY_FOREACH (device, &claims->inventory) {
 		struct peak_gpu gpu;
 
-		if (device->kind != OWNER_DEVICE || !inventory_is_chosen(&call->devices, device))
+		if (device->kind != PROPERTY_OWNER_DEVICE ||
+		    !inventory_is_chosen(&call->devices, device))
 			continue;
 		if (claimant_device_kind(device) == OPENCL_CPU) {
 			if (options->source.path)

@@ -34,7 +34,7 @@ static bool is_near(double value, double other, double factor)
 static void conclude(struct claimant *device, const char *rule, const char *query, enum truth held,
 		     char *found, char *required)
 {
-	claimant_add_trial(device, &(struct trial){ rule, query, held, found, required });
+	claimant_add_trial(device, &(struct claim_trial){ rule, query, held, found, required });
 	free(found);
 	free(required);
 }

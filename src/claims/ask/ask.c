@@ -32,9 +32,9 @@ void ask_try_version_spaces(struct claimant *claimant)
 		if (property_find(versions[i].query)->owner != claimant->kind || !rest || *rest)
 			continue;
 		quoted = text_format("\"%.100s\"", text);
-		claimant_add_trial(claimant,
-				   &(struct trial){ versions[i].rule, versions[i].query, TRUTH_NO,
-						    quoted, "a space after the minor version" });
+		claimant_add_trial(claimant, &(struct claim_trial){
+						     versions[i].rule, versions[i].query, TRUTH_NO,
+						     quoted, "a space after the minor version" });
 		free(quoted);
 	}
 }
@@ -71,12 +71,12 @@ static int ask_once(const struct ask_options *options, struct inventory *invento
 	int rc;
 
 #if HAVE_OPENCL
-	struct visit visit = { .options = options };
+	struct ask_visit visit = { .options = options };
 
 	visitor.context = &visit;
-	visitor.loader = visit_loader;
-	visitor.platform = visit_platform;
-	visitor.device = visit_device;
+	visitor.loader = ask_visit_loader;
+	visitor.platform = ask_visit_platform;
+	visitor.device = ask_visit_device;
 #endif
 	*inventory = (struct inventory){ 0 };
 	/* Read once, for all the children. */

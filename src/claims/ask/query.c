@@ -28,7 +28,7 @@
 cl_int query_call(enum property_owner owner, void *handle, uint32_t code, size_t room_bytes,
 		  void *value, size_t *size_bytes)
 {
-	if (owner == OWNER_PLATFORM)
+	if (owner == PROPERTY_OWNER_PLATFORM)
 		return cl.clGetPlatformInfo(handle, code, room_bytes, value, size_bytes);
 	return cl.clGetDeviceInfo(handle, code, room_bytes, value, size_bytes);
 }
@@ -42,7 +42,7 @@ void query_send_trial(const char *rule, const char *query, enum truth held, cons
 	va_start(args, found_format);
 	found = text_vformat(found_format, args);
 	va_end(args);
-	record_send_trial(&(struct trial){ rule, query, held, found, required });
+	record_send_trial(&(struct claim_trial){ rule, query, held, found, required });
 	free(found);
 }
 
@@ -148,7 +148,8 @@ static void read_answer(struct claim *claim, const struct property *property,
 			const unsigned char *bytes, size_t size_bytes, struct query_breach *breach)
 {
 	size_t element_bytes = property->element_bytes;
-	bool is_array = property->shape == SHAPE_LIST || property->type == PROPERTY_FAMILIES;
+	bool is_array =
+		property->shape == PROPERTY_SHAPE_LIST || property->type == PROPERTY_FAMILIES;
 
 	if (element_bytes == 1) {
 		read_string(claim, property, (const char *)bytes, size_bytes, breach);
@@ -159,16 +160,17 @@ static void read_answer(struct claim *claim, const struct property *property,
 		snprintf(breach->required, sizeof(breach->required), "%s%zu bytes",
 			 is_array ? "a multiple of " : "", element_bytes);
 		/* A number of the other width can still be read. */
-		if (is_array || property->shape == SHAPE_TEXT ||
+		if (is_array || property->shape == PROPERTY_SHAPE_TEXT ||
 		    (size_bytes != 4 && size_bytes != 8))
 			return;
 	}
 	claim->state = CLAIM_ANSWERED;
-	if (property->shape == SHAPE_TEXT)
+	if (property->shape == PROPERTY_SHAPE_TEXT)
 		claim->text = spell_structure(bytes, size_bytes, property);
 	else if (!is_array)
 		claim->number = read_number(bytes, size_bytes);
-	for (size_t at = 0; property->shape == SHAPE_LIST && at < size_bytes; at += element_bytes)
+	for (size_t at = 0; property->shape == PROPERTY_SHAPE_LIST && at < size_bytes;
+	     at += element_bytes)
 		read_element(claim, property, bytes + at, breach);
 	if (property->type == PROPERTY_BOOL && claim->number > 1) {
 		BREACH(breach, "boolean-value", "%" PRIu64, claim->number);
@@ -184,7 +186,8 @@ struct query_breach query_ask(void *handle, const struct property *property, str
 	size_t size_bytes = 0;
 	cl_int status;
 
-	opencl_doing("clGet%sInfo(%s)", property->owner == OWNER_PLATFORM ? "Platform" : "Device",
+	opencl_doing("clGet%sInfo(%s)",
+		     property->owner == PROPERTY_OWNER_PLATFORM ? "Platform" : "Device",
 		     property->name);
 	status = query_call(property->owner, handle, property->code, 0, NULL, &size_bytes);
 	/* AMD names the size of one value, and gives the second only if there is room for it. */

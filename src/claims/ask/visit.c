@@ -13,7 +13,7 @@
 /* The rules that every answer is held to, as it arrives. */
 static const char *const answer_rules[] = { "query-size", "string-terminated", "boolean-value" };
 
-void visit_loader(void *context)
+void ask_visit_loader(void *context)
 {
 	cl_int (*get)(cl_uint, size_t, void *, size_t *) = NULL;
 
@@ -25,7 +25,7 @@ void visit_loader(void *context)
 		const struct property *property = property_at(i);
 		char text[LOADER_TEXT_BYTES] = "";
 
-		if (property->owner == OWNER_LOADER &&
+		if (property->owner == PROPERTY_OWNER_LOADER &&
 		    get(property->code, sizeof(text) - 1, text, NULL) == CL_SUCCESS)
 			record_send_claim(&(struct claim){ .state = CLAIM_ANSWERED, .text = text },
 					  property);
@@ -33,7 +33,7 @@ void visit_loader(void *context)
 }
 
 /* Returns the rule that the answer broke, or NULL. */
-static const char *ask_one(const struct visit *visit, void *handle, struct claimant *claimant,
+static const char *ask_one(const struct ask_visit *visit, void *handle, struct claimant *claimant,
 			   const struct property *property)
 {
 	enum truth is_defined = condition_holds(property->asked, claimant, property);
@@ -56,7 +56,7 @@ static const char *ask_one(const struct visit *visit, void *handle, struct claim
 	return breach.rule;
 }
 
-static void ask_all(const struct visit *visit, void *handle, struct claimant *claimant)
+static void ask_all(const struct ask_visit *visit, void *handle, struct claimant *claimant)
 {
 	bool is_broken[ARRAY_LENGTH(answer_rules)] = { false };
 
@@ -79,9 +79,9 @@ static void ask_all(const struct visit *visit, void *handle, struct claimant *cl
 					 "in every answer");
 }
 
-void visit_platform(void *platform, void *context)
+void ask_visit_platform(void *platform, void *context)
 {
-	struct visit *visit = context;
+	struct ask_visit *visit = context;
 	struct claimant *claimant = inventory_add_platform(&visit->seen, 0);
 
 	ask_all(visit, platform, claimant);
@@ -89,7 +89,7 @@ void visit_platform(void *platform, void *context)
 		convention_try_platform(platform, claimant);
 }
 
-cl_kernel visit_build_kernel(const struct opencl_session *session)
+cl_kernel ask_visit_build_kernel(const struct opencl_session *session)
 {
 	static const char source[] =
 		"kernel void fill(global uint *out) { out[get_global_id(0)] = get_local_id(0); }\n";
@@ -126,7 +126,7 @@ static void ask_kernel(cl_platform_id platform, cl_device_id device)
 		query_send_trial("compiler-works", "CL_DEVICE_COMPILER_AVAILABLE", TRUTH_UNKNOWN,
 				 NULL, "%s", err.message);
 	} else {
-		cl_kernel kernel = visit_build_kernel(&session);
+		cl_kernel kernel = ask_visit_build_kernel(&session);
 
 		if (kernel)
 			cl.clReleaseKernel(kernel);
@@ -136,9 +136,9 @@ static void ask_kernel(cl_platform_id platform, cl_device_id device)
 		cl.clReleaseContext(session.context);
 }
 
-void visit_device(void *platform, void *device, void *context)
+void ask_visit_device(void *platform, void *device, void *context)
 {
-	struct visit *visit = context;
+	struct ask_visit *visit = context;
 	struct claimant *parent = visit->seen.platforms[visit->seen.platform_count - 1];
 	struct claimant *claimant = inventory_add_device(&visit->seen, parent, 0);
 

@@ -113,7 +113,8 @@ static void read_array(struct claim *claim, const struct property *property, con
 
 static void read_value(struct claim *claim, const struct property *property, const json_t *value)
 {
-	bool is_scalar = property->shape == SHAPE_NUMBER || property->shape == SHAPE_FLAGS;
+	bool is_scalar =
+		property->shape == PROPERTY_SHAPE_NUMBER || property->shape == PROPERTY_SHAPE_FLAGS;
 
 	value = raw_member(value);
 	if (json_is_string(value)) {
@@ -121,7 +122,7 @@ static void read_value(struct claim *claim, const struct property *property, con
 	} else if (is_scalar && (json_is_integer(value) || json_is_boolean(value))) {
 		claim->state = CLAIM_ANSWERED;
 		claim->number = json_is_true(value) ? 1 : json_integer_value(value);
-	} else if (json_is_array(value) && property->shape == SHAPE_LIST &&
+	} else if (json_is_array(value) && property->shape == PROPERTY_SHAPE_LIST &&
 		   property->type != PROPERTY_WORDS) {
 		read_array(claim, property, value);
 	}
@@ -142,12 +143,12 @@ static struct claimant *owner_of(struct scanner *scanner, const struct property 
 	struct inventory *inventory = scanner->inventory;
 	struct claimant *platform = scanner->platform;
 
-	if (property->owner == OWNER_LOADER)
+	if (property->owner == PROPERTY_OWNER_LOADER)
 		return inventory_loader(inventory);
 	if (!platform ||
-	    (property->owner == OWNER_PLATFORM && platform->claims[property->index].state))
+	    (property->owner == PROPERTY_OWNER_PLATFORM && platform->claims[property->index].state))
 		platform = add_platform(scanner);
-	if (!platform || property->owner == OWNER_PLATFORM)
+	if (!platform || property->owner == PROPERTY_OWNER_PLATFORM)
 		return platform;
 	if (!scanner->device || scanner->device->claims[property->index].state)
 		scanner->device = dump_add_device(inventory, platform, platform->device_count);

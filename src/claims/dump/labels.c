@@ -12,7 +12,7 @@
 struct label {
 	char *text;
 	const struct property *property;
-	enum dialect dialect;
+	enum dump_dialect dialect;
 	struct label *next; /* with the same first word */
 };
 
@@ -34,9 +34,9 @@ static void add_label(const struct property *property, const char *text, size_t 
 	label->text = memory_require(strndup(text, length));
 	label->property = property;
 	if (text[length - 1] == ':')
-		label->dialect = DIALECT_SDK;
+		label->dialect = DUMP_DIALECT_SDK;
 	else if (text_starts_with(text, "CL_") || *text == '#')
-		label->dialect = DIALECT_RAW;
+		label->dialect = DUMP_DIALECT_RAW;
 	label->next = map_get(&labels_by_first_word, hash_first_word(label->text));
 	map_put(&labels_by_first_word, hash_first_word(label->text), label);
 }
@@ -74,7 +74,7 @@ const char *labels_skip(const char *line, const char *label)
 	return line + strspn(line, BLANKS);
 }
 
-bool labels_find(const char *line, struct label_match *match)
+bool labels_find(const char *line, struct dump_label_match *match)
 {
 	size_t longest = 0;
 
@@ -87,7 +87,7 @@ bool labels_find(const char *line, struct label_match *match)
 		if (!value || strlen(label->text) <= longest)
 			continue;
 		longest = strlen(label->text);
-		*match = (struct label_match){ label->property, label->dialect, value };
+		*match = (struct dump_label_match){ label->property, label->dialect, value };
 	}
 	if (longest && *match->value == ':')
 		match->value += 1 + strspn(match->value + 1, BLANKS);

@@ -3,16 +3,16 @@
 
 #include "claims/property.h"
 
-enum dialect { DIALECT_HUMAN, DIALECT_RAW, DIALECT_SDK };
+enum dump_dialect { DUMP_DIALECT_HUMAN, DUMP_DIALECT_RAW, DUMP_DIALECT_SDK };
 
-struct label_match {
+struct dump_label_match {
 	const struct property *property;
-	enum dialect dialect;
+	enum dump_dialect dialect;
 	const char *value; /* the rest of the line */
 };
 
 /* By the longest label that `line` starts with. Returns false if there is none. */
-bool labels_find(const char *line, struct label_match *match);
+bool labels_find(const char *line, struct dump_label_match *match);
 
 /* What follows `label` and any blanks at the start of `line`, or NULL. Letter case and the amount
  * of space between words don't matter. */

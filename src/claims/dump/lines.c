@@ -21,7 +21,7 @@ struct reader {
 	struct claimant *platform;
 	struct claimant *device;
 	const struct property *opener; /* the first that the device had */
-	enum dialect dialect;	       /* of that first line */
+	enum dump_dialect dialect;     /* of that first line */
 	char tag[TAG_LIMIT_BYTES];     /* of the device's raw lines: "[NV/0]" */
 	bool is_skipping;	       /* in a section that is about none of them */
 
@@ -31,9 +31,9 @@ struct reader {
 };
 
 static const char *const format_names[] = {
-	[DIALECT_HUMAN] = "the output of clinfo",
-	[DIALECT_RAW] = "the output of clinfo --raw",
-	[DIALECT_SDK] = "the output of the AMD SDK's clinfo",
+	[DUMP_DIALECT_HUMAN] = "the output of clinfo",
+	[DUMP_DIALECT_RAW] = "the output of clinfo --raw",
+	[DUMP_DIALECT_SDK] = "the output of the AMD SDK's clinfo",
 };
 
 static bool has(const struct claimant *claimant, const char *name)
@@ -97,7 +97,7 @@ static bool starts_device(const struct reader *reader, const struct property *pr
 	if (!reader->device || property == reader->opener ||
 	    (*tag && !text_equal(tag, reader->tag)))
 		return true;
-	return reader->dialect != DIALECT_SDK && text_equal(property->name, "CL_DEVICE_NAME");
+	return reader->dialect != DUMP_DIALECT_SDK && text_equal(property->name, "CL_DEVICE_NAME");
 }
 
 /* An excerpt may not say which of several platforms a device is on. It then gets an unknown one. */
@@ -113,7 +113,7 @@ static bool is_platform_settled(struct reader *reader, const char *tag)
 	       has_only_name(reader->platform);
 }
 
-static struct claimant *device_for(struct reader *reader, const struct label_match *match,
+static struct claimant *device_for(struct reader *reader, const struct dump_label_match *match,
 				   const char *tag)
 {
 	if (!starts_device(reader, match->property, tag))
@@ -133,19 +133,19 @@ static struct claimant *device_for(struct reader *reader, const struct label_mat
 
 /* "Version:" and "Name:" are as likely to be the words of the report around the dump, and "Local"
  * or "int" any prose. Such labels count only inside a device. */
-static bool is_credible(const struct reader *reader, const struct label_match *match)
+static bool is_credible(const struct reader *reader, const struct dump_label_match *match)
 {
 	const struct property *property = match->property;
 	struct claim probe = { 0 };
 	bool is_value;
 
-	if (property->owner == OWNER_DEVICE && match->dialect == DIALECT_SDK &&
-	    !(reader->device && reader->dialect == DIALECT_SDK))
+	if (property->owner == PROPERTY_OWNER_DEVICE && match->dialect == DUMP_DIALECT_SDK &&
+	    !(reader->device && reader->dialect == DUMP_DIALECT_SDK))
 		return text_equal(property->name, "CL_DEVICE_TYPE") &&
 		       text_starts_with(match->value, "CL_DEVICE_TYPE_");
-	if (match->dialect == DIALECT_HUMAN && property->indent && !reader->device)
+	if (match->dialect == DUMP_DIALECT_HUMAN && property->indent && !reader->device)
 		return false;
-	if (property->type == PROPERTY_ROWS && match->dialect != DIALECT_RAW)
+	if (property->type == PROPERTY_ROWS && match->dialect != DUMP_DIALECT_RAW)
 		return true;
 	is_value = spelling_parse(&probe, property, match->value);
 	claim_release(&probe);
@@ -177,27 +177,27 @@ static void read_joined(struct claimant *claimant, const struct property *proper
 }
 
 static void read_value(struct reader *reader, struct claimant *claimant,
-		       const struct label_match *match)
+		       const struct dump_label_match *match)
 {
 	const struct property *property = match->property;
 	struct claim *claim = &claimant->claims[property->index];
-	bool is_heading = property->type == PROPERTY_ROWS && match->dialect != DIALECT_RAW &&
+	bool is_heading = property->type == PROPERTY_ROWS && match->dialect != DUMP_DIALECT_RAW &&
 			  *match->value != '<';
-	bool is_indexed = match->dialect == DIALECT_SDK && property->type == PROPERTY_SIZES;
+	bool is_indexed = match->dialect == DUMP_DIALECT_SDK && property->type == PROPERTY_SIZES;
 
 	if (claim->state != CLAIM_ABSENT && !is_indexed)
 		return;
-	if (match->dialect == DIALECT_HUMAN && text_equal(property->unit, "ids") &&
+	if (match->dialect == DUMP_DIALECT_HUMAN && text_equal(property->unit, "ids") &&
 	    spelling_parse_bit_ranges(match->value, &claim->number))
 		claim->state = CLAIM_ANSWERED;
-	else if (match->dialect == DIALECT_HUMAN && !is_heading)
+	else if (match->dialect == DUMP_DIALECT_HUMAN && !is_heading)
 		read_joined(claimant, property, match->value);
 	else if (!is_heading)
 		spelling_parse(claim, property, match->value);
 	if (claim->number)
 		claim->unknown_flags |= property_unprinted_flags(property) & ~claim->number;
 	if (is_heading || is_indexed || property->type == PROPERTY_WORDS ||
-	    (property->type == PROPERTY_VERSIONS && match->dialect == DIALECT_HUMAN)) {
+	    (property->type == PROPERTY_VERSIONS && match->dialect == DUMP_DIALECT_HUMAN)) {
 		reader->open = property;
 		reader->open_claim = claim;
 	}
@@ -250,7 +250,7 @@ static bool continue_claim(const struct reader *reader, const char *line)
 {
 	const struct property *property = reader->open;
 	struct claim *claim = reader->open_claim;
-	struct label_match match;
+	struct dump_label_match match;
 
 	if (!property || claim->state == CLAIM_REFUSED)
 		return false;
@@ -299,31 +299,31 @@ static char *strip_line(char *line, char tag[TAG_LIMIT_BYTES])
 }
 
 /* Of a value that the end of the file may have cut, only the start of a list is of use. */
-static bool is_whole(const struct label_match *match)
+static bool is_whole(const struct dump_label_match *match)
 {
 	return text_ends_with(match->value, ")") || text_ends_with(match->value, ">") ||
-	       match->property->owner == OWNER_LOADER;
+	       match->property->owner == PROPERTY_OWNER_LOADER;
 }
 
-static void read_labelled(struct reader *reader, const struct label_match *match, const char *tag,
-			  bool is_unended)
+static void read_labelled(struct reader *reader, const struct dump_label_match *match,
+			  const char *tag, bool is_unended)
 {
 	const struct property *property = match->property;
 	bool may_be_cut = is_unended && !is_whole(match);
 	struct claimant *claimant;
 
 	reader->inventory->is_cut_off |= may_be_cut;
-	if (may_be_cut && (property->shape != SHAPE_LIST || !*match->value))
+	if (may_be_cut && (property->shape != PROPERTY_SHAPE_LIST || !*match->value))
 		return;
-	if (property->owner == OWNER_LOADER)
+	if (property->owner == PROPERTY_OWNER_LOADER)
 		claimant = inventory_loader(reader->inventory);
-	else if (property->owner == OWNER_PLATFORM)
+	else if (property->owner == PROPERTY_OWNER_PLATFORM)
 		claimant = platform_for(reader, property);
 	else
 		claimant = device_for(reader, match, tag);
 	if (!claimant)
 		return;
-	if (property->owner != OWNER_LOADER)
+	if (property->owner != PROPERTY_OWNER_LOADER)
 		reader->inventory->dump_format = format_names[match->dialect];
 	if (may_be_cut && claimant->claims[property->index].state)
 		return;
@@ -336,7 +336,7 @@ static void read_labelled(struct reader *reader, const struct label_match *match
 static void read_line(struct reader *reader, char *line, bool is_unended)
 {
 	char tag[TAG_LIMIT_BYTES];
-	struct label_match match;
+	struct dump_label_match match;
 
 	line = strip_line(line, tag);
 	if (!*line && reader->open && reader->open->type == PROPERTY_WORDS)
@@ -350,9 +350,9 @@ static void read_line(struct reader *reader, char *line, bool is_unended)
 	}
 	if (!labels_find(line, &match))
 		return;
-	if (match.property->owner == OWNER_PLATFORM && reader->platform)
+	if (match.property->owner == PROPERTY_OWNER_PLATFORM && reader->platform)
 		reader->is_skipping = false;
-	if ((!reader->is_skipping || match.property->owner == OWNER_LOADER) &&
+	if ((!reader->is_skipping || match.property->owner == PROPERTY_OWNER_LOADER) &&
 	    is_credible(reader, &match))
 		read_labelled(reader, &match, tag, is_unended);
 }
@@ -369,7 +369,8 @@ bool dump_read_lines(char *text, struct inventory *inventory)
 		read_line(&reader, line, !text);
 	}
 	/* Nothing shows that a list of one entry a line has ended. */
-	if (reader.open && reader.open->shape == SHAPE_LIST && reader.open->type != PROPERTY_WORDS)
+	if (reader.open && reader.open->shape == PROPERTY_SHAPE_LIST &&
+	    reader.open->type != PROPERTY_WORDS)
 		reader.open_claim->is_partial = true;
 	return_to_named_platform(&reader);
 	return !reader.overflowed;

@@ -87,7 +87,7 @@ static void set_up_sums(const struct format *format, struct sum sums[OPERATION_C
 				      .expected = infinity | UINT64_C(1) << (digits - 1) };
 }
 
-static int compute(const struct attempt *attempt, const struct format *format,
+static int compute(const struct live_attempt *attempt, const struct format *format,
 		   struct sum sums[OPERATION_COUNT], struct error *err)
 {
 	char *source =
@@ -103,13 +103,13 @@ static int compute(const struct attempt *attempt, const struct format *format,
 			    (claimant_number(attempt->device, format->query) & CL_FP_FMA) != 0,
 			    3 * OPERATION_COUNT);
 	unsigned char cells[sizeof(uint64_t) * 3 * OPERATION_COUNT];
-	struct probe probe = { .source = source, .data = cells, .data_bytes = sizeof(cells) };
+	struct live_probe probe = { .source = source, .data = cells, .data_bytes = sizeof(cells) };
 	int rc;
 
 	set_up_sums(format, sums);
 	for (size_t i = 0; i < 3 * OPERATION_COUNT; i++)
 		memcpy(cells + i * format->bytes, &sums[i / 3].operands[i % 3], format->bytes);
-	rc = probe_run(attempt, &probe, err);
+	rc = live_probe_run(attempt, &probe, err);
 	for (size_t i = 0; i < OPERATION_COUNT; i++)
 		memcpy(&sums[i].result, cells + 3 * i * format->bytes, format->bytes);
 	/* Any NaN will do. */
@@ -138,7 +138,7 @@ static void conclude(const struct format *format, const struct promise *promise,
 			 format->type);
 }
 
-void attempt_arithmetic(const struct attempt *attempt)
+void attempt_arithmetic(const struct live_attempt *attempt)
 {
 	const struct format *format = formats;
 	struct sum sums[OPERATION_COUNT];
@@ -160,7 +160,7 @@ void attempt_arithmetic(const struct attempt *attempt)
 	}
 }
 
-void attempt_unclaimed_half(const struct attempt *attempt)
+void attempt_unclaimed_half(const struct live_attempt *attempt)
 {
 	struct sum sums[OPERATION_COUNT];
 	struct error err;

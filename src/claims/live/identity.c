@@ -47,7 +47,7 @@ static bool answers_alike(cl_device_id device, const struct claimant *claimant,
 	return is_alike;
 }
 
-void attempt_uuid(const struct attempt *attempt)
+void attempt_uuid(const struct live_attempt *attempt)
 {
 	bool is_alike = answers_alike(attempt->session->device, attempt->device,
 				      property_find(attempt->query));
@@ -61,12 +61,12 @@ static bool is_inherited(const struct property *property)
 	for (size_t i = 0; i < ARRAY_LENGTH(own_queries); i++)
 		if (property == property_find(own_queries[i]))
 			return false;
-	return property->owner == OWNER_DEVICE && !property->is_loose && !property->is_apart &&
-	       !property->varies && !property->needs_luid;
+	return property->owner == PROPERTY_OWNER_DEVICE && !property->is_loose &&
+	       !property->is_apart && !property->varies && !property->needs_luid;
 }
 
 /* Against the parent's answers in this process, since some drivers size memory by what is free. */
-static char *list_differences(const struct attempt *attempt, cl_device_id part)
+static char *list_differences(const struct live_attempt *attempt, cl_device_id part)
 {
 	struct inventory scratch = { 0 };
 	struct claimant *parent =
@@ -88,7 +88,7 @@ static char *list_differences(const struct attempt *attempt, cl_device_id part)
 	return differences;
 }
 
-void attempt_sub_device(const struct attempt *attempt)
+void attempt_sub_device(const struct live_attempt *attempt)
 {
 	cl_uint units = claimant_number(attempt->device, "MAX_COMPUTE_UNITS");
 	const cl_device_partition_property halves[] = { CL_DEVICE_PARTITION_EQUALLY, units / 2, 0 };

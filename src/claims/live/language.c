@@ -55,9 +55,9 @@ static const char *const core_features[] = {
 	"__opencl_c_work_group_collective_functions",
 };
 
-void attempt_compiler(const struct attempt *attempt)
+void attempt_compiler(const struct live_attempt *attempt)
 {
-	visit_build_kernel(attempt->session);
+	ask_visit_build_kernel(attempt->session);
 }
 
 static int compile(const struct opencl_session *session, const char *source, cl_program *object,
@@ -73,7 +73,7 @@ static int compile(const struct opencl_session *session, const char *source, cl_
 	return opencl_check(status, "clCompileProgram", err);
 }
 
-static int link_and_run(const struct attempt *attempt, struct error *err)
+static int link_and_run(const struct live_attempt *attempt, struct error *err)
 {
 	static const char *const sources[] = {
 		"uint triple_plus_one(uint x) { return 3 * x + 1; }\n",
@@ -82,7 +82,7 @@ static int link_and_run(const struct attempt *attempt, struct error *err)
 	};
 	const struct opencl_session *session = attempt->session;
 	uint32_t cell = LINKED_INPUT;
-	struct probe probe = { .data = &cell, .data_bytes = sizeof(cell) };
+	struct live_probe probe = { .data = &cell, .data_bytes = sizeof(cell) };
 	cl_program objects[ARRAY_LENGTH(sources)];
 	cl_int status = CL_SUCCESS;
 	cl_program linked;
@@ -100,7 +100,7 @@ static int link_and_run(const struct attempt *attempt, struct error *err)
 	if (status != CL_SUCCESS)
 		return opencl_check(status, "clLinkProgram", err);
 	probe.kernel = cl.clCreateKernel(linked, "probe", &status);
-	rc = status == CL_SUCCESS ? probe_run(attempt, &probe, err) :
+	rc = status == CL_SUCCESS ? live_probe_run(attempt, &probe, err) :
 				    opencl_check(status, "clCreateKernel", err);
 	if (rc >= 0 && cell != LINKED_RESULT)
 		return error_set(err, EIO, "the linked kernel gave %u, not %d", cell,
@@ -108,7 +108,7 @@ static int link_and_run(const struct attempt *attempt, struct error *err)
 	return rc;
 }
 
-void attempt_linker(const struct attempt *attempt)
+void attempt_linker(const struct live_attempt *attempt)
 {
 	bool is_claimed = claimant_number(attempt->device, attempt->query);
 	struct error err;
@@ -120,7 +120,7 @@ void attempt_linker(const struct attempt *attempt)
 }
 
 /* __OPENCL_C_VERSION__ came with 1.2. */
-static int compile_as(const struct attempt *attempt, uint64_t version, struct error *err)
+static int compile_as(const struct live_attempt *attempt, uint64_t version, struct error *err)
 {
 	unsigned major = CLAIM_MAJOR(version);
 	unsigned minor = CLAIM_MINOR(version);
@@ -130,7 +130,8 @@ static int compile_as(const struct attempt *attempt, uint64_t version, struct er
 				   "#endif\n"
 				   "kernel void probe(global uint *cell) { *cell += 1; }\n",
 				   version >= CLAIM_VERSION(1, 2), 100 * major + 10 * minor);
-	int rc = probe_build(attempt, &(struct probe){ .source = source, .options = options }, err);
+	int rc = live_probe_build(
+		attempt, &(struct live_probe){ .source = source, .options = options }, err);
 
 	if (rc < 0)
 		error_prefix(err, "%s", options);
@@ -139,7 +140,7 @@ static int compile_as(const struct attempt *attempt, uint64_t version, struct er
 	return rc;
 }
 
-void attempt_language_versions(const struct attempt *attempt)
+void attempt_language_versions(const struct live_attempt *attempt)
 {
 	const struct property *property = property_find(attempt->query);
 	const struct claim *claim = claimant_claim(attempt->device, property);
@@ -169,12 +170,12 @@ void attempt_language_versions(const struct attempt *attempt)
 	free(failures);
 }
 
-static int find_defined(const struct attempt *attempt, const char *const *names, size_t count,
+static int find_defined(const struct live_attempt *attempt, const char *const *names, size_t count,
 			uint32_t *defined, struct error *err)
 {
 	uint64_t version = claimant_version(attempt->device);
 	char *source = text_copy("kernel void probe(global uint *defined) {\n");
-	struct probe probe = { .data = defined, .data_bytes = count * sizeof(*defined) };
+	struct live_probe probe = { .data = defined, .data_bytes = count * sizeof(*defined) };
 	int rc;
 
 	for (size_t i = 0; i < count; i++)
@@ -183,12 +184,12 @@ static int find_defined(const struct attempt *attempt, const char *const *names,
 	probe.source = source;
 	if (version >= CLAIM_VERSION(2, 0))
 		probe.options = version >= CLAIM_VERSION(3, 0) ? "-cl-std=CL3.0" : "-cl-std=CL2.0";
-	rc = probe_run(attempt, &probe, err);
+	rc = live_probe_run(attempt, &probe, err);
 	free(source);
 	return rc;
 }
 
-void attempt_macros(const struct attempt *attempt)
+void attempt_macros(const struct live_attempt *attempt)
 {
 	bool is_features = text_ends_with(attempt->query, "FEATURES");
 	const char *const *names = is_features ? core_features : language_extensions;

@@ -51,7 +51,7 @@ static size_t shape_group(const struct claimant *device, size_t wanted, size_t s
 	return total;
 }
 
-static int launch_group(const struct attempt *attempt, cl_kernel kernel, const size_t shape[3],
+static int launch_group(const struct live_attempt *attempt, cl_kernel kernel, const size_t shape[3],
 			uint32_t *marks, size_t count, struct error *err)
 {
 	const struct opencl_session *session = attempt->session;
@@ -74,9 +74,9 @@ static int launch_group(const struct attempt *attempt, cl_kernel kernel, const s
 	return rc;
 }
 
-void attempt_work_group(const struct attempt *attempt)
+void attempt_work_group(const struct live_attempt *attempt)
 {
-	struct probe probe = {
+	struct live_probe probe = {
 		.source = "kernel void probe(global uint *out) {\n"
 			  "	uint x = get_local_size(0), y = get_local_size(1);\n"
 			  "	out[(get_local_id(2) * y + get_local_id(1)) * x + get_local_id(0)] "
@@ -90,7 +90,7 @@ void attempt_work_group(const struct attempt *attempt)
 	uint32_t *marks = memory_alloc(count, sizeof(*marks));
 	char *required = text_format("a work-group of %zu runs", count);
 	struct error err;
-	int rc = probe_build(attempt, &probe, &err);
+	int rc = live_probe_build(attempt, &probe, &err);
 
 	if (rc >= 0)
 		rc = launch_group(attempt, probe.kernel, shape, marks, count, &err);
@@ -104,23 +104,23 @@ void attempt_work_group(const struct attempt *attempt)
 }
 
 /* The probe takes the number of words, and gives the number that held their pattern. */
-static int count_good_words(const struct attempt *attempt, struct probe *probe, uint32_t words,
-			    struct error *err)
+static int count_good_words(const struct live_attempt *attempt, struct live_probe *probe,
+			    uint32_t words, struct error *err)
 {
 	uint32_t cells[2] = { words, 0 };
 	int rc;
 
 	probe->data = cells;
 	probe->data_bytes = sizeof(cells);
-	rc = probe_run(attempt, probe, err);
+	rc = live_probe_run(attempt, probe, err);
 	probe->data = NULL;
 	if (rc >= 0 && cells[1] != words)
 		return error_set(err, EIO, "only %u of %u words held their value", cells[1], words);
 	return rc;
 }
 
-static int fill_local_memory(const struct attempt *attempt, struct probe *probe, size_t size_bytes,
-			     struct error *err)
+static int fill_local_memory(const struct live_attempt *attempt, struct live_probe *probe,
+			     size_t size_bytes, struct error *err)
 {
 	int rc = opencl_check(cl.clSetKernelArg(probe->kernel, 1, size_bytes, NULL),
 			      "clSetKernelArg", err);
@@ -128,7 +128,7 @@ static int fill_local_memory(const struct attempt *attempt, struct probe *probe,
 	return rc < 0 ? rc : count_good_words(attempt, probe, size_bytes / sizeof(uint32_t), err);
 }
 
-static void conclude_filling(const struct attempt *attempt, int rc, const char *verb,
+static void conclude_filling(const struct live_attempt *attempt, int rc, const char *verb,
 			     uint64_t used_bytes, const struct error *err)
 {
 	uint64_t claimed = claimant_number(attempt->device, attempt->query);
@@ -147,10 +147,10 @@ static void conclude_filling(const struct attempt *attempt, int rc, const char *
 	free(required);
 }
 
-void attempt_local_memory(const struct attempt *attempt)
+void attempt_local_memory(const struct live_attempt *attempt)
 {
 	static const size_t reserves[] = { 0, sizeof(uint32_t), 64, LOCAL_RESERVE_BYTES };
-	struct probe probe = {
+	struct live_probe probe = {
 		.source = PATTERN_SOURCE
 		"kernel void probe(global uint *cells, volatile local uint *words) {\n"
 		"	uint count = cells[0], good = 0;\n"
@@ -162,7 +162,7 @@ void attempt_local_memory(const struct attempt *attempt)
 	size_t claimed = MIN(claimant_number(attempt->device, attempt->query), MOST_FILLED_BYTES);
 	size_t size_bytes = claimed;
 	struct error err;
-	int rc = probe_build(attempt, &probe, &err);
+	int rc = live_probe_build(attempt, &probe, &err);
 
 	for (size_t i = 0; probe.kernel && i < ARRAY_LENGTH(reserves) && reserves[i] < claimed;
 	     i++) {
@@ -174,11 +174,11 @@ void attempt_local_memory(const struct attempt *attempt)
 	conclude_filling(attempt, rc, "filled", size_bytes, &err);
 }
 
-static int run_on_buffer(const struct attempt *attempt, struct probe *probe, size_t size_bytes,
-			 const void *contents, uint32_t words, struct error *err)
+static int run_on_buffer(const struct live_attempt *attempt, struct live_probe *probe,
+			 size_t size_bytes, const void *contents, uint32_t words, struct error *err)
 {
 	cl_mem buffer = NULL;
-	int rc = probe_build(attempt, probe, err);
+	int rc = live_probe_build(attempt, probe, err);
 
 	opencl_doing("clCreateBuffer of %s", size_text(size_bytes).text);
 	if (rc >= 0)
@@ -193,16 +193,18 @@ static int run_on_buffer(const struct attempt *attempt, struct probe *probe, siz
 	return rc;
 }
 
-void attempt_constant_buffer(const struct attempt *attempt)
+void attempt_constant_buffer(const struct live_attempt *attempt)
 {
 	/* A word of every 64 KiB at least, and the last, in a time that no watchdog minds. */
-	struct probe probe = { .source = PATTERN_SOURCE
-			       "kernel void probe(global uint *cells, constant uint *words) {\n"
-			       "	uint count = cells[0], step = count / 16384 + 1, bad = 0;\n"
-			       "	for (uint i = (count - 1) % step; i < count; i += step) "
-			       "bad += words[i] != PATTERN(i);\n"
-			       "	cells[1] = count - bad;\n"
-			       "}\n" };
+	struct live_probe probe = {
+		.source = PATTERN_SOURCE
+		"kernel void probe(global uint *cells, constant uint *words) {\n"
+		"	uint count = cells[0], step = count / 16384 + 1, bad = 0;\n"
+		"	for (uint i = (count - 1) % step; i < count; i += step) "
+		"bad += words[i] != PATTERN(i);\n"
+		"	cells[1] = count - bad;\n"
+		"}\n"
+	};
 	size_t size_bytes =
 		MIN(claimant_number(attempt->device, attempt->query), MOST_FILLED_BYTES);
 	size_t count = size_bytes / sizeof(uint32_t);
@@ -217,7 +219,7 @@ void attempt_constant_buffer(const struct attempt *attempt)
 }
 
 /* Drivers allocate lazily, so the kernel touches places all over it, the last word among them. */
-void attempt_allocation(const struct attempt *attempt)
+void attempt_allocation(const struct live_attempt *attempt)
 {
 	size_t size_bytes = claimant_number(attempt->device, attempt->query);
 	size_t last = size_bytes / sizeof(uint32_t) - 1;
@@ -232,7 +234,7 @@ void attempt_allocation(const struct attempt *attempt)
 		"}\n",
 		PATTERN_SOURCE, last, suffix, last / (TOUCHED_PLACES - 1), suffix);
 	struct error err;
-	int rc = run_on_buffer(attempt, &(struct probe){ .source = source }, size_bytes, NULL,
+	int rc = run_on_buffer(attempt, &(struct live_probe){ .source = source }, size_bytes, NULL,
 			       TOUCHED_PLACES, &err);
 
 	conclude_filling(attempt, rc, "reached across", size_bytes, &err);
@@ -253,7 +255,7 @@ static size_t count_whole_lines(int fd, const char *filler)
 }
 
 /* Drivers print to the standard output of the process, which in the child is ours to redirect. */
-void attempt_printf(const struct attempt *attempt)
+void attempt_printf(const struct live_attempt *attempt)
 {
 	uint64_t claimed = claimant_number(attempt->device, attempt->query);
 	size_t filled_bytes = MIN(claimed, MOST_FILLED_BYTES);
@@ -261,7 +263,7 @@ void attempt_printf(const struct attempt *attempt)
 	char filler[PRINTED_LINE_BYTES - 8] = "";
 	char *required = text_format("all %u lines of %d bytes, in a buffer of %s", lines,
 				     PRINTED_LINE_BYTES, size_text(claimed).text);
-	struct probe probe = { .data = &lines, .data_bytes = sizeof(lines) };
+	struct live_probe probe = { .data = &lines, .data_bytes = sizeof(lines) };
 	int fd = memfd_create("printf", MFD_CLOEXEC);
 	struct error err;
 	char *source;
@@ -274,7 +276,7 @@ void attempt_printf(const struct attempt *attempt)
 			    filler);
 	if (fd < 0 || dup2(fd, STDOUT_FILENO) < 0) {
 		ATTEMPT_CONCLUDE(attempt, TRUTH_UNKNOWN, NULL, "cannot catch the output: %m");
-	} else if (probe_run(attempt, &probe, &err) < 0) {
+	} else if (live_probe_run(attempt, &probe, &err) < 0) {
 		ATTEMPT_CONCLUDE(attempt, TRUTH_NO, required, "%s", err.message);
 	} else {
 		size_t arrived;

@@ -22,7 +22,7 @@ static const struct plan {
 	const char *query;
 	const char *when;
 	bool builds;
-	void (*run)(const struct attempt *attempt);
+	void (*run)(const struct live_attempt *attempt);
 } plans[] = {
 	{ "uuid-stable", "CL_DEVICE_UUID_KHR", "UUID_KHR given", false, attempt_uuid },
 	{ "sub-device-inherits", "CL_DEVICE_PARTITION_PROPERTIES",
@@ -83,7 +83,8 @@ static int work(struct opencl_session *session, void *context, struct error *err
 			continue;
 		opencl_step(i, ARRAY_LENGTH(plans), "trying %s on %s", plan->rule,
 			    round->device->id);
-		plan->run(&(struct attempt){ session, round->device, plan->rule, plan->query });
+		plan->run(
+			&(struct live_attempt){ session, round->device, plan->rule, plan->query });
 	}
 	return 0;
 }
@@ -115,11 +116,12 @@ static int run_plans(struct claimant *device, size_t first, size_t end, double p
 		/* What was never claimed may crash without breaking a promise. */
 		if (rc < 0)
 			claimant_add_trial(
-				device, &(struct trial){ last->rule, last->query,
-							 text_ends_with(last->rule, "-unclaimed") ?
-								 TRUTH_UNKNOWN :
-								 TRUTH_NO,
-							 err->message, NULL });
+				device,
+				&(struct claim_trial){ last->rule, last->query,
+						       text_ends_with(last->rule, "-unclaimed") ?
+							       TRUTH_UNKNOWN :
+							       TRUTH_NO,
+						       err->message, NULL });
 	}
 	return 0;
 }
@@ -146,9 +148,9 @@ int live_try(struct claimant *device, double patience_seconds, struct error *err
 	for (size_t i = first_building; rc >= 0 && i < ARRAY_LENGTH(plans); i++)
 		if (condition_holds(plans[i].when, device, NULL) == TRUTH_YES)
 			claimant_add_trial(device,
-					   &(struct trial){ plans[i].rule, plans[i].query,
-							    TRUTH_UNKNOWN, "no kernel can be built",
-							    NULL });
+					   &(struct claim_trial){ plans[i].rule, plans[i].query,
+								  TRUTH_UNKNOWN,
+								  "no kernel can be built", NULL });
 	return rc;
 }
 

@@ -1,6 +1,7 @@
 #include "claims/live/attempt.h"
 
-int probe_build(const struct attempt *attempt, struct probe *probe, struct error *err)
+int live_probe_build(const struct live_attempt *attempt, struct live_probe *probe,
+		     struct error *err)
 {
 	if (probe->kernel)
 		return 0;
@@ -9,12 +10,12 @@ int probe_build(const struct attempt *attempt, struct probe *probe, struct error
 				   &probe->kernel, err);
 }
 
-int probe_run(const struct attempt *attempt, struct probe *probe, struct error *err)
+int live_probe_run(const struct live_attempt *attempt, struct live_probe *probe, struct error *err)
 {
 	const struct opencl_session *session = attempt->session;
 	size_t work_items = probe->work_items ?: 1;
 	cl_mem buffer = NULL;
-	int rc = probe_build(attempt, probe, err);
+	int rc = live_probe_build(attempt, probe, err);
 
 	opencl_doing("the kernel for %s", attempt->rule);
 	if (rc >= 0)

@@ -31,7 +31,8 @@ static enum cpu_width best_width(const struct cpu_model *model)
 }
 
 /* The last that is known wins: a peak at the nominal clock is no ceiling for a core with turbo. */
-static void choose_clock(struct sheet *sheet, const struct host_clocks *clocks, double given_hertz)
+static void choose_clock(struct peak_sheet *sheet, const struct host_clocks *clocks,
+			 double given_hertz)
 {
 	static const enum host_clock_kind order[] = { HOST_CLOCK_NOMINAL, HOST_CLOCK_MAXIMUM,
 						      HOST_CLOCK_MEASURED };
@@ -47,21 +48,21 @@ static void choose_clock(struct sheet *sheet, const struct host_clocks *clocks, 
 	sheet->nominal_hertz = clocks->of[HOST_CLOCK_NOMINAL].hertz;
 }
 
-static void add_precision(struct sheet *sheet, const struct cpu_model *model, const char *precision,
-			  unsigned element_bytes)
+static void add_precision(struct peak_sheet *sheet, const struct cpu_model *model,
+			  const char *precision, unsigned element_bytes)
 {
 	enum cpu_width width = best_width(model);
 	char *operation = text_format("%s %s", precision, has_fma(model) ? "fma" : "mul or add");
-	struct sheet_line line = { operation, precision,
-				   .lanes = cpu_width_lanes(width, element_bytes),
-				   .flops = has_fma(model) ? 2 : 1 };
+	struct peak_sheet_line line = { operation, precision,
+					.lanes = cpu_width_lanes(width, element_bytes),
+					.flops = has_fma(model) ? 2 : 1 };
 
 	line.rate.per_cycle = pipes_at(model, width) * line.lanes;
-	sheet_add(sheet, &line);
+	peak_sheet_add(sheet, &line);
 	free(operation);
 }
 
-static char *collect_remarks(const struct sheet *sheet, const struct cpu_model *model)
+static char *collect_remarks(const struct peak_sheet *sheet, const struct cpu_model *model)
 {
 	enum cpu_width width = best_width(model);
 	double adders = model->uarch.arithmetic[width] - model->uarch.fma[width];
@@ -82,7 +83,7 @@ static char *collect_remarks(const struct sheet *sheet, const struct cpu_model *
 	return remarks;
 }
 
-static void add_kind(const struct host_cores *kind, struct sheet *sheet)
+static void add_kind(const struct host_cores *kind, struct peak_sheet *sheet)
 {
 	const struct cpu_model *model = &kind->model;
 	enum cpu_width width = best_width(model);
@@ -90,7 +91,7 @@ static void add_kind(const struct host_cores *kind, struct sheet *sheet)
 	char *remarks;
 
 	if (!*model->uarch.name || !(sheet->hertz > 0)) {
-		sheet_add_unknown(
+		peak_sheet_add_unknown(
 			sheet, *model->uarch.name ?
 				       "the clock is unknown; give it with --clock" :
 				       "hwassay doesn't know this core; `bench flops` measures it");
@@ -104,21 +105,21 @@ static void add_kind(const struct host_cores *kind, struct sheet *sheet)
 	remarks = collect_remarks(sheet, model);
 	add_precision(sheet, model, "fp32", sizeof(float));
 	add_precision(sheet, model, "fp64", sizeof(double));
-	sheet_finish(sheet, introduction, remarks);
+	peak_sheet_finish(sheet, introduction, remarks);
 	free(introduction);
 	free(remarks);
 }
 
-void peak_add_cpus(const struct host *host, double hertz, struct document *document)
+void peak_add_cpus(const struct host_claims *host, double hertz, struct document *document)
 {
 	for (size_t i = 0; i < host->kind_count; i++) {
 		const struct host_cores *kind = &host->kinds[i];
 		char *device = host_kind_id(i);
-		struct sheet sheet = { .document = document,
-				       .device = device,
-				       .name = kind->model.brand,
-				       .unit = "core",
-				       .units = kind->core_count };
+		struct peak_sheet sheet = { .document = document,
+					    .device = device,
+					    .name = kind->model.brand,
+					    .unit = "core",
+					    .units = kind->core_count };
 
 		choose_clock(&sheet, &kind->clocks, hertz);
 		add_kind(kind, &sheet);

@@ -65,13 +65,13 @@ static struct gpu_rate integer_mad_rate(const struct gpu_architecture *architect
 	return rate;
 }
 
-static void add_operations(struct sheet *sheet, const struct gpu_architecture *architecture)
+static void add_operations(struct peak_sheet *sheet, const struct gpu_architecture *architecture)
 {
 	const struct gpu_rate *rates = architecture->rates;
 	bool has_better = rates[GPU_FP32_BEST].per_cycle != rates[GPU_FP32_FMA].per_cycle;
 	bool quotes_plain = !has_better || architecture->quotes_plain_fma;
 	unsigned lanes = architecture->lanes;
-	const struct sheet_line lines[] = {
+	const struct peak_sheet_line lines[] = {
 		{ "fp32 fma", quotes_plain ? "fp32" : NULL, rates[GPU_FP32_FMA], lanes, 2 },
 		{ has_better ? "fp32 at best" : NULL, quotes_plain ? NULL : "fp32",
 		  rates[GPU_FP32_BEST], lanes, 2 },
@@ -86,7 +86,7 @@ static void add_operations(struct sheet *sheet, const struct gpu_architecture *a
 
 	for (size_t i = 0; i < ARRAY_LENGTH(lines); i++)
 		if (lines[i].operation)
-			sheet_add(sheet, &lines[i]);
+			peak_sheet_add(sheet, &lines[i]);
 }
 
 static char *introduce(const struct peak_gpu *gpu)
@@ -127,7 +127,7 @@ static char *collect_remarks(const struct peak_gpu *gpu)
 
 void peak_add_gpu(const struct peak_gpu *gpu, struct document *document)
 {
-	struct sheet sheet = {
+	struct peak_sheet sheet = {
 		.document = document,
 		.device = gpu->device,
 		.name = *gpu->name ? gpu->name : gpu->architecture.title,
@@ -141,13 +141,13 @@ void peak_add_gpu(const struct peak_gpu *gpu, struct document *document)
 	char *remarks;
 
 	if (what_is_unknown(gpu)) {
-		sheet_add_unknown(&sheet, what_is_unknown(gpu));
+		peak_sheet_add_unknown(&sheet, what_is_unknown(gpu));
 		return;
 	}
 	introduction = introduce(gpu);
 	remarks = collect_remarks(gpu);
 	add_operations(&sheet, &gpu->architecture);
-	sheet_finish(&sheet, introduction, remarks);
+	peak_sheet_finish(&sheet, introduction, remarks);
 	free(introduction);
 	free(remarks);
 }

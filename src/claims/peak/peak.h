@@ -23,7 +23,7 @@ struct peak_gpu peak_gpu_of(const struct claimant *device);
 void peak_add_gpu(const struct peak_gpu *gpu, struct document *document);
 
 /* At the measured clock, or at `hertz` if that is above 0. */
-void peak_add_cpus(const struct host *host, double hertz, struct document *document);
+void peak_add_cpus(const struct host_claims *host, double hertz, struct document *document);
 
 /* Adds the table `architectures`. */
 void peak_list_architectures(struct document *document);

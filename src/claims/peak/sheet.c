@@ -59,7 +59,7 @@ static const struct column rate_columns[] = {
 	{ .name = "confirmed", .role = COLUMN_LABEL, .type = TYPE_BOOL, .detail = true },
 };
 
-static struct row *add_row(const struct sheet *sheet, struct table *table)
+static struct row *add_row(const struct peak_sheet *sheet, struct table *table)
 {
 	struct row *row = table_add_row(table);
 
@@ -68,13 +68,13 @@ static struct row *add_row(const struct sheet *sheet, struct table *table)
 	return row;
 }
 
-static struct table *peaks_table(const struct sheet *sheet)
+static struct table *peaks_table(const struct peak_sheet *sheet)
 {
 	return document_add_table(sheet->document, "peaks", "Theoretical peaks", peak_columns,
 				  ARRAY_LENGTH(peak_columns));
 }
 
-static struct row *add_peak_row(const struct sheet *sheet, const char *precision)
+static struct row *add_peak_row(const struct peak_sheet *sheet, const char *precision)
 {
 	struct row *row = add_row(sheet, peaks_table(sheet));
 
@@ -83,7 +83,7 @@ static struct row *add_peak_row(const struct sheet *sheet, const char *precision
 	return row;
 }
 
-static void add_peak(const struct sheet *sheet, const struct sheet_line *line)
+static void add_peak(const struct peak_sheet *sheet, const struct peak_sheet_line *line)
 {
 	struct row *row = add_peak_row(sheet, line->precision);
 	double flops_per_cycle = line->rate.per_cycle * line->flops * sheet->units;
@@ -112,7 +112,7 @@ static void set_count(struct row *row, const char *column, double count)
 		row_set_real(row, column, count);
 }
 
-static void add_rates(const struct sheet *sheet, const struct sheet_line *line)
+static void add_rates(const struct peak_sheet *sheet, const struct peak_sheet_line *line)
 {
 	struct table *table = document_add_table(sheet->document, "peak_rates", "Results a cycle",
 						 rate_columns, ARRAY_LENGTH(rate_columns));
@@ -137,7 +137,7 @@ static void add_rates(const struct sheet *sheet, const struct sheet_line *line)
 		row_add_note(row, NULL, UNCONFIRMED);
 }
 
-static void write_arithmetic(struct sheet *sheet, const struct sheet_line *line)
+static void write_arithmetic(struct peak_sheet *sheet, const struct peak_sheet_line *line)
 {
 	unsigned lanes = sheet->simds * line->lanes;
 	double per_lane = line->rate.per_cycle / lanes;
@@ -161,7 +161,7 @@ static void write_arithmetic(struct sheet *sheet, const struct sheet_line *line)
 	free(share);
 }
 
-void sheet_add(struct sheet *sheet, const struct sheet_line *line)
+void peak_sheet_add(struct peak_sheet *sheet, const struct peak_sheet_line *line)
 {
 	peaks_table(sheet); /* the answer comes first, even where the first line is no peak */
 	if (line->precision)
@@ -171,13 +171,13 @@ void sheet_add(struct sheet *sheet, const struct sheet_line *line)
 		write_arithmetic(sheet, line);
 }
 
-void sheet_add_unknown(const struct sheet *sheet, const char *reason)
+void peak_sheet_add_unknown(const struct peak_sheet *sheet, const char *reason)
 {
 	row_set_missing(add_peak_row(sheet, "fp32"), "flops_per_second", "%s", reason);
 	row_set_missing(add_peak_row(sheet, "fp64"), "flops_per_second", "%s", reason);
 }
 
-void sheet_finish(struct sheet *sheet, const char *introduction, const char *remarks)
+void peak_sheet_finish(struct peak_sheet *sheet, const char *introduction, const char *remarks)
 {
 	char *id = text_format("peak-%s", sheet->device);
 	char *title = text_format("The arithmetic for %s (%s)", sheet->device, sheet->name);

@@ -4,7 +4,7 @@
 #include "platform/gpu/architecture.h"
 #include "result/document.h"
 
-struct sheet {
+struct peak_sheet {
 	struct document *document;
 	const char *device;
 	const char *name;
@@ -17,7 +17,7 @@ struct sheet {
 	char *arithmetic;     /* the lines so far */
 };
 
-struct sheet_line {
+struct peak_sheet_line {
 	const char *operation;
 	const char *precision; /* makes it a row of `peaks` too; may be NULL */
 	struct gpu_rate rate;
@@ -25,10 +25,10 @@ struct sheet_line {
 	unsigned flops; /* in a result; 0 for integers and transcendentals */
 };
 
-void sheet_add(struct sheet *sheet, const struct sheet_line *line);
+void peak_sheet_add(struct peak_sheet *sheet, const struct peak_sheet_line *line);
 
 /* Null peaks, for a device of which too little is known. */
-void sheet_add_unknown(const struct sheet *sheet, const char *reason);
+void peak_sheet_add_unknown(const struct peak_sheet *sheet, const char *reason);
 
 /* Adds the listing, between a line that says what the device is and any remarks. */
-void sheet_finish(struct sheet *sheet, const char *introduction, const char *remarks);
+void peak_sheet_finish(struct peak_sheet *sheet, const char *introduction, const char *remarks);

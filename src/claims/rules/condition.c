@@ -34,7 +34,7 @@ struct term {
 	uint64_t least_version;
 	uint64_t most_version;
 	const struct property *query; /* NULL for the one being judged */
-	const struct test *test;
+	const struct rules_test *test;
 	char **arguments;
 	enum joint joint; /* with the next term */
 };
@@ -127,8 +127,9 @@ static const struct term *terms_of(const char *text)
 
 static enum truth profile_holds(const struct term *term, const struct claimant *claimant)
 {
-	const char *profile = claimant_text(
-		claimant, claimant->kind == OWNER_DEVICE ? "PROFILE" : "CL_PLATFORM_PROFILE");
+	const char *profile = claimant_text(claimant, claimant->kind == PROPERTY_OWNER_DEVICE ?
+							      "PROFILE" :
+							      "CL_PLATFORM_PROFILE");
 	bool is_full = strcasecmp(profile, "FULL_PROFILE") == 0;
 
 	if (!is_full && strcasecmp(profile, "EMBEDDED_PROFILE") != 0)
@@ -139,10 +140,10 @@ static enum truth profile_holds(const struct term *term, const struct claimant *
 static enum truth test_holds(const struct term *term, const struct scope *scope)
 {
 	const struct property *property = term->query ?: scope->query;
-	struct test_input input = { .claimant = scope->claimant,
-				    .property = property,
-				    .arguments = term->arguments,
-				    .evidence = term->query ? NULL : scope->evidence };
+	struct rules_test_input input = { .claimant = scope->claimant,
+					  .property = property,
+					  .arguments = term->arguments,
+					  .evidence = term->query ? NULL : scope->evidence };
 
 	assert(property);
 	input.claim = claimant_claim(scope->claimant, property);
@@ -223,7 +224,7 @@ char *condition_evidence(const char *text, const struct claimant *claimant,
 	char *evidence = NULL;
 
 	judge(text, &(struct scope){ claimant, query, &evidence });
-	if (!evidence && query->shape == SHAPE_LIST && first->test == test_find("has"))
+	if (!evidence && query->shape == PROPERTY_SHAPE_LIST && first->test == test_find("has"))
 		return text_format("has %s", first->arguments[0]);
 	return evidence;
 }
@@ -235,8 +236,8 @@ static void describe_query(char **text, const char *word, const struct claimant 
 	char *value;
 
 	text_append(text, "%s", query->name);
-	if (claimant && query->shape != SHAPE_LIST && query->shape != SHAPE_FLAGS &&
-	    query->owner != OWNER_LOADER) {
+	if (claimant && query->shape != PROPERTY_SHAPE_LIST &&
+	    query->shape != PROPERTY_SHAPE_FLAGS && query->owner != PROPERTY_OWNER_LOADER) {
 		value = spelling_brief(claimant_claim(claimant, query), query);
 		text_append(text, " [%s]", value);
 		free(value);
@@ -247,7 +248,7 @@ static void describe_query(char **text, const char *word, const struct claimant 
 
 static void describe_test(char **text, const struct term *term, const struct claimant *claimant)
 {
-	const struct test *test = term->test;
+	const struct rules_test *test = term->test;
 
 	if (term->query)
 		describe_query(text, term->word, claimant);

@@ -43,7 +43,7 @@ struct fault {
 
 /* Of one rule, on one platform or device. */
 struct hearing {
-	const struct rule *rule;
+	const struct rules_rule *rule;
 	const struct claimant *claimant;
 	bool applies;
 	enum truth held;
@@ -58,7 +58,8 @@ static void note_outcome(struct hearing *hearing, enum truth held)
 }
 
 /* Takes over the texts. A query that fails several clauses is reported by the gravest of them. */
-static void add_fault(struct hearing *hearing, const struct clause *clause, struct fault fault)
+static void add_fault(struct hearing *hearing, const struct rules_clause *clause,
+		      struct fault fault)
 {
 	bool is_custom = condition_holds("TYPE has CL_DEVICE_TYPE_CUSTOM", hearing->claimant,
 					 NULL) == TRUTH_YES;
@@ -87,7 +88,7 @@ static void add_fault(struct hearing *hearing, const struct clause *clause, stru
 }
 
 /* "at least 1 MiB, because the version is at least 1.2 and the profile is full" */
-static char *describe_requirement(const struct hearing *hearing, const struct clause *clause,
+static char *describe_requirement(const struct hearing *hearing, const struct rules_clause *clause,
 				  const struct property *query, const char *when)
 {
 	char *demand = condition_describe(clause->requires, hearing->claimant);
@@ -105,14 +106,14 @@ static char *describe_requirement(const struct hearing *hearing, const struct cl
 
 /* Whether the lack of an answer leaves the rule unknown. No program prints every query, and a plain
  * listing builds no kernel. */
-static bool is_missed(const struct claimant *claimant, const struct clause *clause,
+static bool is_missed(const struct claimant *claimant, const struct rules_clause *clause,
 		      const struct property *query)
 {
 	return !clause->is_for_every_query && !(query->is_apart && claimant->listed) &&
 	       condition_holds(query->asked, claimant, query) != TRUTH_NO;
 }
 
-static void hear_query(struct hearing *hearing, const struct clause *clause,
+static void hear_query(struct hearing *hearing, const struct rules_clause *clause,
 		       const struct property *query)
 {
 	const struct claimant *claimant = hearing->claimant;
@@ -136,12 +137,12 @@ static void hear_query(struct hearing *hearing, const struct clause *clause,
 	add_fault(hearing, clause, fault);
 }
 
-static void hear_trials(struct hearing *hearing, const struct clause *clause)
+static void hear_trials(struct hearing *hearing, const struct rules_clause *clause)
 {
 	const struct claimant *claimant = hearing->claimant;
 
 	for (size_t i = 0; i < claimant->trial_count; i++) {
-		const struct trial *trial = &claimant->trials[i];
+		const struct claim_trial *trial = &claimant->trials[i];
 
 		if (!text_equal(trial->rule, hearing->rule->id) ||
 		    condition_holds(clause->when, claimant, NULL) != TRUTH_YES)
@@ -158,7 +159,7 @@ static void hear_trials(struct hearing *hearing, const struct clause *clause)
 static void hear(struct hearing *hearing, bool is_pedantic)
 {
 	for (size_t i = 0; i < hearing->rule->clause_count; i++) {
-		const struct clause *clause = &hearing->rule->clauses[i];
+		const struct rules_clause *clause = &hearing->rule->clauses[i];
 
 		if (clause->is_pedantic && !is_pedantic)
 			continue;
@@ -188,7 +189,7 @@ static char *describe_standing(const struct claimant *claimant)
 static void report_faults(const struct hearing *hearing, const char *standing,
 			  struct rules_tally *tally, struct document *document)
 {
-	const struct rule *rule = hearing->rule;
+	const struct rules_rule *rule = hearing->rule;
 	char *source = text_copy(rule->source);
 
 	if (rule->is_specified && standing)

@@ -51,10 +51,10 @@ static const struct column clause_columns[] = {
 static struct {
 	struct tsv rule_table;
 	struct tsv clause_table;
-	struct rule *rules;
+	struct rules_rule *rules;
 } known;
 
-static void read_queries(struct clause *clause, const char *names)
+static void read_queries(struct rules_clause *clause, const char *names)
 {
 	char *copy = text_copy(names);
 
@@ -71,11 +71,11 @@ static void read_queries(struct clause *clause, const char *names)
 	free(copy);
 }
 
-static void read_clause(const struct tsv *table, size_t row, struct clause *clause)
+static void read_clause(const struct tsv *table, size_t row, struct rules_clause *clause)
 {
 	const char *traits = tsv_text(table, row, "traits");
 
-	*clause = (struct clause){
+	*clause = (struct rules_clause){
 		.level = finding_level_from_name(tsv_text(table, row, "level")),
 		.is_minimum = strstr(traits, "minimum"),
 		.is_pedantic = strstr(traits, "pedantic"),
@@ -86,9 +86,9 @@ static void read_clause(const struct tsv *table, size_t row, struct clause *clau
 	read_queries(clause, tsv_text(table, row, "queries"));
 }
 
-static void read_rule(const struct tsv *table, size_t row, struct rule *rule)
+static void read_rule(const struct tsv *table, size_t row, struct rules_rule *rule)
 {
-	*rule = (struct rule){
+	*rule = (struct rules_rule){
 		.id = tsv_text(table, row, "id"),
 		.group = tsv_text(table, row, "group"),
 		.summary = tsv_text(table, row, "summary"),
@@ -115,7 +115,7 @@ static void read_tables(void)
 	tsv_open(&known.clause_table, embedded_opencl_clauses_tsv);
 	known.rules = memory_alloc(known.rule_table.row_count, sizeof(*known.rules));
 	for (size_t i = 0; i < known.rule_table.row_count; i++) {
-		struct rule *rule = &known.rules[i];
+		struct rules_rule *rule = &known.rules[i];
 
 		read_rule(&known.rule_table, i, rule);
 		while (row < clauses->row_count &&
@@ -133,13 +133,13 @@ size_t rules_count(void)
 	return known.rule_table.row_count;
 }
 
-const struct rule *rules_at(size_t index)
+const struct rules_rule *rules_at(size_t index)
 {
 	read_tables();
 	return &known.rules[index];
 }
 
-static void list_clause(struct row *row, const struct clause *clause)
+static void list_clause(struct row *row, const struct rules_clause *clause)
 {
 	char *queries = clause->is_for_every_query ? text_copy("each that it defines") : NULL;
 	char *when = *clause->when ? condition_describe(clause->when, NULL) : NULL;
@@ -168,7 +168,7 @@ void rules_list(struct document *document)
 
 	clauses->detail = true;
 	for (size_t i = 0; i < rules_count(); i++) {
-		const struct rule *rule = rules_at(i);
+		const struct rules_rule *rule = rules_at(i);
 		struct row *row = table_add_row(rules);
 		enum finding_level level = FINDING_NOTE;
 

@@ -6,7 +6,7 @@
 #include "result/document.h"
 
 /* The tables' headers explain the members. */
-struct clause {
+struct rules_clause {
 	enum finding_level level;
 	bool is_minimum;
 	bool is_pedantic;
@@ -18,19 +18,19 @@ struct clause {
 	const char *requires;
 };
 
-struct rule {
+struct rules_rule {
 	const char *id;
 	const char *group;
 	const char *source;
 	bool is_specified; /* by Khronos */
 	const char *summary;
 	const char *consequence;
-	struct clause *clauses;
+	struct rules_clause *clauses;
 	size_t clause_count;
 };
 
 size_t rules_count(void);
-const struct rule *rules_at(size_t index);
+const struct rules_rule *rules_at(size_t index);
 
 /* Adds the tables `rules` and `clauses`. */
 void rules_list(struct document *document);

@@ -18,7 +18,8 @@ const struct property *test_argument_query(const char *argument)
 	return property_find(name);
 }
 
-bool test_argument_value(const struct test_input *input, const char *argument, uint64_t *value)
+bool test_argument_value(const struct rules_test_input *input, const char *argument,
+			 uint64_t *value)
 {
 	const struct property *query = test_argument_query(argument);
 	const struct property_constant *constant;
@@ -45,7 +46,7 @@ bool test_argument_value(const struct test_input *input, const char *argument, u
 	return is_valid;
 }
 
-static enum truth test_is(const struct test_input *input)
+static enum truth test_is(const struct rules_test_input *input)
 {
 	uint64_t unknown_flags = input->claim->unknown_flags;
 	enum truth truth = TRUTH_NO;
@@ -66,7 +67,7 @@ static enum truth test_is(const struct test_input *input)
 }
 
 /* Every entry of a list must keep the bound. */
-static enum truth keeps_bound(const struct test_input *input, bool is_lower)
+static enum truth keeps_bound(const struct rules_test_input *input, bool is_lower)
 {
 	const struct claim *claim = input->claim;
 	uint64_t bound;
@@ -75,7 +76,7 @@ static enum truth keeps_bound(const struct test_input *input, bool is_lower)
 
 	if (!test_argument_value(input, input->arguments[0], &bound))
 		return TRUTH_UNKNOWN;
-	if (input->property->shape == SHAPE_LIST) {
+	if (input->property->shape == PROPERTY_SHAPE_LIST) {
 		for (size_t i = 0; i < claim->item_count; i++) {
 			least = MIN(least, claim->items[i].number);
 			most = MAX(most, claim->items[i].number);
@@ -91,17 +92,17 @@ static enum truth keeps_bound(const struct test_input *input, bool is_lower)
 	return (is_lower ? most < bound : least > bound) ? TRUTH_NO : TRUTH_UNKNOWN;
 }
 
-static enum truth test_at_least(const struct test_input *input)
+static enum truth test_at_least(const struct rules_test_input *input)
 {
 	return keeps_bound(input, true);
 }
 
-static enum truth test_at_most(const struct test_input *input)
+static enum truth test_at_most(const struct rules_test_input *input)
 {
 	return keeps_bound(input, false);
 }
 
-static uint64_t flags_of(const struct test_input *input)
+static uint64_t flags_of(const struct rules_test_input *input)
 {
 	uint64_t flags = 0;
 
@@ -114,11 +115,11 @@ static uint64_t flags_of(const struct test_input *input)
 	return flags;
 }
 
-static enum truth test_has(const struct test_input *input)
+static enum truth test_has(const struct rules_test_input *input)
 {
 	uint64_t missing;
 
-	if (input->property->shape == SHAPE_LIST)
+	if (input->property->shape == PROPERTY_SHAPE_LIST)
 		return test_list_has(input);
 	missing = flags_of(input) & ~input->claim->number;
 	if (missing & ~input->claim->unknown_flags)
@@ -126,28 +127,28 @@ static enum truth test_has(const struct test_input *input)
 	return missing ? TRUTH_UNKNOWN : TRUTH_YES;
 }
 
-static enum truth test_only(const struct test_input *input)
+static enum truth test_only(const struct rules_test_input *input)
 {
-	if (input->property->shape == SHAPE_LIST)
+	if (input->property->shape == PROPERTY_SHAPE_LIST)
 		return test_list_only(input);
 	if (input->claim->number & ~flags_of(input))
 		return TRUTH_NO;
 	return input->claim->unknown_flags & ~flags_of(input) ? TRUTH_UNKNOWN : TRUTH_YES;
 }
 
-static enum truth test_set(const struct test_input *input)
+static enum truth test_set(const struct rules_test_input *input)
 {
 	if (input->claim->number)
 		return TRUTH_YES;
 	return input->claim->unknown_flags ? TRUTH_UNKNOWN : TRUTH_NO;
 }
 
-static enum truth test_power_of_two(const struct test_input *input)
+static enum truth test_power_of_two(const struct rules_test_input *input)
 {
 	return truth_of(__builtin_popcountll(input->claim->number) == 1);
 }
 
-static enum truth test_is_low_half(const struct test_input *input)
+static enum truth test_is_low_half(const struct rules_test_input *input)
 {
 	uint64_t whole;
 
@@ -156,7 +157,7 @@ static enum truth test_is_low_half(const struct test_input *input)
 	return truth_of(input->claim->number == (uint32_t)whole);
 }
 
-static enum truth test_mentions(const struct test_input *input)
+static enum truth test_mentions(const struct rules_test_input *input)
 {
 	for (char *const *argument = input->arguments; *argument; argument++)
 		if (strstr(input->claim->text, *argument))
@@ -164,17 +165,17 @@ static enum truth test_mentions(const struct test_input *input)
 	return TRUTH_NO;
 }
 
-static enum truth test_given(const struct test_input *input)
+static enum truth test_given(const struct rules_test_input *input)
 {
 	return truth_of(input->claim->state == CLAIM_ANSWERED);
 }
 
-static enum truth test_answered(const struct test_input *input)
+static enum truth test_answered(const struct rules_test_input *input)
 {
 	return input->claim->state == CLAIM_ABSENT ? TRUTH_UNKNOWN : test_given(input);
 }
 
-static const struct test tests[] = {
+static const struct rules_test tests[] = {
 	{ "is", test_is, "is", "is not", " or", false },
 	{ "at-least", test_at_least, "is at least", "is under", "", false },
 	{ "at-most", test_at_most, "is at most", "is over", "", false },
@@ -202,7 +203,7 @@ static const struct test tests[] = {
 	  NULL, "", false },
 };
 
-const struct test *test_find(const char *name)
+const struct rules_test *test_find(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(tests); i++)
 		if (text_equal(tests[i].name, name))

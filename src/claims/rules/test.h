@@ -3,7 +3,7 @@
 
 #include "claims/inventory.h"
 
-struct test_input {
+struct rules_test_input {
 	const struct claimant *claimant;
 	const struct property *property;
 	const struct claim *claim;
@@ -11,9 +11,9 @@ struct test_input {
 	char **evidence;	/* may be NULL; a list that fails says why here */
 };
 
-struct test {
+struct rules_test {
 	const char *name;
-	enum truth (*run)(const struct test_input *input);
+	enum truth (*run)(const struct rules_test_input *input);
 	const char *phrase;
 	const char *negated_phrase;
 	const char *conjunction; /* between its arguments */
@@ -21,28 +21,29 @@ struct test {
 };
 
 /* NULL if there is none. */
-const struct test *test_find(const char *name);
+const struct rules_test *test_find(const char *name);
 
 /* The query in an argument such as GLOBAL_MEM_SIZE/4, or NULL. */
 const struct property *test_argument_query(const char *argument);
 
 /* What an argument stands for. False if that is unknown. */
-bool test_argument_value(const struct test_input *input, const char *argument, uint64_t *value);
+bool test_argument_value(const struct rules_test_input *input, const char *argument,
+			 uint64_t *value);
 
 /* What the argument of `reads` demands, in English. */
 const char *test_format_description(const char *name);
 
 /* From test_lists.c. */
-enum truth test_list_has(const struct test_input *input);
-enum truth test_list_only(const struct test_input *input);
-enum truth test_distinct(const struct test_input *input);
-enum truth test_same_names(const struct test_input *input);
-enum truth test_covers(const struct test_input *input);
-enum truth test_has_common(const struct test_input *input);
-enum truth test_has_version(const struct test_input *input);
-enum truth test_has_revision(const struct test_input *input);
-enum truth test_revised(const struct test_input *input);
-enum truth test_counts(const struct test_input *input);
-enum truth test_empty(const struct test_input *input);
-enum truth test_on_some_device(const struct test_input *input);
-enum truth test_reads(const struct test_input *input);
+enum truth test_list_has(const struct rules_test_input *input);
+enum truth test_list_only(const struct rules_test_input *input);
+enum truth test_distinct(const struct rules_test_input *input);
+enum truth test_same_names(const struct rules_test_input *input);
+enum truth test_covers(const struct rules_test_input *input);
+enum truth test_has_common(const struct rules_test_input *input);
+enum truth test_has_version(const struct rules_test_input *input);
+enum truth test_has_revision(const struct rules_test_input *input);
+enum truth test_revised(const struct rules_test_input *input);
+enum truth test_counts(const struct rules_test_input *input);
+enum truth test_empty(const struct rules_test_input *input);
+enum truth test_on_some_device(const struct rules_test_input *input);
+enum truth test_reads(const struct rules_test_input *input);

@@ -39,7 +39,7 @@ static struct format {
 	FORMAT("spir-versions", "^[0-9]+\\.[0-9]+$", "as one or more major.minor", true),
 };
 
-static enum truth blame(const struct test_input *input, const char *verb, const char *entry)
+static enum truth blame(const struct rules_test_input *input, const char *verb, const char *entry)
 {
 	char **evidence = input->evidence;
 
@@ -69,19 +69,19 @@ static json_t *keys_of(const struct claim *claim)
 	return keys;
 }
 
-static const struct claim *other_claim(const struct test_input *input)
+static const struct claim *other_claim(const struct rules_test_input *input)
 {
 	return claimant_named(input->claimant, input->arguments[0]);
 }
 
-static enum truth require_entry(const struct test_input *input, const char *key)
+static enum truth require_entry(const struct rules_test_input *input, const char *key)
 {
 	enum truth truth = claim_lists(input->claim, key);
 
 	return truth == TRUTH_NO ? blame(input, "lacks", key) : truth;
 }
 
-enum truth test_list_has(const struct test_input *input)
+enum truth test_list_has(const struct rules_test_input *input)
 {
 	enum truth truth = TRUTH_YES;
 
@@ -93,7 +93,7 @@ enum truth test_list_has(const struct test_input *input)
 	return truth;
 }
 
-enum truth test_list_only(const struct test_input *input)
+enum truth test_list_only(const struct rules_test_input *input)
 {
 	enum truth truth = unless_partial(input->claim);
 
@@ -103,7 +103,7 @@ enum truth test_list_only(const struct test_input *input)
 	return truth;
 }
 
-enum truth test_distinct(const struct test_input *input)
+enum truth test_distinct(const struct rules_test_input *input)
 {
 	enum truth truth = unless_partial(input->claim);
 	json_t *unseen = keys_of(input->claim);
@@ -116,7 +116,7 @@ enum truth test_distinct(const struct test_input *input)
 }
 
 /* Whether `whole` has each entry of `part` that `filter`, unless it is empty, names. */
-static enum truth contains(const struct test_input *input, const struct claim *whole,
+static enum truth contains(const struct rules_test_input *input, const struct claim *whole,
 			   const struct claim *part, char *const *filter, const char *verb)
 {
 	enum truth truth = unless_partial(part);
@@ -136,12 +136,12 @@ static enum truth contains(const struct test_input *input, const struct claim *w
 	return truth;
 }
 
-enum truth test_covers(const struct test_input *input)
+enum truth test_covers(const struct rules_test_input *input)
 {
 	return contains(input, input->claim, other_claim(input), input->arguments + 1, "lacks");
 }
 
-enum truth test_same_names(const struct test_input *input)
+enum truth test_same_names(const struct rules_test_input *input)
 {
 	enum truth forward = test_covers(input);
 	enum truth backward =
@@ -150,7 +150,7 @@ enum truth test_same_names(const struct test_input *input)
 	return MIN(forward, backward);
 }
 
-enum truth test_has_common(const struct test_input *input)
+enum truth test_has_common(const struct rules_test_input *input)
 {
 	const struct claimant *platform = input->claimant;
 	json_t *common = NULL;
@@ -184,7 +184,7 @@ enum truth test_has_common(const struct test_input *input)
 	return truth;
 }
 
-enum truth test_has_version(const struct test_input *input)
+enum truth test_has_version(const struct rules_test_input *input)
 {
 	uint64_t version;
 	char key[24];
@@ -195,7 +195,7 @@ enum truth test_has_version(const struct test_input *input)
 	return require_entry(input, key);
 }
 
-enum truth test_has_revision(const struct test_input *input)
+enum truth test_has_revision(const struct rules_test_input *input)
 {
 	uint64_t least = 0;
 
@@ -206,7 +206,7 @@ enum truth test_has_revision(const struct test_input *input)
 	return input->claim->is_partial ? TRUTH_UNKNOWN : TRUTH_NO;
 }
 
-enum truth test_revised(const struct test_input *input)
+enum truth test_revised(const struct rules_test_input *input)
 {
 	enum truth truth = unless_partial(input->claim);
 	uint64_t wanted = 0;
@@ -224,7 +224,7 @@ enum truth test_revised(const struct test_input *input)
 	return truth;
 }
 
-enum truth test_counts(const struct test_input *input)
+enum truth test_counts(const struct rules_test_input *input)
 {
 	uint64_t wanted;
 
@@ -233,12 +233,12 @@ enum truth test_counts(const struct test_input *input)
 	return truth_of(input->claim->item_count == wanted);
 }
 
-enum truth test_empty(const struct test_input *input)
+enum truth test_empty(const struct rules_test_input *input)
 {
 	return input->claim->item_count ? TRUTH_NO : unless_partial(input->claim);
 }
 
-enum truth test_on_some_device(const struct test_input *input)
+enum truth test_on_some_device(const struct rules_test_input *input)
 {
 	const struct claimant *platform = input->claimant->platform;
 	enum truth truth = claimant_number(platform, "DEVICES") == platform->device_count ?
@@ -286,13 +286,13 @@ static bool fits(struct format *format, const char *text)
 	return regexec(&format->compiled, start, 0, NULL, 0) == 0;
 }
 
-enum truth test_reads(const struct test_input *input)
+enum truth test_reads(const struct rules_test_input *input)
 {
 	struct format *format = find_format(input->arguments[0]);
 	const struct claim *claim = input->claim;
 	enum truth truth = unless_partial(claim);
 
-	if (input->property->shape == SHAPE_TEXT)
+	if (input->property->shape == PROPERTY_SHAPE_TEXT)
 		return truth_of(fits(format, claim->text));
 	if (format->needs_entry && !claim->item_count && !claim->is_partial)
 		return TRUTH_NO;

@@ -131,7 +131,8 @@ static void try_devices(struct invocation *call, const struct check_options *opt
 	struct error err;
 
 	INVENTORY_FOREACH (device, inventory) {
-		if (device->kind != OWNER_DEVICE || !inventory_is_chosen(&call->devices, device))
+		if (device->kind != PROPERTY_OWNER_DEVICE ||
+		    !inventory_is_chosen(&call->devices, device))
 			continue;
 		if (!call->devices.given && claimant_device_kind(device) != OPENCL_CPU) {
 			document_add_summary(

@@ -71,8 +71,8 @@ bool clinfo_wants(const struct clinfo_request *request, const struct property *p
 	return !request->property_count;
 }
 
-static const struct trial *failed_build(const struct claimant *claimant,
-					const struct property *property)
+static const struct claim_trial *failed_build(const struct claimant *claimant,
+					      const struct property *property)
 {
 	for (size_t i = 0; text_equal(property->name, KERNEL_MULTIPLE) && i < claimant->trial_count;
 	     i++)
@@ -106,7 +106,7 @@ bool clinfo_shows(const struct clinfo_request *request, const struct claimant *c
 char *clinfo_failure(const struct claimant *claimant, const struct property *property)
 {
 	const struct claim *claim = &claimant->claims[property->index];
-	const struct trial *build = failed_build(claimant, property);
+	const struct claim_trial *build = failed_build(claimant, property);
 
 	if (claim->state == CLAIM_REFUSED)
 		return text_format("<hwassay: get %s : error %d>", property->name, claim->status);

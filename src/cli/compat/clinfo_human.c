@@ -127,20 +127,20 @@ static char *describe_value(const struct claim *claim, const struct property *pr
 
 	if (claim->text)
 		text = *claim->text ? text_copy(claim->text) : NULL;
-	else if (property->shape == SHAPE_LIST)
+	else if (property->shape == PROPERTY_SHAPE_LIST)
 		text = describe_list(claim, property);
-	else if (property->shape == SHAPE_FLAGS)
+	else if (property->shape == PROPERTY_SHAPE_FLAGS)
 		text = describe_flags(claim->number, property);
 	else
 		text = describe_number(claim, property);
-	return text ?: text_copy(property->owner == OWNER_PLATFORM ? "" : NOTHING);
+	return text ?: text_copy(property->owner == PROPERTY_OWNER_PLATFORM ? "" : NOTHING);
 }
 
 static void append_unit(char **text, const struct claim *claim, const struct property *property)
 {
 	const char *unit = property->unit;
 
-	if (property->shape != SHAPE_NUMBER || !*unit || text_equal(unit, "ids"))
+	if (property->shape != PROPERTY_SHAPE_NUMBER || !*unit || text_equal(unit, "ids"))
 		return;
 	if (text_equal(unit, "memory"))
 		append_size(text, (double)claim->number);
@@ -266,7 +266,7 @@ void clinfo_print_human(const struct clinfo_request *request, const struct claim
 		else if (is_shown && claimant->claims[i].state == CLAIM_ANSWERED &&
 			 text_equal(property->name, "CL_DEVICE_PCI_BUS_ID_NV"))
 			print_nvidia_topology(claimant);
-		else if (!is_shown && claimant->kind == OWNER_DEVICE &&
+		else if (!is_shown && claimant->kind == PROPERTY_OWNER_DEVICE &&
 			 text_equal(property->set, "fp") &&
 			 claimant_named(claimant, "EXTENSIONS")->state == CLAIM_ANSWERED &&
 			 !strstr(property->name, "SINGLE"))

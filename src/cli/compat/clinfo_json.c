@@ -95,7 +95,7 @@ static json_t *claim_to_json(const struct claim *claim, const struct property *p
 
 	if (claim->text || property->type == PROPERTY_ENUM)
 		return take_text(spelling_raw(claim, property));
-	if (property->shape == SHAPE_FLAGS)
+	if (property->shape == PROPERTY_SHAPE_FLAGS)
 		return flags_to_json(claim->number, property);
 	switch (property->type) {
 	case PROPERTY_BOOL:
@@ -105,12 +105,12 @@ static json_t *claim_to_json(const struct claim *claim, const struct property *p
 	case PROPERTY_VERSION:
 		version = version_to_json(claim->number, property);
 		/* Scripts know clinfo's misspelt key. */
-		if (property->owner == OWNER_DEVICE)
+		if (property->owner == PROPERTY_OWNER_DEVICE)
 			json_object_set_new(version, " raw ", number_to_json(claim->number));
 		return version;
 	default:
-		return property->shape == SHAPE_LIST ? list_to_json(claim, property) :
-						       number_to_json(claim->number);
+		return property->shape == PROPERTY_SHAPE_LIST ? list_to_json(claim, property) :
+								number_to_json(claim->number);
 	}
 }
 
@@ -144,11 +144,12 @@ void clinfo_print_json(const struct clinfo_request *request, const struct invent
 	INVENTORY_FOREACH (claimant, inventory) {
 		if (!clinfo_selects(request, claimant))
 			continue;
-		if (claimant->kind == OWNER_PLATFORM) {
+		if (claimant->kind == PROPERTY_OWNER_PLATFORM) {
 			online = json_array();
 			json_array_append_new(devices, json_pack("{so}", "online", online));
 		}
-		json_array_append_new(claimant->kind == OWNER_PLATFORM ? platforms : online,
+		json_array_append_new(claimant->kind == PROPERTY_OWNER_PLATFORM ? platforms :
+										  online,
 				      claimant_to_json(request, claimant));
 	}
 	if (inventory->loader && !request->lists_only)

@@ -38,7 +38,7 @@ static void explain_access(struct document *document, const struct bank_architec
 static void explain_fix(struct document *document, const struct bank_array *array,
 			const struct bank_fixes *fixes)
 {
-	const struct bank_score *plain = &fixes->of_kind[LAYOUT_PLAIN].score;
+	const struct bank_score *plain = &fixes->of_kind[BANK_LAYOUT_PLAIN].score;
 	const struct bank_fix *fix = bank_tables_best_fix(fixes);
 	char *change;
 

@@ -6,7 +6,7 @@
 
 static uint32_t move_element(const struct bank_layout *layout, uint32_t element)
 {
-	if (layout->kind == LAYOUT_PAD)
+	if (layout->kind == BANK_LAYOUT_PAD)
 		return element + element / layout->period * layout->step;
 	return element ^ ((element / layout->period & (layout->ways - 1)) * layout->step);
 }
@@ -17,7 +17,7 @@ bool bank_layout_apply(const struct bank_layout *layout, const struct bank_trace
 	uint32_t element_bytes = trace->arrays[array].element_bytes;
 	uint32_t start = (array << BANK_OFFSET_BITS) + trace->arrays[array].base_bytes;
 
-	if (layout->kind == LAYOUT_PLAIN)
+	if (layout->kind == BANK_LAYOUT_PLAIN)
 		return true;
 	BANK_EACH_LANE (lane, access->active) {
 		if (access->address[lane] >> BANK_OFFSET_BITS != array)
@@ -42,12 +42,12 @@ static uint32_t row_length(const struct bank_array *array)
 
 bool bank_layout_pads_rows(const struct bank_layout *layout, const struct bank_array *array)
 {
-	return layout->kind == LAYOUT_PAD && layout->period == row_length(array);
+	return layout->kind == BANK_LAYOUT_PAD && layout->period == row_length(array);
 }
 
 bool bank_layout_swizzles_rows(const struct bank_layout *layout, const struct bank_array *array)
 {
-	return layout->kind == LAYOUT_XOR && array->dimension_count == 2 &&
+	return layout->kind == BANK_LAYOUT_XOR && array->dimension_count == 2 &&
 	       layout->period % array->dimensions[1] == 0 &&
 	       array->dimensions[1] % (layout->ways * layout->step) == 0;
 }
@@ -57,9 +57,9 @@ uint32_t bank_layout_extra_bytes(const struct bank_layout *layout, const struct 
 	uint32_t elements = (array->size_bytes + array->element_bytes - 1) / array->element_bytes;
 	uint32_t block = layout->ways * layout->step;
 
-	if (layout->kind == LAYOUT_PLAIN)
+	if (layout->kind == BANK_LAYOUT_PLAIN)
 		return 0;
-	if (layout->kind == LAYOUT_XOR)
+	if (layout->kind == BANK_LAYOUT_XOR)
 		return (block - elements % block) % block * array->element_bytes;
 	return (elements - !bank_layout_pads_rows(layout, array)) / layout->period * layout->step *
 	       array->element_bytes;
@@ -67,15 +67,15 @@ uint32_t bank_layout_extra_bytes(const struct bank_layout *layout, const struct 
 
 char *bank_layout_term(const struct bank_layout *layout, const char *index, uint32_t period)
 {
-	char *text = text_format(layout->kind == LAYOUT_PAD ? " + %s" : " ^ (%s", index);
+	char *text = text_format(layout->kind == BANK_LAYOUT_PAD ? " + %s" : " ^ (%s", index);
 
 	if (period > 1)
 		text_append(&text, " / %u", period);
-	if (layout->kind == LAYOUT_XOR)
+	if (layout->kind == BANK_LAYOUT_XOR)
 		text_append(&text, " %% %u", layout->ways);
 	if (layout->step > 1)
 		text_append(&text, " * %u", layout->step);
-	if (layout->kind == LAYOUT_XOR)
+	if (layout->kind == BANK_LAYOUT_XOR)
 		text_append(&text, ")");
 	return text;
 }
@@ -86,7 +86,7 @@ char *bank_layout_describe(const struct bank_layout *layout, const struct bank_a
 	char *term = NULL;
 	char *text;
 
-	if (layout->kind == LAYOUT_PLAIN)
+	if (layout->kind == BANK_LAYOUT_PLAIN)
 		return text_copy("as written");
 	if (bank_layout_pads_rows(layout, array)) {
 		text = text_format("declare %s", array->name);

@@ -3,7 +3,7 @@
 
 #include "usage/banks/trace.h"
 
-enum bank_layout_kind { LAYOUT_PLAIN, LAYOUT_PAD, LAYOUT_XOR };
+enum bank_layout_kind { BANK_LAYOUT_PLAIN, BANK_LAYOUT_PAD, BANK_LAYOUT_XOR };
 
 /* Where element i goes: i + i / period * step, or i ^ (i / period % ways * step). */
 struct bank_layout {

@@ -16,7 +16,12 @@
 
 #define BANK_LIMIT_REPLAY_BYTES (4ULL << 30)
 
-enum bank_parameter_kind { PARAMETER_VALUE, PARAMETER_BUFFER, PARAMETER_LOCAL, PARAMETER_OPAQUE };
+enum bank_parameter_kind {
+	BANK_PARAMETER_VALUE,
+	BANK_PARAMETER_BUFFER,
+	BANK_PARAMETER_LOCAL,
+	BANK_PARAMETER_OPAQUE
+};
 
 /* One number within a value. */
 struct bank_field {

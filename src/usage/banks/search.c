@@ -87,7 +87,7 @@ static void try_pads(struct search *search, uint32_t period)
 		/* More than doubling an array is no fix. */
 		if (step > period || (units > 1 && step * element_bytes > WIDEST_ROW_BYTES / 2))
 			break;
-		try_layout(search, (struct bank_layout){ LAYOUT_PAD, period, step, 0 });
+		try_layout(search, (struct bank_layout){ BANK_LAYOUT_PAD, period, step, 0 });
 	}
 }
 
@@ -99,7 +99,8 @@ static void try_swizzles(struct search *search, uint32_t period)
 		for (uint32_t ways = 2;
 		     period % (ways * step) == 0 && ways * step * element_bytes <= WIDEST_ROW_BYTES;
 		     ways *= 2)
-			try_layout(search, (struct bank_layout){ LAYOUT_XOR, period, step, ways });
+			try_layout(search,
+				   (struct bank_layout){ BANK_LAYOUT_XOR, period, step, ways });
 }
 
 static void add_period(struct search *search, uint32_t period)
@@ -190,9 +191,9 @@ static double lucky_passes(const struct bank_subject *whole)
 
 static void drop_lucky_fixes(const struct bank_subject *whole, struct bank_fixes *fixes)
 {
-	double most_passes = fixes->of_kind[LAYOUT_PLAIN].score.passes - lucky_passes(whole);
+	double most_passes = fixes->of_kind[BANK_LAYOUT_PLAIN].score.passes - lucky_passes(whole);
 
-	for (size_t kind = LAYOUT_PAD; kind < ARRAY_LENGTH(fixes->of_kind); kind++)
+	for (size_t kind = BANK_LAYOUT_PAD; kind < ARRAY_LENGTH(fixes->of_kind); kind++)
 		if (fixes->of_kind[kind].score.passes > most_passes)
 			fixes->of_kind[kind] = (struct bank_fix){ 0 };
 }
@@ -200,7 +201,7 @@ static void drop_lucky_fixes(const struct bank_subject *whole, struct bank_fixes
 static void search_array(const struct bank_subject *whole, struct bank_fixes *fixes)
 {
 	const struct bank_array *array = &whole->trace->arrays[whole->array];
-	const struct bank_score *plain = &fixes->of_kind[LAYOUT_PLAIN].score;
+	const struct bank_score *plain = &fixes->of_kind[BANK_LAYOUT_PLAIN].score;
 	uint32_t row =
 		array->dimension_count > 1 ? array->dimensions[array->dimension_count - 1] : 0;
 	struct search search = { .array = array };
@@ -211,15 +212,15 @@ static void search_array(const struct bank_subject *whole, struct bank_fixes *fi
 
 	/* A longer row costs no arithmetic, so it comes before any other padding. */
 	try_pads(&search, row);
-	crown(&search, whole, plain, &fixes->of_kind[LAYOUT_PAD]);
-	if (!fixes->of_kind[LAYOUT_PAD].found) {
+	crown(&search, whole, plain, &fixes->of_kind[BANK_LAYOUT_PAD]);
+	if (!fixes->of_kind[BANK_LAYOUT_PAD].found) {
 		for (size_t i = 0; i < search.period_count; i++)
 			try_pads(&search, search.periods[i]);
-		crown(&search, whole, plain, &fixes->of_kind[LAYOUT_PAD]);
+		crown(&search, whole, plain, &fixes->of_kind[BANK_LAYOUT_PAD]);
 	}
 	for (size_t i = 0; i < search.period_count; i++)
 		try_swizzles(&search, search.periods[i]);
-	crown(&search, whole, plain, &fixes->of_kind[LAYOUT_XOR]);
+	crown(&search, whole, plain, &fixes->of_kind[BANK_LAYOUT_XOR]);
 	if (whole->trace->has_data)
 		drop_lucky_fixes(whole, fixes);
 	bank_subject_release(&search.sample);
@@ -228,7 +229,7 @@ static void search_array(const struct bank_subject *whole, struct bank_fixes *fi
 void bank_search(const struct bank_architecture *architecture, const struct bank_trace *trace,
 		 unsigned array, struct bank_fixes *fixes)
 {
-	struct bank_fix *plain = &fixes->of_kind[LAYOUT_PLAIN];
+	struct bank_fix *plain = &fixes->of_kind[BANK_LAYOUT_PLAIN];
 	struct bank_subject whole;
 
 	bank_subject_gather(&whole, architecture, trace, array, SIZE_MAX);

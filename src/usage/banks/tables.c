@@ -245,8 +245,8 @@ void bank_tables_share_excess(struct document *document)
 
 const struct bank_fix *bank_tables_best_fix(const struct bank_fixes *fixes)
 {
-	const struct bank_fix *pad = &fixes->of_kind[LAYOUT_PAD];
-	const struct bank_fix *swizzle = &fixes->of_kind[LAYOUT_XOR];
+	const struct bank_fix *pad = &fixes->of_kind[BANK_LAYOUT_PAD];
+	const struct bank_fix *swizzle = &fixes->of_kind[BANK_LAYOUT_XOR];
 
 	if (!swizzle->found)
 		return pad->found ? pad : NULL;

@@ -178,10 +178,10 @@ static void random_patterns_follow_the_literal_rule(void **state)
 static void a_layout_is_one_to_one_and_fits_its_stated_size(void **state)
 {
 	static const struct bank_layout layouts[] = {
-		{ LAYOUT_PAD, 32, 1, 0 },
-		{ LAYOUT_PAD, 17, 3, 0 },
-		{ LAYOUT_XOR, 32, 1, 32 },
-		{ LAYOUT_XOR, 48, 4, 4 },
+		{ BANK_LAYOUT_PAD, 32, 1, 0 },
+		{ BANK_LAYOUT_PAD, 17, 3, 0 },
+		{ BANK_LAYOUT_XOR, 32, 1, 32 },
+		{ BANK_LAYOUT_XOR, 48, 4, 4 },
 	};
 	struct bank_array array = { .size_bytes = 4 * 999, .element_bytes = 4 };
 	struct bank_trace trace = { .arrays = &array, .array_count = 1 };
@@ -220,10 +220,10 @@ static void a_row_read_in_a_loop_is_scored_both_ways(void **state)
 	assert_int_equal(bank_index_trace(&request, 32, &trace, &err), 0);
 	assert_true(trace.sites[0].may_fuse);
 	bank_search(bank_architecture_find("hopper"), &trace, 0, &fixes);
-	assert_near(fixes.of_kind[LAYOUT_PLAIN].score.passes, 16 * 8, 0);
-	assert_near(fixes.of_kind[LAYOUT_PLAIN].score.fused_passes, 4 * 16, 0);
-	assert_near(fixes.of_kind[LAYOUT_PAD].score.passes, 16, 0);
-	assert_near(fixes.of_kind[LAYOUT_PAD].score.fused_passes, 16, 0);
+	assert_near(fixes.of_kind[BANK_LAYOUT_PLAIN].score.passes, 16 * 8, 0);
+	assert_near(fixes.of_kind[BANK_LAYOUT_PLAIN].score.fused_passes, 4 * 16, 0);
+	assert_near(fixes.of_kind[BANK_LAYOUT_PAD].score.passes, 16, 0);
+	assert_near(fixes.of_kind[BANK_LAYOUT_PAD].score.fused_passes, 16, 0);
 	bank_trace_release(&trace);
 }
 

@@ -60,7 +60,8 @@ static const struct bank_fix *patch_array(struct bank_patch *patch, unsigned arr
 {
 	const struct bank_fix *best = bank_tables_best_fix(fixes);
 	const struct bank_fix *other =
-		&fixes->of_kind[best->layout.kind == LAYOUT_PAD ? LAYOUT_XOR : LAYOUT_PAD];
+		&fixes->of_kind[best->layout.kind == BANK_LAYOUT_PAD ? BANK_LAYOUT_XOR :
+								       BANK_LAYOUT_PAD];
 	const struct bank_fix *in_order[] = { best, other };
 
 	for (size_t i = 0; i < ARRAY_LENGTH(in_order) && in_order[i]->found; i++) {
@@ -79,7 +80,7 @@ static const struct bank_fix *patch_array(struct bank_patch *patch, unsigned arr
 static void advise(struct advice *advice, const struct bank_fixes *fixes,
 		   const struct bank_fix *fix, const struct row *row)
 {
-	const struct bank_score *plain = &fixes->of_kind[LAYOUT_PLAIN].score;
+	const struct bank_score *plain = &fixes->of_kind[BANK_LAYOUT_PLAIN].score;
 
 	advice->saved_passes +=
 		plain->passes - plain->ideal_passes - (fix->score.passes - fix->score.ideal_passes);

@@ -178,16 +178,16 @@ int bank_argument_parse(const struct bank_parameter *parameter, const char *text
 	int rc = 0;
 
 	text = text_trim(copy);
-	argument->kind = parameter->kind == PARAMETER_VALUE ? ARGUMENT_VALUE : ARGUMENT_BUFFER;
-	if (parameter->kind == PARAMETER_LOCAL)
+	argument->kind = parameter->kind == BANK_PARAMETER_VALUE ? ARGUMENT_VALUE : ARGUMENT_BUFFER;
+	if (parameter->kind == BANK_PARAMETER_LOCAL)
 		rc = parse_local_size(text, argument, err);
 	else if (*text == '@')
 		rc = append_file(fd, text + 1, argument, err);
-	else if (parameter->kind == PARAMETER_VALUE)
+	else if (parameter->kind == BANK_PARAMETER_VALUE)
 		rc = parse_value(parameter, text, fd, argument, err);
 	else
 		rc = parse_buffer(parameter, text, argument, err);
-	if (rc == 0 && parameter->kind == PARAMETER_VALUE &&
+	if (rc == 0 && parameter->kind == BANK_PARAMETER_VALUE &&
 	    argument->size_bytes != parameter->size_bytes)
 		rc = error_set(err, EINVAL, "%s has %lu bytes, and %s takes %u", text + 1,
 			       argument->size_bytes, parameter->type, parameter->size_bytes);

@@ -148,9 +148,9 @@ static int check_missing(const struct bank_signature *signature, const char *con
 	for (size_t i = 0; i < signature->parameter_count; i++) {
 		const struct bank_parameter *parameter = &signature->parameters[i];
 
-		if (!texts[i] && parameter->kind == PARAMETER_LOCAL)
+		if (!texts[i] && parameter->kind == BANK_PARAMETER_LOCAL)
 			text_append(&missing, " --arg %s=BYTES", parameter->name);
-		else if (!texts[i] && parameter->kind == PARAMETER_VALUE)
+		else if (!texts[i] && parameter->kind == BANK_PARAMETER_VALUE)
 			text_append(&missing, " --arg %s=<%s>", parameter->name, parameter->type);
 	}
 	if (!missing)

@@ -96,7 +96,7 @@ bool bank_patch_try(struct bank_patch *patch, unsigned array, const struct bank_
 	if (verified)
 		bank_edits_copy(&patch->edits, &more);
 	else
-		patch->layouts[array] = (struct bank_layout){ .kind = LAYOUT_PLAIN };
+		patch->layouts[array] = (struct bank_layout){ .kind = BANK_LAYOUT_PLAIN };
 	bank_edits_release(&more);
 	return verified;
 }

@@ -150,7 +150,7 @@ static void enlarge(const struct rewriter *rewriter, struct span size)
 		bank_edits_add(
 			rewriter->edits, size.start, size.end,
 			text_format("%u", array->dimensions[array->dimension_count - 1] + extra));
-	} else if (extra && layout->kind == LAYOUT_PAD && array->dimension_count == 1) {
+	} else if (extra && layout->kind == BANK_LAYOUT_PAD && array->dimension_count == 1) {
 		char *last;
 
 		written = enclose(written);

@@ -39,7 +39,7 @@ static struct bank_array describe(LLVMValueRef kernel, LLVMValueRef variable)
 	return array;
 }
 
-static int add(struct arrays *arrays, LLVMValueRef value, struct bank_array array,
+static int add(struct replay_arrays *arrays, LLVMValueRef value, struct bank_array array,
 	       struct error *err)
 {
 	int number = local_add_array(&array, err);
@@ -49,13 +49,14 @@ static int add(struct arrays *arrays, LLVMValueRef value, struct bank_array arra
 	return number;
 }
 
-int arrays_find(struct arrays *arrays, const struct bank_signature *signature, struct error *err)
+int replay_arrays_find(struct replay_arrays *arrays, const struct bank_signature *signature,
+		       struct error *err)
 {
 	LLVMValueRef kernel = arrays->kernel;
 	int rc = 0;
 
 	for (unsigned i = 0; i < signature->parameter_count && rc >= 0; i++)
-		if (signature->parameters[i].kind == PARAMETER_LOCAL)
+		if (signature->parameters[i].kind == BANK_PARAMETER_LOCAL)
 			rc = add(arrays, LLVMGetParam(kernel, i),
 				 (struct bank_array){
 					 .name = text_copy(signature->parameters[i].name),
@@ -65,13 +66,13 @@ int arrays_find(struct arrays *arrays, const struct bank_signature *signature, s
 	     variable && rc >= 0; variable = LLVMGetNextGlobal(variable)) {
 		if (!LLVMGetFirstUse(variable))
 			continue;
-		if (LLVMIsDeclaration(variable) ||
-		    (module_space(variable) == SPACE_GLOBAL && !LLVMIsGlobalConstant(variable)))
+		if (LLVMIsDeclaration(variable) || (module_space(variable) == MODULE_SPACE_GLOBAL &&
+						    !LLVMIsGlobalConstant(variable)))
 			return error_set(err, ENOTSUP,
 					 "it uses the program-scope variable '%s', whose value "
 					 "can't be captured",
 					 module_name(variable));
-		if (module_space(variable) != SPACE_LOCAL)
+		if (module_space(variable) != MODULE_SPACE_LOCAL)
 			continue;
 		rc = add(arrays, variable, describe(kernel, variable), err);
 		if (rc >= 0)
@@ -90,7 +91,8 @@ static LLVMOpcode opcode_of(LLVMValueRef value)
 	return LLVMIsAInstruction(value) ? LLVMGetInstructionOpcode(value) : 0;
 }
 
-int arrays_origin(const struct arrays *arrays, LLVMValueRef pointer, unsigned access_bytes)
+int replay_arrays_origin(const struct replay_arrays *arrays, LLVMValueRef pointer,
+			 unsigned access_bytes)
 {
 	unsigned element_bytes = access_bytes;
 	uintptr_t number;
@@ -108,12 +110,12 @@ int arrays_origin(const struct arrays *arrays, LLVMValueRef pointer, unsigned ac
 		arrays->trace->arrays[number - 1].element_bytes = element_bytes;
 	if (number)
 		return (int)number - 1;
-	if (module_space(pointer) == SPACE_LOCAL)
+	if (module_space(pointer) == MODULE_SPACE_LOCAL)
 		return LOCAL_ANY_ARRAY;
-	return module_space(pointer) == SPACE_GENERIC ? LOCAL_PERHAPS : LOCAL_NEVER;
+	return module_space(pointer) == MODULE_SPACE_GENERIC ? LOCAL_PERHAPS : LOCAL_NEVER;
 }
 
-void arrays_place(struct arrays *arrays)
+void replay_arrays_place(struct replay_arrays *arrays)
 {
 	const struct map_slot *slot;
 	size_t cursor = 0;

@@ -5,18 +5,20 @@
 #include "usage/banks/replay/module.h"
 #include "usage/banks/replay_format.h"
 
-struct arrays {
+struct replay_arrays {
 	LLVMValueRef kernel;
 	struct bank_trace *trace;
 	struct map by_value; /* a variable or a parameter, to its array's number plus one */
 };
 
 /* Adds them to local.h's memory: first the arguments, in order. */
-int arrays_find(struct arrays *arrays, const struct bank_signature *signature, struct error *err);
+int replay_arrays_find(struct replay_arrays *arrays, const struct bank_signature *signature,
+		       struct error *err);
 
 /* The number of the array that `pointer` is computed from, or LOCAL_ANY_ARRAY, LOCAL_PERHAPS or
  * LOCAL_NEVER. An argument's array learns the size of its elements here. */
-int arrays_origin(const struct arrays *arrays, LLVMValueRef pointer, unsigned access_bytes);
+int replay_arrays_origin(const struct replay_arrays *arrays, LLVMValueRef pointer,
+			 unsigned access_bytes);
 
 /* Puts addresses in the place of the declared arrays. Ends the use of `arrays`. */
-void arrays_place(struct arrays *arrays);
+void replay_arrays_place(struct replay_arrays *arrays);

@@ -16,8 +16,8 @@
 #include "usage/banks/replay/loops.h"
 
 struct rewriter {
-	struct arrays arrays;
-	struct loops loops;
+	struct replay_arrays arrays;
+	struct replay_loops loops;
 	LLVMBuilderRef builder; /* stands before the instruction at hand */
 	LLVMTargetDataRef layout;
 	LLVMValueRef values; /* a struct builtin_values on the kernel's stack */
@@ -51,7 +51,7 @@ static uint32_t add_site(struct rewriter *rewriter, LLVMValueRef instruction,
 			 const struct builtin_access *access)
 {
 	LLVMValueRef pointer = LLVMGetOperand(instruction, access->argument);
-	int origin = arrays_origin(&rewriter->arrays, pointer, access->bytes);
+	int origin = replay_arrays_origin(&rewriter->arrays, pointer, access->bytes);
 
 	if ((origin == LOCAL_NEVER || origin == LOCAL_PERHAPS) && !LLVMIsAAllocaInst(pointer))
 		LLVMBuildStore(rewriter->builder, module_number(main_line_of(instruction)),
@@ -77,7 +77,7 @@ static LLVMValueRef call_host(struct rewriter *rewriter, uintptr_t function, LLV
 	LLVMTypeRef type = LLVMFunctionType(result, words, ARRAY_LENGTH(words), false);
 	LLVMValueRef arguments[] = {
 		module_number(first), LLVMBuildPtrToInt(builder, pointer, LLVMInt64Type(), ""),
-		loops_turn(&rewriter->loops, builder, LLVMGetInsertBlock(builder))
+		replay_loops_turn(&rewriter->loops, builder, LLVMGetInsertBlock(builder))
 	};
 
 	return LLVMBuildCall2(builder, type, module_pointer(function, LLVMPointerType(type, 0)),
@@ -173,7 +173,7 @@ static struct builtin_type describe_type(const struct rewriter *rewriter, LLVMVa
 	described.is_real =
 		kind == LLVMHalfTypeKind || kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
 	described.is_local_pointer =
-		kind == LLVMPointerTypeKind && module_space(value) == SPACE_LOCAL;
+		kind == LLVMPointerTypeKind && module_space(value) == MODULE_SPACE_LOCAL;
 	described.bytes = LLVMTypeIsSized(type) && !is_handle(value) ?
 				  LLVMStoreSizeOfType(rewriter->layout, type) :
 				  0;
@@ -307,12 +307,12 @@ int instrument_kernel(LLVMValueRef kernel, const struct bank_signature *signatur
 {
 	struct rewriter rewriter = { .arrays = { kernel, trace, { 0 } },
 				     .layout = module_layout(kernel) };
-	int rc = arrays_find(&rewriter.arrays, signature, err);
+	int rc = replay_arrays_find(&rewriter.arrays, signature, err);
 
 	if (rc < 0)
 		return rc;
 	components_narrow(kernel);
-	loops_count_turns(&rewriter.loops, kernel);
+	replay_loops_count_turns(&rewriter.loops, kernel);
 	rewriter.builder = LLVMCreateBuilder();
 	LLVMPositionBuilderBefore(rewriter.builder,
 				  LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(kernel)));
@@ -331,8 +331,8 @@ int instrument_kernel(LLVMValueRef kernel, const struct bank_signature *signatur
 	}
 	lockstep_add(kernel);
 out:
-	arrays_place(&rewriter.arrays);
-	loops_release(&rewriter.loops);
+	replay_arrays_place(&rewriter.arrays);
+	replay_loops_release(&rewriter.loops);
 	LLVMDisposeBuilder(rewriter.builder);
 	return rc;
 }

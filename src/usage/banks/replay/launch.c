@@ -41,7 +41,7 @@ static void catch_faults(bool catching)
 			  catching ? &action : &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 }
 
-static int bind_buffer(const struct launch *launch, const char *name,
+static int bind_buffer(const struct replay_launch *launch, const char *name,
 		       const struct bank_launch_argument *argument, void **pointer,
 		       struct error *err)
 {
@@ -63,7 +63,7 @@ static int bind_buffer(const struct launch *launch, const char *name,
 }
 
 /* `*arrays` counts the local arguments, whose addresses are already in the code. */
-static int bind_argument(const struct launch *launch, const struct bank_parameter *parameter,
+static int bind_argument(const struct replay_launch *launch, const struct bank_parameter *parameter,
 			 const struct bank_launch_argument *argument, unsigned *arrays,
 			 void **value, struct error *err)
 {
@@ -75,9 +75,9 @@ static int bind_argument(const struct launch *launch, const struct bank_paramete
 	if (argument->kind == ARGUMENT_UNSET)
 		return error_set(err, ENOTSUP, "its argument %s was not set by clSetKernelArg",
 				 parameter->name);
-	if (parameter->kind == PARAMETER_LOCAL)
+	if (parameter->kind == BANK_PARAMETER_LOCAL)
 		return local_resize((*arrays)++, argument->size_bytes, err);
-	if (parameter->kind == PARAMETER_BUFFER)
+	if (parameter->kind == BANK_PARAMETER_BUFFER)
 		return bind_buffer(launch, parameter->name, argument, *value, err);
 	if (argument->kind != ARGUMENT_VALUE ||
 	    pread(launch->fd, *value, size_bytes, (off_t)argument->offset_bytes) != size_bytes)
@@ -86,8 +86,8 @@ static int bind_argument(const struct launch *launch, const struct bank_paramete
 	return 0;
 }
 
-static int bind_arguments(const struct launch *launch, const struct bank_launch_header *header,
-			  void **values, struct error *err)
+static int bind_arguments(const struct replay_launch *launch,
+			  const struct bank_launch_header *header, void **values, struct error *err)
 {
 	unsigned arrays = 0;
 	int rc = 0;
@@ -120,7 +120,7 @@ static void guess_group(struct bank_launch_shape *shape, uint64_t guessed[3])
 
 /* The first and the last work-group stand for themselves, as edges differ. The others are cut into
  * equal stretches, each stood for by one of its own, at random. */
-static void run_sample(const struct launch *launch, void **values,
+static void run_sample(const struct replay_launch *launch, void **values,
 		       struct bank_replay_totals *totals)
 {
 	const uint64_t *counts = group_position.group_counts;
@@ -141,7 +141,7 @@ static void run_sample(const struct launch *launch, void **values,
 	totals->replayed_groups += taken;
 }
 
-static int run_guarded(const struct launch *launch, void **values,
+static int run_guarded(const struct replay_launch *launch, void **values,
 		       struct bank_replay_totals *totals, struct error *err)
 {
 	const struct group_position *at = &group_position;
@@ -160,7 +160,8 @@ static int run_guarded(const struct launch *launch, void **values,
 	return -ERANGE;
 }
 
-int launch_replay(const struct launch *launch, struct bank_replay_totals *totals, struct error *err)
+int replay_launch(const struct replay_launch *launch, struct bank_replay_totals *totals,
+		  struct error *err)
 {
 	size_t count = launch->signature->parameter_count;
 	struct bank_launch_header header;

@@ -4,7 +4,7 @@
 #include "usage/banks/replay/module.h"
 #include "usage/banks/replay_format.h"
 
-struct launch {
+struct replay_launch {
 	const struct module_code *code;
 	const struct bank_signature *signature;
 	int fd;
@@ -13,5 +13,5 @@ struct launch {
 };
 
 /* Adds to `totals`, and through local.h to the trace. After a failure the process must end. */
-int launch_replay(const struct launch *launch, struct bank_replay_totals *totals,
+int replay_launch(const struct replay_launch *launch, struct bank_replay_totals *totals,
 		  struct error *err);

@@ -11,7 +11,7 @@ static bool is_volatile_local(LLVMValueRef instruction)
 	if (!(is_store || LLVMIsALoadInst(instruction)) || !LLVMGetVolatile(instruction))
 		return false;
 	space = module_space(LLVMGetOperand(instruction, is_store));
-	return space == SPACE_LOCAL || space == SPACE_GENERIC;
+	return space == MODULE_SPACE_LOCAL || space == MODULE_SPACE_GENERIC;
 }
 
 /* Whether it jumps back over a step. `first_steps` holds the blocks so far. */

@@ -20,15 +20,15 @@ struct loop_block {
 	LLVMValueRef counter;
 };
 
-static struct loop_block *find(const struct loops *loops, LLVMBasicBlockRef block)
+static struct loop_block *find(const struct replay_loops *loops, LLVMBasicBlockRef block)
 {
 	return map_get(&loops->by_block, (uintptr_t)block);
 }
 
-static void list_blocks(struct loops *loops, LLVMValueRef function)
+static void list_blocks(struct replay_loops *loops, LLVMValueRef function)
 {
-	*loops = (struct loops){ .blocks = memory_alloc(LLVMCountBasicBlocks(function),
-							sizeof(*loops->blocks)) };
+	*loops = (struct replay_loops){ .blocks = memory_alloc(LLVMCountBasicBlocks(function),
+							       sizeof(*loops->blocks)) };
 	MODULE_EACH_BLOCK (block, function) {
 		loops->blocks[loops->count].block = block;
 		map_put(&loops->by_block, (uintptr_t)block, &loops->blocks[loops->count++]);
@@ -45,7 +45,8 @@ static void list_blocks(struct loops *loops, LLVMValueRef function)
 }
 
 /* Fills `order` with the reachable blocks, by `first`. Returns their number. */
-static size_t search(struct loops *loops, struct loop_block **order, struct loop_block **stack)
+static size_t search(struct replay_loops *loops, struct loop_block **order,
+		     struct loop_block **stack)
 {
 	size_t count = 0;
 	size_t depth = 0;
@@ -136,7 +137,7 @@ static void count_turns(LLVMBuilderRef builder, const struct loop_block *header)
 		       header->counter);
 }
 
-void loops_count_turns(struct loops *loops, LLVMValueRef function)
+void replay_loops_count_turns(struct replay_loops *loops, LLVMValueRef function)
 {
 	LLVMBuilderRef builder = LLVMCreateBuilder();
 	struct loop_block **order;
@@ -162,7 +163,7 @@ void loops_count_turns(struct loops *loops, LLVMValueRef function)
 	LLVMDisposeBuilder(builder);
 }
 
-void loops_release(struct loops *loops)
+void replay_loops_release(struct replay_loops *loops)
 {
 	for (size_t i = 0; i < loops->count; i++)
 		free(loops->blocks[i].predecessors);
@@ -170,7 +171,8 @@ void loops_release(struct loops *loops)
 	map_clear(&loops->by_block, NULL);
 }
 
-LLVMValueRef loops_turn(const struct loops *loops, LLVMBuilderRef builder, LLVMBasicBlockRef block)
+LLVMValueRef replay_loops_turn(const struct replay_loops *loops, LLVMBuilderRef builder,
+			       LLVMBasicBlockRef block)
 {
 	return read_counter(builder, find(loops, block)->header);
 }

@@ -6,15 +6,16 @@
 #include "base/map.h"
 #include "usage/banks/replay/module.h"
 
-struct loops {
+struct replay_loops {
 	struct loop_block *blocks;
 	size_t count;
 	struct map by_block;
 };
 
 /* Finds the loops, and makes the function count their turns. */
-void loops_count_turns(struct loops *loops, LLVMValueRef function);
-void loops_release(struct loops *loops);
+void replay_loops_count_turns(struct replay_loops *loops, LLVMValueRef function);
+void replay_loops_release(struct replay_loops *loops);
 
 /* Builds a number that tells the present turns of the loops around `block` from any others. */
-LLVMValueRef loops_turn(const struct loops *loops, LLVMBuilderRef builder, LLVMBasicBlockRef block);
+LLVMValueRef replay_loops_turn(const struct replay_loops *loops, LLVMBuilderRef builder,
+			       LLVMBasicBlockRef block);

@@ -53,7 +53,7 @@ static int prepare(LLVMValueRef kernel, const struct bank_signature *signature, 
 	if (rc == 0)
 		rc = instrument_kernel(kernel, signature, &answer.trace, err);
 	for (size_t i = 0; i < signature->parameter_count; i++)
-		if (signature->parameters[i].kind == PARAMETER_OPAQUE)
+		if (signature->parameters[i].kind == BANK_PARAMETER_OPAQUE)
 			rc = error_set(
 				err, ENOTSUP,
 				"its argument %s is of type %s, which replay does not provide",
@@ -67,8 +67,8 @@ static int replay(LLVMModuleRef module, char **words, struct error *err)
 	static struct bank_signature signature;
 	LLVMValueRef kernel = LLVMGetNamedFunction(module, words[0]);
 	struct module_code code;
-	struct launch launch = { &code, &signature,
-				 .sampled_groups = strtoull(words[1], NULL, 10) };
+	struct replay_launch launch = { &code, &signature,
+					.sampled_groups = strtoull(words[1], NULL, 10) };
 	int rc;
 
 	if (!kernel || !signature_describe(kernel, &signature))
@@ -82,7 +82,7 @@ static int replay(LLVMModuleRef module, char **words, struct error *err)
 	for (words += 2; rc == 0 && words[0] && words[1]; words += 2) {
 		launch.fd = (int)strtol(words[0], NULL, 10);
 		launch.weight = strtod(words[1], NULL);
-		rc = launch_replay(&launch, &answer.totals, err);
+		rc = replay_launch(&launch, &answer.totals, err);
 	}
 	return rc;
 }

@@ -9,7 +9,13 @@
 #include "base/error.h"
 
 /* SPIR's numbers for OpenCL's address spaces. */
-enum module_space { SPACE_PRIVATE, SPACE_GLOBAL, SPACE_CONSTANT, SPACE_LOCAL, SPACE_GENERIC };
+enum module_space {
+	MODULE_SPACE_PRIVATE,
+	MODULE_SPACE_GLOBAL,
+	MODULE_SPACE_CONSTANT,
+	MODULE_SPACE_LOCAL,
+	MODULE_SPACE_GENERIC
+};
 
 #define MODULE_EACH_BLOCK(block, function)                                      \
 	for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; \

@@ -71,14 +71,14 @@ static void describe_parameter(LLVMValueRef kernel, unsigned index,
 	if (type || kind == LLVMIntegerTypeKind || kind == LLVMVectorTypeKind ||
 	    kind == LLVMHalfTypeKind || kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind) {
 		type = type ? type : LLVMTypeOf(value);
-		parameter->kind = PARAMETER_VALUE;
+		parameter->kind = BANK_PARAMETER_VALUE;
 		parameter->size_bytes = LLVMABISizeOfType(module_layout(kernel), type);
 		list_fields(module_layout(kernel), type, 0, parameter);
 	} else if (kind != LLVMPointerTypeKind || !text_ends_with(parameter->type, "*")) {
-		parameter->kind = PARAMETER_OPAQUE;
+		parameter->kind = BANK_PARAMETER_OPAQUE;
 	} else {
-		parameter->kind =
-			module_space(value) == SPACE_LOCAL ? PARAMETER_LOCAL : PARAMETER_BUFFER;
+		parameter->kind = module_space(value) == MODULE_SPACE_LOCAL ? BANK_PARAMETER_LOCAL :
+									      BANK_PARAMETER_BUFFER;
 	}
 }
 
