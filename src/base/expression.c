@@ -15,51 +15,51 @@ enum { NONE = -1, POWER_PRECEDENCE = 11, QUOTED_BYTES = 80, POINTED_BYTES = 16 }
 static const struct infix {
 	const char *spelling;
 	int precedence;
-	enum operation operation;
+	enum expression_operation operation;
 	unsigned dialects;
 } infixes[] = {
-	{ "||", 1, OP_OR_ELSE, BOTH },
-	{ "&&", 2, OP_AND_THEN, BOTH },
-	{ "|", 3, OP_OR, INTEGER },
-	{ "^", 4, OP_XOR, INTEGER },
-	{ "&", 5, OP_AND, INTEGER },
-	{ "==", 6, OP_EQUAL, BOTH },
-	{ "!=", 6, OP_UNEQUAL, BOTH },
-	{ "<<", 8, OP_SHIFT_LEFT, INTEGER },
-	{ ">>", 8, OP_SHIFT_RIGHT, INTEGER },
-	{ "<=", 7, OP_AT_MOST, BOTH },
-	{ ">=", 7, OP_AT_LEAST, BOTH },
-	{ "<", 7, OP_LESS, BOTH },
-	{ ">", 7, OP_GREATER, BOTH },
-	{ "+", 9, OP_ADD, BOTH },
-	{ "-", 9, OP_SUBTRACT, BOTH },
-	{ "*", 10, OP_MULTIPLY, BOTH },
-	{ "/", 10, OP_DIVIDE, BOTH },
-	{ "%", 10, OP_REMAINDER, BOTH },
-	{ "^", POWER_PRECEDENCE, OP_POWER, REAL },
+	{ "||", 1, EXPRESSION_OP_OR_ELSE, BOTH },
+	{ "&&", 2, EXPRESSION_OP_AND_THEN, BOTH },
+	{ "|", 3, EXPRESSION_OP_OR, INTEGER },
+	{ "^", 4, EXPRESSION_OP_XOR, INTEGER },
+	{ "&", 5, EXPRESSION_OP_AND, INTEGER },
+	{ "==", 6, EXPRESSION_OP_EQUAL, BOTH },
+	{ "!=", 6, EXPRESSION_OP_UNEQUAL, BOTH },
+	{ "<<", 8, EXPRESSION_OP_SHIFT_LEFT, INTEGER },
+	{ ">>", 8, EXPRESSION_OP_SHIFT_RIGHT, INTEGER },
+	{ "<=", 7, EXPRESSION_OP_AT_MOST, BOTH },
+	{ ">=", 7, EXPRESSION_OP_AT_LEAST, BOTH },
+	{ "<", 7, EXPRESSION_OP_LESS, BOTH },
+	{ ">", 7, EXPRESSION_OP_GREATER, BOTH },
+	{ "+", 9, EXPRESSION_OP_ADD, BOTH },
+	{ "-", 9, EXPRESSION_OP_SUBTRACT, BOTH },
+	{ "*", 10, EXPRESSION_OP_MULTIPLY, BOTH },
+	{ "/", 10, EXPRESSION_OP_DIVIDE, BOTH },
+	{ "%", 10, EXPRESSION_OP_REMAINDER, BOTH },
+	{ "^", POWER_PRECEDENCE, EXPRESSION_OP_POWER, REAL },
 };
 
 /* `first` applies to the first argument, or joins it with the second; `rest` joins the others. */
 static const struct function {
 	const char *name;
 	int arguments; /* 0 for any number */
-	enum operation first, rest;
+	enum expression_operation first, rest;
 	unsigned dialects;
 } functions[] = {
-	{ "min", 0, OP_MIN, OP_MIN, BOTH },
-	{ "max", 0, OP_MAX, OP_MAX, BOTH },
-	{ "sum", 0, OP_ADD, OP_ADD, REAL },
-	{ "avg", 0, OP_ADD, OP_ADD, REAL },
-	{ "clamp", 3, OP_MAX, OP_MIN, INTEGER },
-	{ "mul24", 2, OP_MULTIPLY, 0, INTEGER },
-	{ "mad24", 3, OP_MULTIPLY, OP_ADD, INTEGER },
-	{ "pow", 2, OP_POWER, 0, REAL },
-	{ "abs", 1, OP_ABS, 0, BOTH },
-	{ "sqrt", 1, OP_SQRT, 0, REAL },
-	{ "exp", 1, OP_EXP, 0, REAL },
-	{ "log", 1, OP_LOG, 0, REAL },
-	{ "floor", 1, OP_FLOOR, 0, REAL },
-	{ "ceil", 1, OP_CEIL, 0, REAL },
+	{ "min", 0, EXPRESSION_OP_MIN, EXPRESSION_OP_MIN, BOTH },
+	{ "max", 0, EXPRESSION_OP_MAX, EXPRESSION_OP_MAX, BOTH },
+	{ "sum", 0, EXPRESSION_OP_ADD, EXPRESSION_OP_ADD, REAL },
+	{ "avg", 0, EXPRESSION_OP_ADD, EXPRESSION_OP_ADD, REAL },
+	{ "clamp", 3, EXPRESSION_OP_MAX, EXPRESSION_OP_MIN, INTEGER },
+	{ "mul24", 2, EXPRESSION_OP_MULTIPLY, 0, INTEGER },
+	{ "mad24", 3, EXPRESSION_OP_MULTIPLY, EXPRESSION_OP_ADD, INTEGER },
+	{ "pow", 2, EXPRESSION_OP_POWER, 0, REAL },
+	{ "abs", 1, EXPRESSION_OP_ABS, 0, BOTH },
+	{ "sqrt", 1, EXPRESSION_OP_SQRT, 0, REAL },
+	{ "exp", 1, EXPRESSION_OP_EXP, 0, REAL },
+	{ "log", 1, EXPRESSION_OP_LOG, 0, REAL },
+	{ "floor", 1, EXPRESSION_OP_FLOOR, 0, REAL },
+	{ "ceil", 1, EXPRESSION_OP_CEIL, 0, REAL },
 };
 
 static const struct cast {
@@ -147,7 +147,9 @@ static int add(struct parser *parser, struct expression_node node)
 {
 	if (parser->rc < 0)
 		return NONE;
-	for (size_t i = 0; i < 3 && node.operation != OP_NUMBER && node.operation != OP_NAME; i++)
+	for (size_t i = 0; i < 3 && node.operation != EXPRESSION_OP_NUMBER &&
+			   node.operation != EXPRESSION_OP_NAME;
+	     i++)
 		if (node.operands[i] != NONE &&
 		    node_at(parser, node.operands[i])->height >= node.height)
 			node.height = node_at(parser, node.operands[i])->height + 1;
@@ -166,14 +168,15 @@ static unsigned common_type(const struct parser *parser, int left, int right)
 	return a > b ? a : b;
 }
 
-static int apply(struct parser *parser, enum operation operation, size_t offset, int left,
-		 int right)
+static int apply(struct parser *parser, enum expression_operation operation, size_t offset,
+		 int left, int right)
 {
 	struct expression_node node = { operation, offset, .operands = { left, right, NONE } };
-	bool is_truth = operation == OP_NOT || operation == OP_OR_ELSE ||
-			operation == OP_AND_THEN ||
-			(operation >= OP_EQUAL && operation <= OP_AT_LEAST);
-	bool is_shift = operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT;
+	bool is_truth = operation == EXPRESSION_OP_NOT || operation == EXPRESSION_OP_OR_ELSE ||
+			operation == EXPRESSION_OP_AND_THEN ||
+			(operation >= EXPRESSION_OP_EQUAL && operation <= EXPRESSION_OP_AT_LEAST);
+	bool is_shift =
+		operation == EXPRESSION_OP_SHIFT_LEFT || operation == EXPRESSION_OP_SHIFT_RIGHT;
 
 	if (parser->rc == 0 && !is_truth)
 		node.unsigned_bits = common_type(parser, left, is_shift ? NONE : right);
@@ -188,7 +191,7 @@ static bool is_word_byte(char byte)
 static int parse_number(struct parser *parser)
 {
 	const char *start = peek(parser);
-	struct expression_node node = { .operation = OP_NUMBER, .offset = parser->at };
+	struct expression_node node = { .operation = EXPRESSION_OP_NUMBER, .offset = parser->at };
 	bool too_large = false;
 	char *end;
 
@@ -230,7 +233,8 @@ static int add_name(struct parser *parser, char *name, size_t offset)
 	else
 		*ARRAY_APPEND(tree->names, tree->name_count) =
 			(struct expression_name){ name, offset };
-	return add(parser, (struct expression_node){ OP_NAME, offset, .integer = (int64_t)index });
+	return add(parser, (struct expression_node){ EXPRESSION_OP_NAME, offset,
+						     .integer = (int64_t)index });
 }
 
 static int parse_choice(struct parser *parser);
@@ -254,8 +258,9 @@ static int parse_arguments(struct parser *parser, const struct function *functio
 	if (function->arguments == 1)
 		return apply(parser, function->first, offset, result, NONE);
 	if (text_equal(function->name, "avg"))
-		return apply(parser, OP_DIVIDE, offset, result,
-			     add(parser, (struct expression_node){ OP_NUMBER, .real = count }));
+		return apply(parser, EXPRESSION_OP_DIVIDE, offset, result,
+			     add(parser,
+				 (struct expression_node){ EXPRESSION_OP_NUMBER, .real = count }));
 	return result;
 }
 
@@ -315,10 +320,12 @@ static int parse_operand(struct parser *parser)
 		return parse_infix(parser, POWER_PRECEDENCE);
 	if (accept(parser, '-') || accept(parser, '!') ||
 	    (parser->dialect == EXPRESSION_INTEGER && accept(parser, '~'))) {
-		enum operation sign = first == '-' ? OP_NEGATE : OP_NOT;
+		enum expression_operation sign =
+			first == '-' ? EXPRESSION_OP_NEGATE : EXPRESSION_OP_NOT;
 
 		inner = parse_infix(parser, POWER_PRECEDENCE);
-		return apply(parser, first == '~' ? OP_COMPLEMENT : sign, offset, inner, NONE);
+		return apply(parser, first == '~' ? EXPRESSION_OP_COMPLEMENT : sign, offset, inner,
+			     NONE);
 	}
 	if (isdigit(first) || first == '.')
 		return parse_number(parser);
@@ -335,7 +342,7 @@ static int parse_operand(struct parser *parser)
 	inner = parse_infix(parser, POWER_PRECEDENCE);
 	return add(parser,
 		   (struct expression_node){
-			   OP_CAST, offset, .operands = { inner, NONE, NONE },
+			   EXPRESSION_OP_CAST, offset, .operands = { inner, NONE, NONE },
 			   .unsigned_bits = cast->is_signed || cast->bits < 32 ? 0 : cast->bits,
 			   .cast_bits = cast->bits, .cast_is_signed = cast->is_signed });
 }
@@ -367,7 +374,7 @@ static int parse_infix(struct parser *parser, int least_precedence)
 	parser->depth--;
 	while (parser->rc == 0 && (infix = peek_infix(parser)) &&
 	       infix->precedence >= least_precedence) {
-		bool rightwards = infix->operation == OP_POWER;
+		bool rightwards = infix->operation == EXPRESSION_OP_POWER;
 		size_t offset = parser->at;
 		int right;
 
@@ -382,7 +389,7 @@ static int parse_infix(struct parser *parser, int least_precedence)
 
 static int parse_choice(struct parser *parser)
 {
-	struct expression_node node = { .operation = OP_CHOOSE };
+	struct expression_node node = { .operation = EXPRESSION_OP_CHOOSE };
 
 	node.operands[0] = parse_infix(parser, 0);
 	node.offset = parser->at;

@@ -39,20 +39,20 @@ static wide multiply(wide a, wide b)
 }
 
 /* Whether a comparison holds, given the sign of a - b; -1 if the operation is no comparison. */
-static int compare(enum operation operation, int sign)
+static int compare(enum expression_operation operation, int sign)
 {
 	switch (operation) {
-	case OP_EQUAL:
+	case EXPRESSION_OP_EQUAL:
 		return sign == 0;
-	case OP_UNEQUAL:
+	case EXPRESSION_OP_UNEQUAL:
 		return sign != 0;
-	case OP_LESS:
+	case EXPRESSION_OP_LESS:
 		return sign < 0;
-	case OP_AT_MOST:
+	case EXPRESSION_OP_AT_MOST:
 		return sign <= 0;
-	case OP_GREATER:
+	case EXPRESSION_OP_GREATER:
 		return sign > 0;
-	case OP_AT_LEAST:
+	case EXPRESSION_OP_AT_LEAST:
 		return sign >= 0;
 	default:
 		return -1;
@@ -66,23 +66,23 @@ static wide combine(struct evaluation *run, const struct expression_node *node, 
 	if (truth >= 0)
 		return truth;
 	switch (node->operation) {
-	case OP_OR:
+	case EXPRESSION_OP_OR:
 		return a | b;
-	case OP_XOR:
+	case EXPRESSION_OP_XOR:
 		return a ^ b;
-	case OP_AND:
+	case EXPRESSION_OP_AND:
 		return a & b;
-	case OP_ADD:
+	case EXPRESSION_OP_ADD:
 		return a + b;
-	case OP_SUBTRACT:
+	case EXPRESSION_OP_SUBTRACT:
 		return a - b;
-	case OP_MULTIPLY:
+	case EXPRESSION_OP_MULTIPLY:
 		return multiply(a, b);
-	case OP_DIVIDE:
+	case EXPRESSION_OP_DIVIDE:
 		return b ? a / b : fault(run, node, "division by zero");
-	case OP_REMAINDER:
+	case EXPRESSION_OP_REMAINDER:
 		return b ? a % b : fault(run, node, "division by zero");
-	case OP_MIN:
+	case EXPRESSION_OP_MIN:
 		return a < b ? a : b;
 	default:
 		return a > b ? a : b;
@@ -98,34 +98,35 @@ static wide integer_unchecked(struct evaluation *run, const struct expression_no
 	unsigned bits;
 	wide a, b;
 
-	if (node->operation == OP_NUMBER)
+	if (node->operation == EXPRESSION_OP_NUMBER)
 		return node->integer;
-	if (node->operation == OP_NAME)
+	if (node->operation == EXPRESSION_OP_NAME)
 		return run->values[node->integer];
 	a = integer_of(run, operands[0]);
 	switch (node->operation) {
-	case OP_NEGATE:
+	case EXPRESSION_OP_NEGATE:
 		return -a;
-	case OP_NOT:
+	case EXPRESSION_OP_NOT:
 		return !a;
-	case OP_COMPLEMENT:
+	case EXPRESSION_OP_COMPLEMENT:
 		return ~a;
-	case OP_ABS:
+	case EXPRESSION_OP_ABS:
 		return a < 0 ? -a : a;
-	case OP_CAST:
+	case EXPRESSION_OP_CAST:
 		return wrap(a, node->cast_bits, node->cast_is_signed);
-	case OP_CHOOSE:
+	case EXPRESSION_OP_CHOOSE:
 		return integer_of(run, operands[a ? 1 : 2]);
-	case OP_OR_ELSE:
+	case EXPRESSION_OP_OR_ELSE:
 		return a || integer_of(run, operands[1]);
-	case OP_AND_THEN:
+	case EXPRESSION_OP_AND_THEN:
 		return a && integer_of(run, operands[1]);
-	case OP_SHIFT_LEFT:
-	case OP_SHIFT_RIGHT:
+	case EXPRESSION_OP_SHIFT_LEFT:
+	case EXPRESSION_OP_SHIFT_RIGHT:
 		b = integer_of(run, operands[1]);
 		if (b < 0 || b >= (node->unsigned_bits == 32 ? 32 : 64))
 			return fault(run, node, "the shift is negative or wider than the value");
-		return node->operation == OP_SHIFT_LEFT ? multiply(a, (wide)1 << b) : a >> b;
+		return node->operation == EXPRESSION_OP_SHIFT_LEFT ? multiply(a, (wide)1 << b) :
+								     a >> b;
 	default:
 		b = integer_of(run, operands[1]);
 		bits = nodes[operands[0]].unsigned_bits;
@@ -162,45 +163,45 @@ int expression_integer(const struct expression *expression, const int64_t *value
 	return 0;
 }
 
-static double combine_reals(enum operation operation, double a, double b)
+static double combine_reals(enum expression_operation operation, double a, double b)
 {
 	int truth = compare(operation, (a > b) - (a < b));
 
 	if (truth >= 0)
 		return truth;
 	switch (operation) {
-	case OP_NEGATE:
+	case EXPRESSION_OP_NEGATE:
 		return -a;
-	case OP_NOT:
+	case EXPRESSION_OP_NOT:
 		return a == 0;
-	case OP_OR_ELSE:
-	case OP_AND_THEN:
+	case EXPRESSION_OP_OR_ELSE:
+	case EXPRESSION_OP_AND_THEN:
 		return b != 0;
-	case OP_ADD:
+	case EXPRESSION_OP_ADD:
 		return a + b;
-	case OP_SUBTRACT:
+	case EXPRESSION_OP_SUBTRACT:
 		return a - b;
-	case OP_MULTIPLY:
+	case EXPRESSION_OP_MULTIPLY:
 		return a * b;
-	case OP_DIVIDE:
+	case EXPRESSION_OP_DIVIDE:
 		return b == 0 ? NAN : a / b;
-	case OP_REMAINDER:
+	case EXPRESSION_OP_REMAINDER:
 		return fmod(a, b);
-	case OP_POWER:
+	case EXPRESSION_OP_POWER:
 		return pow(a, b);
-	case OP_MIN:
+	case EXPRESSION_OP_MIN:
 		return fmin(a, b);
-	case OP_MAX:
+	case EXPRESSION_OP_MAX:
 		return fmax(a, b);
-	case OP_ABS:
+	case EXPRESSION_OP_ABS:
 		return fabs(a);
-	case OP_SQRT:
+	case EXPRESSION_OP_SQRT:
 		return sqrt(a);
-	case OP_EXP:
+	case EXPRESSION_OP_EXP:
 		return exp(a);
-	case OP_LOG:
+	case EXPRESSION_OP_LOG:
 		return log(a);
-	case OP_FLOOR:
+	case EXPRESSION_OP_FLOOR:
 		return floor(a);
 	default:
 		return ceil(a);
@@ -217,16 +218,16 @@ static double real_of(const struct expression *tree, const double *values, int i
 	const struct expression_node *node = &tree->nodes[index];
 	double a, b = 0;
 
-	if (node->operation == OP_NUMBER)
+	if (node->operation == EXPRESSION_OP_NUMBER)
 		return finite_or_nan(node->real);
-	if (node->operation == OP_NAME)
+	if (node->operation == EXPRESSION_OP_NAME)
 		return finite_or_nan(values[node->integer]);
 	a = real_of(tree, values, node->operands[0]);
 	if (isnan(a))
 		return NAN;
-	if (node->operation == OP_CHOOSE)
+	if (node->operation == EXPRESSION_OP_CHOOSE)
 		return real_of(tree, values, node->operands[a != 0 ? 1 : 2]);
-	if (node->operation == (a != 0 ? OP_OR_ELSE : OP_AND_THEN))
+	if (node->operation == (a != 0 ? EXPRESSION_OP_OR_ELSE : EXPRESSION_OP_AND_THEN))
 		return a != 0;
 	if (node->operands[1] >= 0)
 		b = real_of(tree, values, node->operands[1]);

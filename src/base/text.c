@@ -12,6 +12,7 @@
 #include <sys/param.h>
 #include <wchar.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 char *text_copy(const char *text)
@@ -219,11 +220,7 @@ size_t text_distance(const char *a, const char *b)
 
 uint64_t text_hash(const char *text)
 {
-	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
-
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-	return hash;
+	return hash_bytes(HASH_START, text, strlen(text));
 }
 
 static const char *skip_space(const char *text)

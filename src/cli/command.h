@@ -10,7 +10,7 @@
 #include "platform/host/device_choice.h"
 #include "result/document.h"
 
-enum status {
+enum command_status {
 	STATUS_DONE = 0,
 	STATUS_FOUND = 1, /* a violation or a regression */
 	STATUS_BAD_INPUT = 2,

@@ -90,9 +90,9 @@ static json_t *collect_header(const struct document *document)
 	add_name(header, "note");
 	if (document->finding_count)
 		add_name(header, "level");
-	for (const struct field *field = finding_fields; field->name; field++)
+	for (const struct document_field *field = finding_fields; field->name; field++)
 		for (size_t i = 0; i < document->finding_count; i++)
-			if (*field_in(&document->findings[i], field))
+			if (*document_field_in(&document->findings[i], field))
 				add_name(header, field->name);
 	return header;
 }
@@ -102,8 +102,9 @@ static void write_finding(FILE *out, json_t *header, const struct finding *findi
 	json_t *cells =
 		memory_require(json_pack("{ss}", "level", finding_level_name(finding->level)));
 
-	for (const struct field *field = finding_fields; field->name; field++)
-		json_object_set_new(cells, field->name, names_to_json(*field_in(finding, field)));
+	for (const struct document_field *field = finding_fields; field->name; field++)
+		json_object_set_new(cells, field->name,
+				    names_to_json(*document_field_in(finding, field)));
 	write_row(out, header, "findings", cells);
 	json_decref(cells);
 }

@@ -16,7 +16,7 @@ static const char *const ink_codes[INK_SERIES + INK_SERIES_COUNT] = {
 	NULL, "1", "2", "1;31", "1;33", "1;36", "34", "33", "32", "35", "36", "31",
 };
 
-void pen_write(struct pen *pen, enum ink ink, const char *text)
+void pen_write(struct pen *pen, enum pen_ink ink, const char *text)
 {
 	if (pen->options->colour && ink_codes[ink] && *text)
 		fprintf(pen->out, "\033[%sm%s\033[0m", ink_codes[ink], text);
@@ -26,7 +26,7 @@ void pen_write(struct pen *pen, enum ink ink, const char *text)
 	pen->started = true;
 }
 
-void pen_write_at(struct pen *pen, size_t column, enum ink ink, const char *text)
+void pen_write_at(struct pen *pen, size_t column, enum pen_ink ink, const char *text)
 {
 	if (!text || !*text)
 		return;
@@ -101,7 +101,7 @@ static size_t prose_room(const struct pen *pen, size_t indent)
 	return width > start + NARROWEST_PROSE_CELLS ? width - start : NARROWEST_PROSE_CELLS;
 }
 
-void pen_paragraph(struct pen *pen, size_t indent, enum ink ink, const char *text)
+void pen_paragraph(struct pen *pen, size_t indent, enum pen_ink ink, const char *text)
 {
 	char *copy = text_copy(text);
 

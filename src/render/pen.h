@@ -3,7 +3,7 @@
 
 #include "render/render.h"
 
-enum ink {
+enum pen_ink {
 	INK_PLAIN,
 	INK_BOLD,
 	INK_DIM,
@@ -23,17 +23,17 @@ struct pen {
 };
 
 /* `text` must be printable. */
-void pen_write(struct pen *pen, enum ink ink, const char *text);
+void pen_write(struct pen *pen, enum pen_ink ink, const char *text);
 
 /* Starts `text` at `column`, or where the line has got to if that is further. */
-void pen_write_at(struct pen *pen, size_t column, enum ink ink, const char *text);
+void pen_write_at(struct pen *pen, size_t column, enum pen_ink ink, const char *text);
 void pen_end_line(struct pen *pen);
 
 /* An empty line, unless this is the top. */
 void pen_begin_block(struct pen *pen);
 
 /* Any text, wrapped if there is a terminal, each line starting at `indent`. Ends the line. */
-void pen_paragraph(struct pen *pen, size_t indent, enum ink ink, const char *text);
+void pen_paragraph(struct pen *pen, size_t indent, enum pen_ink ink, const char *text);
 
 /* Takes from the printable `*text` a new line of at most `width` cells, broken between words where
  * it can be. NULL when nothing is left. */

@@ -23,7 +23,7 @@ static void write_listing(struct pen *pen, const struct listing *listing)
 
 static void write_finding(struct pen *pen, const struct finding *finding)
 {
-	static const enum ink inks[] = {
+	static const enum pen_ink inks[] = {
 		[FINDING_NOTE] = INK_NOTE,
 		[FINDING_WARNING] = INK_WARNING,
 		[FINDING_VIOLATION] = INK_VIOLATION,

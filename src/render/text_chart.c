@@ -59,7 +59,7 @@ static void write_bars(struct pen *pen, const struct plot *plot)
 		pen_paragraph(pen, INDENT, INK_DIM, "… and more; --details shows all");
 }
 
-static enum ink ink_of(const struct grid_cell *cell)
+static enum pen_ink ink_of(const struct grid_cell *cell)
 {
 	if (cell->category)
 		return INK_SERIES + (cell->category - 1) % INK_SERIES_COUNT;
@@ -68,7 +68,7 @@ static enum ink ink_of(const struct grid_cell *cell)
 	return cell->shade > 0.33 ? INK_WARNING : INK_PLAIN;
 }
 
-static void write_right(struct pen *pen, size_t end, enum ink ink, const char *text)
+static void write_right(struct pen *pen, size_t end, enum pen_ink ink, const char *text)
 {
 	pen_write_at(pen, MAX(end - MIN(end, text_width(text)), pen->column + 1), ink, text);
 }

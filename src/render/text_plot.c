@@ -19,7 +19,7 @@
 struct spot {
 	unsigned char dots;
 	char symbol; /* hides the dots */
-	enum ink ink;
+	enum pen_ink ink;
 };
 
 struct canvas {
@@ -32,7 +32,7 @@ static const char series_symbols[] = "o+x*#@%=";
 static const char guide_symbols[] = "|-/";
 static const char point_symbols[] = "123456789abcdefghijk";
 
-static enum ink series_ink(size_t series)
+static enum pen_ink series_ink(size_t series)
 {
 	return series == PLOT_NO_SERIES ? INK_DIM : INK_SERIES + series % INK_SERIES_COUNT;
 }
@@ -52,7 +52,7 @@ static size_t row_of(const struct canvas *canvas, double y)
 	return quantize(1 - axis_position(&canvas->plot->y, y), ROWS);
 }
 
-static void draw_line(struct canvas *canvas, const double x[2], const double y[2], enum ink ink)
+static void draw_line(struct canvas *canvas, const double x[2], const double y[2], enum pen_ink ink)
 {
 	/* The bit of each dot in Unicode's Braille patterns. */
 	static const unsigned char bits[DOTS_DOWN][DOTS_ACROSS] = {
@@ -78,7 +78,7 @@ static void draw_line(struct canvas *canvas, const double x[2], const double y[2
 
 /* A label that is not ASCII, or that finds no room, is left to the legend. */
 static bool draw_label(struct canvas *canvas, size_t row, size_t column, const char *text,
-		       enum ink ink)
+		       enum pen_ink ink)
 {
 	size_t length = strlen(text);
 
@@ -96,7 +96,7 @@ static bool draw_label(struct canvas *canvas, size_t row, size_t column, const c
 static bool label_guide(struct canvas *canvas, const struct plot_guide *guide)
 {
 	size_t length = strlen(guide->label);
-	enum ink ink = series_ink(guide->series);
+	enum pen_ink ink = series_ink(guide->series);
 	size_t row = row_of(canvas, guide->y[1]);
 
 	if (guide->kind == GUIDE_MARK) {
@@ -201,7 +201,7 @@ static void write_x_axis(struct pen *pen, const struct canvas *canvas)
 	free(rule);
 }
 
-static void write_key(struct pen *pen, const struct canvas *canvas, char symbol, enum ink ink,
+static void write_key(struct pen *pen, const struct canvas *canvas, char symbol, enum pen_ink ink,
 		      const char *name)
 {
 	char *shown = pen_shorten(name, MIN(LONGEST_NAME_CELLS, canvas->columns));

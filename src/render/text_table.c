@@ -156,7 +156,7 @@ static size_t place_panel(struct layout *layout, size_t first, size_t width)
 	return next;
 }
 
-static void write_aligned(struct pen *pen, const struct slot *slot, size_t cells, enum ink ink,
+static void write_aligned(struct pen *pen, const struct slot *slot, size_t cells, enum pen_ink ink,
 			  const char *text)
 {
 	size_t slack = slot->column->is_numeric ? cells - MIN(cells, text_width(text)) : 0;

@@ -17,7 +17,7 @@
 #member, offsetof(struct type, member) \
 	}
 
-const struct field finding_fields[] = {
+const struct document_field finding_fields[] = {
 	FIELD(finding, id),	     FIELD(finding, subject),
 	FIELD(finding, query),	     FIELD(finding, message),
 	FIELD(finding, remedy),	     FIELD(finding, value),
@@ -25,7 +25,7 @@ const struct field finding_fields[] = {
 	FIELD(finding, consequence), { NULL, 0 },
 };
 
-const struct field chart_fields[] = {
+const struct document_field chart_fields[] = {
 	FIELD(chart, title),
 	FIELD(chart, table),
 	FIELD(chart, x),
@@ -51,16 +51,16 @@ enum finding_level finding_level_from_name(const char *name)
 	return NAMES_FIND(level_names, name);
 }
 
-static void own_fields(void *record, const struct field *fields)
+static void own_fields(void *record, const struct document_field *fields)
 {
 	for (; fields->name; fields++)
-		*field_in(record, fields) = text_copy(*field_in(record, fields));
+		*document_field_in(record, fields) = text_copy(*document_field_in(record, fields));
 }
 
-static void free_fields(void *record, const struct field *fields)
+static void free_fields(void *record, const struct document_field *fields)
 {
 	for (; fields->name; fields++)
-		free((char *)*field_in(record, fields));
+		free((char *)*document_field_in(record, fields));
 }
 
 struct document *document_new(char *const *argv)
@@ -178,18 +178,6 @@ struct table *document_copy_table(struct document *document, const struct table 
 	return copy;
 }
 
-void document_remove_table(struct document *document, const char *id)
-{
-	struct table *unwanted = document_table(document, id);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < document->table_count; i++)
-		if (document->tables[i] != unwanted)
-			document->tables[kept++] = document->tables[i];
-	document->table_count = kept;
-	table_free(unwanted);
-}
-
 void document_add_chart(struct document *document, const struct chart *chart)
 {
 	struct chart copy = *chart;
@@ -257,10 +245,10 @@ bool document_has_finding(const struct document *document, const char *id)
 static bool has_finding(const struct document *document, const struct finding *finding)
 {
 	for (size_t i = 0; i < document->finding_count; i++) {
-		const struct field *field = finding_fields;
+		const struct document_field *field = finding_fields;
 
-		while (field->name && text_equal(*field_in(&document->findings[i], field),
-						 *field_in(finding, field)))
+		while (field->name && text_equal(*document_field_in(&document->findings[i], field),
+						 *document_field_in(finding, field)))
 			field++;
 		if (!field->name)
 			return true;

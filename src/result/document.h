@@ -101,7 +101,6 @@ struct table *document_table(const struct document *document, const char *id);
 
 /* Adds the rows of `table` to this document's table of the same id. */
 struct table *document_copy_table(struct document *document, const struct table *table);
-void document_remove_table(struct document *document, const char *id);
 
 void document_add_chart(struct document *document, const struct chart *chart);
 void document_remove_chart(struct document *document, size_t index);

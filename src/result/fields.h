@@ -3,15 +3,15 @@
 
 #include <stddef.h>
 
-struct field {
+struct document_field {
 	const char *name; /* NULL ends a list */
 	size_t offset;
 };
 
-extern const struct field finding_fields[];
-extern const struct field chart_fields[];
+extern const struct document_field finding_fields[];
+extern const struct document_field chart_fields[];
 
-static inline const char **field_in(const void *record, const struct field *field)
+static inline const char **document_field_in(const void *record, const struct document_field *field)
 {
 	return (const char **)((const char *)record + field->offset);
 }

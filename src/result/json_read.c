@@ -80,10 +80,10 @@ static int read_table(struct document *document, const json_t *object, struct er
 	return 0;
 }
 
-static void read_fields(void *record, const struct field *fields, const json_t *object)
+static void read_fields(void *record, const struct document_field *fields, const json_t *object)
 {
 	for (; fields->name; fields++)
-		*field_in(record, fields) = text_at(object, fields->name);
+		*document_field_in(record, fields) = text_at(object, fields->name);
 }
 
 static int read_chart(struct document *document, const json_t *object, struct error *err)

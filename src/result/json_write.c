@@ -87,8 +87,8 @@ static void put_table(json_t *object, const struct table *table)
 static void put_chart(json_t *object, const struct chart *chart)
 {
 	put_text(object, "kind", json_chart_names[chart->kind]);
-	for (const struct field *field = chart_fields; field->name; field++)
-		put_text_if_set(object, field->name, *field_in(chart, field));
+	for (const struct document_field *field = chart_fields; field->name; field++)
+		put_text_if_set(object, field->name, *document_field_in(chart, field));
 	put_flag_if_set(object, "x_logarithmic", chart->x_logarithmic);
 	put_flag_if_set(object, "y_logarithmic", chart->y_logarithmic);
 	put_flag_if_set(object, "detail", chart->detail);
@@ -106,8 +106,8 @@ static void put_finding(json_t *object, const struct finding *finding)
 {
 	put_text(object, "id", finding->id);
 	put_text(object, "level", finding_level_name(finding->level));
-	for (const struct field *field = finding_fields; field->name; field++)
-		put_text(object, field->name, *field_in(finding, field));
+	for (const struct document_field *field = finding_fields; field->name; field++)
+		put_text(object, field->name, *document_field_in(finding, field));
 }
 
 void document_write_json(const struct document *document, bool one_line, FILE *out)

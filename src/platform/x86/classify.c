@@ -341,13 +341,6 @@ const char *x86_width_name(enum x86_width width)
 	return names[width];
 }
 
-const char *x86_precision_name(enum x86_precision precision)
-{
-	static const char *const names[] = { "fp64", "fp32", "fp16", "bf16", "x87" };
-
-	return names[precision];
-}
-
 const char *x86_extension_name(enum x86_extension extension)
 {
 	static const char *const names[] = {

@@ -80,5 +80,4 @@ struct x86_class x86_classify(const struct x86_instruction *instruction);
 
 /* As documents spell them: "256", "fp64", "AVX-512". */
 const char *x86_width_name(enum x86_width width);
-const char *x86_precision_name(enum x86_precision precision);
 const char *x86_extension_name(enum x86_extension extension);

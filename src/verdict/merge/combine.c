@@ -37,8 +37,8 @@ struct figure {
 	enum rule rule;
 	size_t count; /* of the samples, and of the ranks that count as 0 for lacking the row */
 	bool is_whole;
-	const struct sample *lowest; /* NULL if it is such a 0 */
-	const struct sample *highest;
+	const struct pool_sample *lowest; /* NULL if it is such a 0 */
+	const struct pool_sample *highest;
 	double mean;
 	double median;
 	double spread;
@@ -109,8 +109,8 @@ static bool summarise(struct figure *figure)
 		return false;
 	figure->is_whole = true;
 	figure->lowest = figure->highest = cell->samples;
-	for (const struct sample *s = cell->samples; s < cell->samples + cell->count; s++) {
-		figure->is_whole &= s->kind == SAMPLE_WHOLE;
+	for (const struct pool_sample *s = cell->samples; s < cell->samples + cell->count; s++) {
+		figure->is_whole &= s->kind == POOL_WHOLE;
 		is_exact &= figure->is_whole &&
 			    !__builtin_mul_overflow(s->whole, s->weight, &part) &&
 			    !__builtin_add_overflow(whole_sum, part, &whole_sum);
@@ -163,7 +163,7 @@ static void set_number(const struct figure *figure)
 static void set_text(const struct figure *figure)
 {
 	size_t count;
-	const struct sample *commonest = pool_commonest(figure->cell, &count);
+	const struct pool_sample *commonest = pool_commonest(figure->cell, &count);
 
 	json_object_set_new(figure->row->cells, figure->column->name, pool_to_json(commonest));
 	if (count < figure->cell->run_count)

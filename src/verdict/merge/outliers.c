@@ -46,7 +46,8 @@ struct search {
 };
 
 /* Takes over `usual`. */
-static struct row *add_outlier(const struct search *s, const struct sample *sample, json_t *usual)
+static struct row *add_outlier(const struct search *s, const struct pool_sample *sample,
+			       json_t *usual)
 {
 	struct table *table = document_add_table(s->document, "outliers", "Outliers", NULL, 0);
 	char *words = figures_describe(s->row, false);
@@ -84,7 +85,8 @@ static void find_slow(const struct search *s, double *numbers)
 		numbers[i] = fabs(numbers[i] / median - 1);
 	threshold =
 		fmax(LEAST_DEVIATION, MEDIAN_DEVIATIONS * statistics_median(numbers, cell->count));
-	for (const struct sample *one = cell->samples; one < cell->samples + cell->count; one++) {
+	for (const struct pool_sample *one = cell->samples; one < cell->samples + cell->count;
+	     one++) {
 		double deviation = sign * (pool_number(one) / median - 1);
 
 		if (deviation > fmax(threshold, SPREADS_OF_NOISE * one->spread))

@@ -57,13 +57,13 @@ static json_t *find_position(struct pool *pool, const struct row *row, bool with
 	return position;
 }
 
-static bool holds(const struct sample *sample, const json_t *value)
+static bool holds(const struct pool_sample *sample, const json_t *value)
 {
 	if (json_is_integer(value))
-		return sample->kind == SAMPLE_WHOLE && sample->whole == json_integer_value(value);
+		return sample->kind == POOL_WHOLE && sample->whole == json_integer_value(value);
 	if (json_is_real(value))
-		return sample->kind == SAMPLE_REAL && sample->real == json_real_value(value);
-	return sample->kind == SAMPLE_OTHER && json_equal(sample->other, value);
+		return sample->kind == POOL_REAL && sample->real == json_real_value(value);
+	return sample->kind == POOL_OTHER && json_equal(sample->other, value);
 }
 
 static void repeat_sample(struct pool_cell *cell, unsigned times)
@@ -80,16 +80,16 @@ static void settle_repeats(struct pool_row *pooled)
 	pooled->repeats = 0;
 }
 
-static void add_sample(struct pool_cell *cell, json_t *value, struct sample sample)
+static void add_sample(struct pool_cell *cell, json_t *value, struct pool_sample sample)
 {
 	if (json_is_integer(value)) {
-		sample.kind = SAMPLE_WHOLE;
+		sample.kind = POOL_WHOLE;
 		sample.whole = json_integer_value(value);
 	} else if (json_is_real(value)) {
-		sample.kind = SAMPLE_REAL;
+		sample.kind = POOL_REAL;
 		sample.real = json_real_value(value);
 	} else {
-		sample.kind = SAMPLE_OTHER;
+		sample.kind = POOL_OTHER;
 		sample.other = json_incref(value);
 	}
 	*ARRAY_APPEND(cell->samples, cell->count) = sample;
@@ -99,7 +99,9 @@ static void add_sample(struct pool_cell *cell, json_t *value, struct sample samp
 static void add_cells(struct pool_row *pooled, struct row *merged, const struct row *row,
 		      const struct feed *feeds, size_t run)
 {
-	struct sample sample = { .weight = 1, .run = run, .disturbed = figures_disturbed(row) };
+	struct pool_sample sample = { .weight = 1,
+				      .run = run,
+				      .disturbed = figures_disturbed(row) };
 
 	for (size_t i = 0; i < pooled->cell_count; i++)
 		pooled->cells[i].in_last_row = false;
@@ -187,7 +189,7 @@ void pool_settle(struct pool *pool)
 static void release_cell(struct pool_cell *cell)
 {
 	for (size_t i = 0; i < cell->count; i++)
-		if (cell->samples[i].kind == SAMPLE_OTHER)
+		if (cell->samples[i].kind == POOL_OTHER)
 			json_decref(cell->samples[i].other);
 	free(cell->samples);
 }
@@ -214,11 +216,11 @@ const struct pool_cell *pool_cell(const struct pool *pool, size_t row, size_t co
 									    NULL;
 }
 
-double pool_number(const struct sample *sample)
+double pool_number(const struct pool_sample *sample)
 {
-	if (sample->kind == SAMPLE_OTHER)
+	if (sample->kind == POOL_OTHER)
 		return NAN;
-	return sample->kind == SAMPLE_WHOLE ? (double)sample->whole : sample->real;
+	return sample->kind == POOL_WHOLE ? (double)sample->whole : sample->real;
 }
 
 double *pool_numbers(const struct pool_cell *cell, size_t count)
@@ -239,17 +241,17 @@ double *pool_numbers(const struct pool_cell *cell, size_t count)
 	return numbers;
 }
 
-json_t *pool_to_json(const struct sample *sample)
+json_t *pool_to_json(const struct pool_sample *sample)
 {
-	if (sample->kind == SAMPLE_OTHER)
+	if (sample->kind == POOL_OTHER)
 		return json_incref(sample->other);
-	return sample->kind == SAMPLE_WHOLE ? json_integer(sample->whole) : json_real(sample->real);
+	return sample->kind == POOL_WHOLE ? json_integer(sample->whole) : json_real(sample->real);
 }
 
-const struct sample *pool_commonest(const struct pool_cell *cell, size_t *count)
+const struct pool_sample *pool_commonest(const struct pool_cell *cell, size_t *count)
 {
 	json_t *tally = memory_require(json_object());
-	const struct sample *commonest = cell->samples;
+	const struct pool_sample *commonest = cell->samples;
 
 	*count = 0;
 	for (size_t i = 0; i < cell->count; i++) {

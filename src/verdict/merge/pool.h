@@ -4,9 +4,9 @@
 #include "base/map.h"
 #include "result/document.h"
 
-enum sample_kind { SAMPLE_WHOLE, SAMPLE_REAL, SAMPLE_OTHER };
+enum pool_sample_kind { POOL_WHOLE, POOL_REAL, POOL_OTHER };
 
-struct sample {
+struct pool_sample {
 	union {
 		int64_t whole;
 		double real;
@@ -21,7 +21,7 @@ struct sample {
 
 /* Only the runs that had a value. Where outliers are sought, each run has a sample of its own. */
 struct pool_cell {
-	struct sample *samples;
+	struct pool_sample *samples;
 	size_t count;
 	size_t run_count; /* the sum of their weights */
 	bool in_last_row;
@@ -61,12 +61,12 @@ bool pool_can_have_outliers(const struct table *table);
 const struct pool_cell *pool_cell(const struct pool *pool, size_t row, size_t column);
 
 /* NAN for a sample that is no number. */
-double pool_number(const struct sample *sample);
+double pool_number(const struct pool_sample *sample);
 
 /* A new array of the cell's numbers, one a run, with zeroes after them up to `count`. NULL if one
  * is none. */
 double *pool_numbers(const struct pool_cell *cell, size_t count);
 
 /* Of a cell that holds text: the commonest sample, and in `*count` how many runs gave it. */
-const struct sample *pool_commonest(const struct pool_cell *cell, size_t *count);
-json_t *pool_to_json(const struct sample *sample);
+const struct pool_sample *pool_commonest(const struct pool_cell *cell, size_t *count);
+json_t *pool_to_json(const struct pool_sample *sample);

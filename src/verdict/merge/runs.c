@@ -83,7 +83,7 @@ void runs_add(struct runs *runs, const struct document *result, const char *file
 {
 	const json_t *rank = json_object_get(result->run, "rank");
 
-	*ARRAY_APPEND(runs->items, runs->count) = (struct run){
+	*ARRAY_APPEND(runs->items, runs->count) = (struct runs_member){
 		.file = text_copy(file),
 		.host = copy_string(json_object_get(result->run, "host")),
 		.command = copy_string(json_array_get(json_object_get(result->run, "argv"), 1)),
@@ -101,7 +101,7 @@ static size_t count_distinct(const struct runs *runs, enum aspect aspect)
 	json_t *seen = memory_require(json_object());
 	size_t count;
 
-	for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+	for (const struct runs_member *run = runs->items; run < runs->items + runs->count; run++) {
 		char *rank = text_format("%lld", (long long)run->rank);
 		const char *const aspects[] = { run->host, run->command, run->job, rank };
 
@@ -119,7 +119,7 @@ static void settle_ranks(struct runs *runs, struct document *document)
 	bool all_ranked = true;
 	int64_t expected = 0;
 
-	for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+	for (const struct runs_member *run = runs->items; run < runs->items + runs->count; run++) {
 		all_ranked &= run->rank >= 0;
 		expected = MAX(expected, MAX(run->rank + 1, run->rank_count));
 	}
@@ -146,7 +146,7 @@ void runs_settle(struct runs *runs, struct document *document)
 	runs->host_count = count_distinct(runs, ASPECT_HOST);
 	runs->are_alike = count_distinct(runs, ASPECT_COMMAND) == 1;
 	settle_ranks(runs, document);
-	for (struct run *run = runs->items; run < runs->items + runs->count; run++) {
+	for (struct runs_member *run = runs->items; run < runs->items + runs->count; run++) {
 		if (runs->host_count == runs->count)
 			run->name = text_copy(run->host);
 		else if (runs->are_ranks)

@@ -3,7 +3,7 @@
 
 #include "result/document.h"
 
-struct run {
+struct runs_member {
 	char *file;
 	char *host; /* "" where the result doesn't say; likewise the next two */
 	char *command;
@@ -14,7 +14,7 @@ struct run {
 };
 
 struct runs {
-	struct run *items;
+	struct runs_member *items;
 	size_t count;
 
 	/* Set by runs_settle(). */

@@ -98,16 +98,6 @@ bool stream_isa_is_preferred(const struct stream_isa *isa, const struct cpu_mode
 	return !isa->partial && stream_isa_runs_on(isa, model);
 }
 
-const struct stream_isa *stream_isa_widest(const struct cpu_model *model)
-{
-	const struct stream_isa *widest = stream_isas;
-
-	for (const struct stream_isa *isa = stream_isas; isa->name; isa++)
-		if (stream_isa_is_preferred(isa, model))
-			widest = isa;
-	return widest;
-}
-
 const char *stream_stores_name(enum stream_stores stores)
 {
 	return stores == STORES_ORDINARY ? "ordinary" : "non-temporal";

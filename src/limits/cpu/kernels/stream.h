@@ -104,7 +104,6 @@ bool stream_isa_runs_on(const struct stream_isa *isa, const struct cpu_model *mo
 
 /* Whether it runs here and is the best of its width. */
 bool stream_isa_is_preferred(const struct stream_isa *isa, const struct cpu_model *model);
-const struct stream_isa *stream_isa_widest(const struct cpu_model *model);
 
 /* "ordinary" or "non-temporal". */
 const char *stream_stores_name(enum stream_stores stores);
