@@ -7,6 +7,7 @@ core_sources += files(
   'lanes.c',
   'map.c',
   'memory.c',
+  'preload.c',
   'process.c',
   'progress.c',
   'statistics.c',

@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -75,32 +74,6 @@ int process_find(const char *name, char **path, struct error *err)
 	return 0;
 }
 
-int process_preload_list(const char *companion, char **libraries, struct error *err)
-{
-	const char *earlier = getenv("LD_PRELOAD");
-	char *path = NULL;
-	int rc = file_companion_path(companion, &path, err);
-
-	if (rc == 0 && strpbrk(path, " :"))
-		rc = error_set(err, ENOTSUP,
-			       "cannot preload '%s': LD_PRELOAD takes no space or colon; "
-			       "move hwassay to another folder",
-			       path);
-	/* Last, because a sanitizer's runtime insists on coming first. */
-	if (rc == 0)
-		*libraries =
-			earlier && *earlier ? text_format("%s:%s", earlier, path) : text_copy(path);
-	free(path);
-	return rc;
-}
-
-char *process_preload_sanitizer_options(void)
-{
-	const char *earlier = getenv("ASAN_OPTIONS");
-
-	return text_format("verify_asan_link_order=0%s%s", earlier ? ":" : "", earlier ?: "");
-}
-
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
@@ -142,8 +115,6 @@ static int become_program(const struct process_spec *spec)
 {
 	int rc;
 
-	for (char *const *change = spec->environment_changes; change && *change; change++)
-		putenv(*change);
 	if (spec->discard_input && !freopen("/dev/null", "r", stdin))
 		return -errno;
 	if (spec->discard_output) {
@@ -220,8 +191,8 @@ static double seconds_of(struct timeval time)
 	return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
 }
 
-void process_reaped(struct process *process, int wait_status, const struct rusage *usage,
-		    struct process_end *end)
+static void describe_end(struct process *process, int wait_status, const struct rusage *usage,
+			 struct process_end *end)
 {
 	*end = (struct process_end){
 		.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
@@ -257,6 +228,6 @@ bool process_wait(struct process *process, double timeout_seconds, struct proces
 	}
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 	if (ended)
-		process_reaped(process, wait_status, &usage, end);
+		describe_end(process, wait_status, &usage, end);
 	return ended != 0;
 }

@@ -9,9 +9,8 @@
 struct process_spec {
 	const char *path; /* from process_find() */
 	char *const *argv;
-	char *const *environment_changes; /* "NAME=value", NULL-terminated; may be NULL */
-	bool discard_input;		  /* standard input is /dev/null */
-	bool discard_output;		  /* standard output and error go to /dev/null */
+	bool discard_input;  /* standard input is /dev/null */
+	bool discard_output; /* standard output and error go to /dev/null */
 
 	/* Runs in the child just before exec, to pin it, say. Returns 0 or a negative errno. */
 	int (*prepare)(void *context);
@@ -36,12 +35,6 @@ struct process_end {
 /* Looks `name` up as a shell would. Returns 0, -ENOENT if there is no such program, or -EACCES. */
 int process_find(const char *name, char **path, struct error *err);
 
-/* A value for LD_PRELOAD: this process's own, and then the library `companion` of ours. */
-int process_preload_list(const char *companion, char **libraries, struct error *err);
-
-/* A value for ASAN_OPTIONS: without it, a sanitized program refuses to start after a preload. */
-char *process_preload_sanitizer_options(void);
-
 /* Forks, and holds the child before exec so that counters can be attached to its pid. From here to
  * its end, Ctrl-C is the program's business and SIGTERM and SIGHUP are passed on to it. One process
  * at a time. Follow with process_release() or process_abandon(). */
@@ -55,9 +48,3 @@ void process_abandon(struct process *process);
 
 /* Returns true once it has ended and `end` is filled. A negative timeout waits for ever. */
 bool process_wait(struct process *process, double timeout_seconds, struct process_end *end);
-
-struct rusage;
-
-/* For a caller that reaps the child itself, as a tracer must: does the rest of process_wait(). */
-void process_reaped(struct process *process, int wait_status, const struct rusage *usage,
-		    struct process_end *end);

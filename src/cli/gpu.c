@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "limits/gpu/operations.h"
 #include "limits/gpu/suite.h"
-#include "platform/host/sysfs.h"
-#include "platform/opencl/nodes.h"
 
 #define ARITHMETIC (GPU_TEST_FLOPS | GPU_TEST_INTEGER | GPU_TEST_MATRIX)
 #define BANDWIDTH (GPU_TEST_STREAM | GPU_TEST_CACHE | GPU_TEST_LOCAL)
@@ -159,22 +157,4 @@ int insn_gpu(struct invocation *call, char *const *patterns, bool show_code, str
 					 *pattern);
 	}
 	return any_matches ? measure(call, &request, err) : 0;
-}
-
-int report_gpu(struct invocation *call, struct error *err)
-{
-	struct gpu_request request = { .tests = GPU_TEST_FLOPS | GPU_TEST_LATENCY | BANDWIDTH };
-
-	return measure(call, &request, err);
-}
-
-void gpu_mention_passed_over(struct invocation *call)
-{
-	char *gpus = call->devices.given ? NULL : gpu_nodes_describe(sysfs_root());
-
-	if (gpus)
-		document_add_remark(call->document, FINDING_NOTE, "gpus-passed-over",
-				    "Not measured: %s. Add -d gpu or -d all to put load on GPUs.",
-				    gpus);
-	free(gpus);
 }

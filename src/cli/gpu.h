@@ -1,4 +1,4 @@
-/* The OpenCL halves of `bench`, `insn` and `report`. Each adds to call->document for the devices
+/* The OpenCL halves of `bench` and `insn`. Each adds to call->document for the devices
  * that -d chose, does nothing for `-d cpu`, and returns 0 or a negative errno. */
 #pragma once
 
@@ -21,9 +21,3 @@ int bench_gpu(struct invocation *call, const struct bench_gpu_options *options, 
 /* `patterns` is NULL-terminated, or NULL for every operation. Under `-d all`, it is no failure that
  * they match none. */
 int insn_gpu(struct invocation *call, char *const *patterns, bool show_code, struct error *err);
-
-/* The limits that a roofline needs: `flops`, and `bandwidth` with a `level` for each row. */
-int report_gpu(struct invocation *call, struct error *err);
-
-/* Without -d, adds a note that names the GPUs which were left alone, if there are any. */
-void gpu_mention_passed_over(struct invocation *call);

@@ -5,7 +5,7 @@
 #include "claims/dump/dump.h"
 #include "claims/overview.h"
 #include "claims/record.h"
-#include "cli/claims.h"
+#include "cli/claims_options.h"
 
 enum { OPTION_KERNEL = 0x100 };
 
@@ -64,8 +64,8 @@ static int run_info(struct invocation *call, void *input, struct error *err)
 	const struct info_options *options = input;
 	bool is_cpu_only = call->devices.given && call->devices.kind == DEVICE_CPU;
 	struct claims claims;
-	int rc = claims_load(call, &options->source, is_cpu_only ? CLAIMS_WITHOUT_OPENCL : 0,
-			     &claims, err);
+	int rc = claims_load(&options->source, &call->devices,
+			     is_cpu_only ? CLAIMS_WITHOUT_OPENCL : 0, call->document, &claims, err);
 
 	if (rc >= 0)
 		rc = describe(&claims, call, options->source.path, err);

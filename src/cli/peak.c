@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "cli/claims.h"
+#include "cli/claims_options.h"
 #include "limits/gpu/suite.h"
 
 #define MOST_UNITS 1000000
@@ -168,9 +168,9 @@ static int run_peak(struct invocation *call, void *input, struct error *err)
 		return error_set(err, EINVAL, "--arch and --units describe a GPU, not -d cpu");
 	if (!options->source.path && !call->devices.given && (describes_gpu || options->hertz > 0))
 		return add_described_card(options, call->document, err);
-	rc = claims_load(call, &options->source,
-			 CLAIMS_SETTLE_FMA | (is_cpu_only ? CLAIMS_WITHOUT_OPENCL : 0), &claims,
-			 err);
+	rc = claims_load(&options->source, &call->devices,
+			 CLAIMS_SETTLE_FMA | (is_cpu_only ? CLAIMS_WITHOUT_OPENCL : 0),
+			 call->document, &claims, err);
 	if (rc >= 0)
 		rc = add_devices(call, options, &claims, err);
 	ask_report_problems(&claims.inventory, FINDING_WARNING, call->document);

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/preload.h"
 #include "base/text.h"
 
 int pinning_parse(struct pinning *pinning, const char *expression, enum cpu_numbering numbering,
@@ -71,15 +72,15 @@ int pinning_apply(struct pinning *pinning, struct process_spec *spec, struct err
 {
 	static const char *const thread_counts[] = { "OMP_NUM_THREADS", "TBB_MAX_NUM_THREADS",
 						     "CILK_NWORKERS" };
-	char *libraries = NULL;
 
 	if (pinning->distinct.count > 1) {
-		int rc = process_preload_list("libhwassay-pin.so", &libraries, err);
+		char *library;
+		int rc = preload_find("libhwassay-pin.so", &library, err);
 
 		if (rc < 0)
 			return rc;
-		export("LD_PRELOAD", libraries, true);
-		export("ASAN_OPTIONS", process_preload_sanitizer_options(), true);
+		preload_add(library);
+		free(library);
 	}
 	for (size_t i = 0; i < ARRAY_LENGTH(thread_counts); i++)
 		export(thread_counts[i], text_format("%zu", pinning->cpus.count), false);

@@ -67,21 +67,15 @@ def test_it_says_that_it_runs_twice_and_only_the_first_run_is_heard(result, know
 
 
 @pytest.mark.parametrize(
-    ("options", "how", "cause"),
-    [
-        ([], {}, "--native-time"),
-        (["--once"], {}, "--native-time"),
-        (["--native-time"], {"input": "text"}, "pipe"),
-        (["--native-time"], {"env": {"PMI_RANK": 0}}, "MPI"),
-    ],
+    ("options", "how"),
+    [([], {}), (["--once"], {}), ([], {"input": "text"}), ([], {"env": {"PMI_RANK": 0}})],
 )
-def test_one_run_gives_lower_bounds(result, known, triad, tmp_path, options, how, cause):
+def test_one_run_gives_lower_bounds(result, known, triad, tmp_path, options, how):
     script = f"echo ran >>log; exec {triad} 1 3"
     report = result("report", known, *options, "sh", "-c", script, cwd=tmp_path, **how)
     assert (tmp_path / "log").read_text() == "ran\n" and report.process.stdout == "4\n"
     assert report.metric("seconds") is None
     assert "lower bound" in report.row("roofline", function="total")["note"]
-    assert any(cause in found["message"] for found in report.findings if found["id"] == "ran-once")
 
 
 def test_it_stops_if_the_first_run_dies(known, tmp_path):

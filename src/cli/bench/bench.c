@@ -1,6 +1,7 @@
 /* hwassay bench: bandwidth, latency, arithmetic and clocks of CPUs and OpenCL devices. */
 #include <errno.h>
 
+#include "assay/devices.h"
 #include "base/text.h"
 #include "cli/bench/cpu.h"
 #include "cli/command.h"
@@ -122,7 +123,7 @@ static int run_bench(struct invocation *call, void *input, struct error *err)
 	else if (with_cpu)
 		rc = refuse_on_cpu(options->test, err);
 	if (rc == 0)
-		gpu_mention_passed_over(call);
+		devices_mention_passed_over(&call->devices, call->document);
 	return rc < 0 ? rc : bench_gpu(call, &for_gpu, err);
 }
 

@@ -4,7 +4,7 @@
 #include "claims/live/live.h"
 #include "claims/record.h"
 #include "cli/check/counters.h"
-#include "cli/claims.h"
+#include "cli/claims_options.h"
 #include "cli/machine_options.h"
 #include "limits/gpu/suite.h"
 #include "verdict/measured_claims.h"
@@ -191,7 +191,7 @@ static int run_check(struct invocation *call, void *input, struct error *err)
 		rules_list(call->document);
 		return 0;
 	}
-	rc = claims_load(call, &options->source, 0, &claims, err);
+	rc = claims_load(&options->source, &call->devices, 0, call->document, &claims, err);
 	if (rc >= 0)
 		rc = judge(call, options, &claims, err);
 	claims_release(&claims);

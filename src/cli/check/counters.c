@@ -1,18 +1,20 @@
 #include "cli/check/counters.h"
 
+#include "assay/count.h"
 #include "cli/stat/engine.h"
 #include "usage/pmu/audit.h"
 
 static int run_model(const struct process_spec *program, struct document *document,
 		     struct error *err)
 {
-	const struct translate_options options = { .process = *program,
-						   .model = TRANSLATE_MODEL_MEMORY,
-						   .markers = true };
+	const struct count_request request = {
+		.program = *program,
+		.translate = { .model = TRANSLATE_MODEL_MEMORY, .markers = true },
+	};
 	struct process_end end;
 	int rc = translate_check(program->path, err);
 
-	return rc < 0 ? rc : translate_run(&options, document, &end, err);
+	return rc < 0 ? rc : count_program(&request, document, &end, err);
 }
 
 int check_counters(struct invocation *call, const struct pmu_machine_choice *choice,

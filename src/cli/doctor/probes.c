@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "assay/count.h"
 #include "base/process.h"
 #include "config.h"
 #include "limits/cpu/arena.h"
@@ -16,7 +17,6 @@
 #include "usage/pmu/libpfm.h"
 #include "usage/pmu/plan.h"
 #include "usage/sample/trace_stop.h"
-#include "usage/translate/translate.h"
 
 #define HUGE_TRIAL_BYTES (8UL << 20)
 #define HUGE_PAGE_SETTING "sys/kernel/mm/transparent_hugepage/enabled"
@@ -32,7 +32,7 @@ static struct process_spec ourselves(char *path)
 static int try_translator(struct error *err)
 {
 	char *path = realpath("/proc/self/exe", NULL);
-	const struct translate_options options = { .process = ourselves(path) };
+	const struct count_request request = { .program = ourselves(path) };
 	struct document *counts = document_new(NULL);
 	struct process_end end = { 0 };
 	int rc = path ? 0 : error_from_errno(err, "cannot read /proc/self/exe");
@@ -40,7 +40,7 @@ static int try_translator(struct error *err)
 	if (rc == 0)
 		rc = translate_check(path, err);
 	if (rc == 0)
-		rc = translate_run(&options, counts, &end, err);
+		rc = count_program(&request, counts, &end, err);
 	if (rc == 0 && end.status)
 		rc = error_set(err, ENOTSUP, "a trial run ended with status %d", end.status);
 	document_free(counts);

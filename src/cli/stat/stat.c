@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "assay/ending.h"
 #include "base/text.h"
-#include "cli/native_run.h"
 #include "cli/pinning.h"
 #include "cli/stat/engine.h"
 #include "cli/stat/options.h"
@@ -162,7 +162,7 @@ static void say_why_translated(struct job *job)
 static int count_by_translator(struct job *job, bool was_forced, struct error *err)
 {
 	struct stat_options *options = job->options;
-	struct translate_options *translate = &options->translator.translate;
+	struct translate_options *translate = &options->translator.count.translate;
 	enum translate_model model;
 	int rc;
 
@@ -179,8 +179,8 @@ static int count_by_translator(struct job *job, bool was_forced, struct error *e
 				    "--cpu chooses only the events. The cache model has this "
 				    "machine's sizes, unless --cache gives others.");
 	document_set_title(job->call->document, "Counts of %s", job->call->program[0]);
-	translate->process = job->program;
-	translate->markers = translate->interpose_likwid = options->markers;
+	options->translator.count.program = job->program;
+	translate->markers = options->translator.count.interpose_likwid = options->markers;
 	if (options->interval_seconds) {
 		if (!options->group_count)
 			pmu_metrics_add(&job->wanted.metrics, TRANSLATED_TIMELINE,
@@ -270,9 +270,8 @@ static int count_by_pmu(struct job *job, bool was_forced, struct error *err)
 	if (rc == 0)
 		pmu_report(&run, &run_options, &job->wanted, document);
 	if (job->call->program)
-		native_run_record_end(job->call, &run.end);
-	else
-		job->call->status = run.end.status;
+		ending_record(&run.end, document);
+	job->call->status = run.end.status;
 	pmu_run_release(&run);
 	return rc;
 }

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "cli/native_run.h"
+#include "cli/second_run.h"
 #include "verdict/native_time.h"
 #include "verdict/traffic.h"
 
@@ -81,14 +81,14 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	if (key < OPTION_MIX || key > OPTION_NATIVE_TIME)
 		return ARGP_ERR_UNKNOWN;
 	options->own_option = translator_options[key - OPTION_MIX].name;
-	options->translate.mix |= key == OPTION_MIX;
-	options->translate.loops |= key == OPTION_LOOPS;
-	options->translate.unsampled |= key == OPTION_UNSAMPLED;
-	options->native_time |= key == OPTION_NATIVE_TIME;
-	if (key >= OPTION_CACHE && key <= OPTION_EXPECT && !options->translate.model)
-		options->translate.model = TRANSLATE_MODEL_MEMORY;
+	options->count.translate.mix |= key == OPTION_MIX;
+	options->count.translate.loops |= key == OPTION_LOOPS;
+	options->count.translate.unsampled |= key == OPTION_UNSAMPLED;
+	options->count.native_time |= key == OPTION_NATIVE_TIME;
+	if (key >= OPTION_CACHE && key <= OPTION_EXPECT && !options->count.translate.model)
+		options->count.translate.model = TRANSLATE_MODEL_MEMORY;
 	if (key == OPTION_CACHE)
-		rc = parse_caches(arg, &options->translate, &err);
+		rc = parse_caches(arg, &options->count.translate, &err);
 	if (key == OPTION_EXPECT)
 		rc = unit_parse_size(arg, &options->expected_bytes, &err);
 	if (key == OPTION_EXPECT && rc == 0 && !options->expected_bytes)
@@ -98,54 +98,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 const struct argp stat_translate_argp = { .options = translator_options, .parser = parse_option };
 
-static int count_and_time(struct invocation *call, struct translate_options *translate,
-			  struct error *err)
-{
-	const char *obstacle = native_run_obstacle(call->program);
-	struct profile_summary native;
-	struct process_end counted;
-	struct document *timed;
-	int rc;
-
-	if (obstacle)
-		return error_set(err, EINVAL,
-				 "--native-time can't run the program twice, because %s", obstacle);
-	timed = document_new(NULL);
-	native_run_announce(call);
-	rc = native_run_as(translate->process, translate->interpose_likwid, timed, &native, err);
-	if (rc == 0)
-		rc = native_run_check_end(call, &native.end, err);
-	native_run_follow(&translate->process);
-	if (rc == 0)
-		rc = translate_run(translate, call->document, &counted, err);
-	if (rc == 0 && counted.interrupted)
-		rc = native_run_check_end(call, &counted, err);
-	if (rc == 0 && native_run_agrees(call->document, &native.end, &counted))
-		native_time_join(call->document, timed);
-	document_free(timed);
-	return rc;
-}
-
-static int count(struct invocation *call, const struct translate_options *translate,
-		 struct error *err)
-{
-	struct process_end end;
-	int rc = translate_run(translate, call->document, &end, err);
-
-	if (rc == 0)
-		native_run_record_end(call, &end);
-	return rc;
-}
-
 int stat_translate(struct invocation *call, const struct stat_translate_options *options,
 		   struct error *err)
 {
-	struct translate_options translate = options->translate;
+	struct process_end end = { 0 };
 	const json_t *runtimes;
-	int rc;
+	int rc = options->count.native_time ? second_run_announce(call->program, err) : 0;
 
-	rc = options->native_time ? count_and_time(call, &translate, err) :
-				    count(call, &translate, err);
+	if (rc == 0)
+		rc = count_program(&options->count, call->document, &end, err);
+	call->status = end.status;
 	if (rc < 0)
 		return rc;
 	native_time_add_rates(call->document);

@@ -1,14 +1,12 @@
 /* The translator's side of `stat`. */
 #pragma once
 
+#include "assay/count.h"
 #include "cli/command.h"
-#include "usage/translate/translate.h"
 
 /* Zeroed, and then filled by stat_translate_argp and by stat itself. */
 struct stat_translate_options {
-	/* stat sets `model`, `markers`, `interpose_likwid`, the tick, and `process`. */
-	struct translate_options translate;
-	bool native_time;
+	struct count_request count; /* stat sets the program, the model, markers and the tick */
 	uint64_t expected_bytes;
 	const char *own_option; /* one that was given and that only this engine has, or NULL */
 };

@@ -8,7 +8,7 @@
 #include <sys/shm.h>
 
 #include "base/memory.h"
-#include "base/process.h"
+#include "base/preload.h"
 #include "base/text.h"
 #include "usage/markers/session.h"
 
@@ -75,25 +75,8 @@ static int create_ledger(struct markers *markers, struct error *err)
 	markers->ledger->version = LEDGER_VERSION;
 	markers->ledger->plan = markers->plan;
 	markers->ledger->used_bytes = sizeof(*markers->ledger);
-	markers->environment[0] =
-		text_format(LEDGER_VARIABLE "=%d:%" PRIu64, segment, markers->cookie);
+	markers->address = text_format("%d:%" PRIu64, segment, markers->cookie);
 	return 0;
-}
-
-static int preload_likwid_markers(struct markers *markers, struct error *err)
-{
-	char *libraries = NULL;
-	int rc = process_preload_list("libhwassay-markers.so", &libraries, err);
-
-	if (rc == 0) {
-		char *options = process_preload_sanitizer_options();
-
-		markers->environment[1] = text_format("LD_PRELOAD=%s", libraries);
-		markers->environment[2] = text_format("ASAN_OPTIONS=%s", options);
-		free(options);
-	}
-	free(libraries);
-	return rc;
 }
 
 int markers_open(const struct markers_setup *setup, struct markers **markers, struct error *err)
@@ -104,7 +87,7 @@ int markers_open(const struct markers_setup *setup, struct markers **markers, st
 	if (rc == 0)
 		rc = create_ledger(opened, err);
 	if (rc == 0 && setup && setup->interpose_likwid)
-		rc = preload_likwid_markers(opened, err);
+		rc = preload_find("libhwassay-markers.so", &opened->likwid_library, err);
 	if (rc < 0) {
 		markers_close(opened);
 		opened = NULL;
@@ -119,12 +102,21 @@ void markers_close(struct markers *markers)
 		return;
 	if (markers->ledger)
 		shmdt(markers->ledger);
-	for (size_t i = 0; i < ARRAY_LENGTH(markers->environment); i++)
-		free(markers->environment[i]);
+	free(markers->address);
+	free(markers->likwid_library);
 	free(markers);
 }
 
-char *const *markers_environment(const struct markers *markers)
+static void enter_program(void *context)
 {
-	return markers->environment;
+	const struct markers *markers = context;
+
+	setenv(LEDGER_VARIABLE, markers->address, true);
+	if (markers->likwid_library)
+		preload_add(markers->likwid_library);
+}
+
+struct run_observer markers_observer(struct markers *markers)
+{
+	return (struct run_observer){ .context = markers, .enter = enter_program };
 }

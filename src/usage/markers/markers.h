@@ -1,6 +1,6 @@
 /* hwassay's side of the marker library: the memory that a program's regions are accounted in.
  *
- * Open it, start the program with markers_environment(), and read it when the program has ended.
+ * Open it, run the program with markers_observer(), and read it when the program has ended.
  * Each region carries a vector of counters, which is empty in a native run, is filled by the
  * translator under it, and holds perf events if the setup names any. */
 #pragma once
@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "result/document.h"
+#include "usage/run.h"
 
 /* Events that are scheduled together. In the counter vector each group takes, in the order of the
  * setup, its time enabled, its time running (nanoseconds, at the indexes below), then its events.
@@ -74,9 +75,7 @@ struct markers;
 int markers_open(const struct markers_setup *setup, struct markers **markers, struct error *err);
 void markers_close(struct markers *markers);
 
-/* "NAME=value" changes for the program, NULL-terminated and valid until markers_close(). With
- * `interpose_likwid`, one of them is LD_PRELOAD, which extends this process's own. */
-char *const *markers_environment(const struct markers *markers);
+struct run_observer markers_observer(struct markers *markers);
 
 /* Believes nothing that it reads. May be called while the program still runs. */
 void markers_read(const struct markers *markers, struct markers_result *result);

@@ -7,5 +7,6 @@ struct markers {
 	struct ledger_header *ledger;
 	uint64_t cookie;
 	struct ledger_plan plan; /* our own copy: the program can write to the ledger's */
-	char *environment[4];
+	char *address;		 /* of the ledger, as the program's environment gives it */
+	char *likwid_library;	 /* to preload, or NULL */
 };

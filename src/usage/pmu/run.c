@@ -24,10 +24,12 @@ struct session {
 	const struct pmu_run_options *options;
 	struct pmu_run *run;
 	struct pmu_counters counters;
-	struct process process;
+	pid_t program_pid;
 	struct markers *markers;
 	sigset_t stop_signals;
 	double started_seconds;
+	int reading_rc; /* of the last reading while a program ran, with its cause */
+	struct error reading_err;
 };
 
 static int open_markers(struct session *session, struct error *err)
@@ -68,31 +70,12 @@ static void read_markers(const struct session *session)
 		run->region_layout.posts[i].error = run->regions.group_errors[i];
 }
 
-static int start_program(struct session *session, struct error *err)
-{
-	struct process_spec spec = *session->options->program;
-	char **changes = NULL;
-	size_t count = 0;
-	int rc;
-
-	for (char *const *change = spec.environment_changes; change && *change; change++)
-		*ARRAY_APPEND(changes, count) = *change;
-	for (char *const *change = session->markers ? markers_environment(session->markers) : NULL;
-	     change && *change; change++)
-		*ARRAY_APPEND(changes, count) = *change;
-	*ARRAY_APPEND(changes, count) = NULL;
-	spec.environment_changes = changes;
-	rc = process_start(&spec, &session->process, err);
-	free(changes);
-	return rc;
-}
-
 static int open_counters(struct session *session, struct error *err)
 {
 	static const pid_t every_process = -1;
 	const struct pmu_run_options *options = session->options;
 	struct pmu_run *run = session->run;
-	struct pmu_places places = { &session->process.pid, 1, options->cpus, options->markers };
+	struct pmu_places places = { &session->program_pid, 1, options->cpus, options->markers };
 	struct task_ids threads = { 0 };
 
 	if (options->pid) {
@@ -122,8 +105,6 @@ static bool wait_until(struct session *session, double deadline_seconds)
 	struct task_status status;
 	double left = fmax(deadline_seconds - (clock_seconds() - session->started_seconds), 0);
 
-	if (options->program)
-		return process_wait(&session->process, isinf(left) ? -1 : left, &session->run->end);
 	while (left > 0) {
 		double step = fmin(left, options->pid ? PID_POLL_SECONDS : 1000);
 		struct timespec pause = { (time_t)step, (long)(fmod(step, 1) * 1e9) };
@@ -202,44 +183,71 @@ static int take_reading(const struct session *session, struct error *err)
 	return rc;
 }
 
-static int follow(struct session *session, struct error *err)
+/* In seconds since the start. INFINITY if only the end calls for one. */
+static double next_reading(const struct session *session)
 {
 	const struct pmu_run_options *options = session->options;
 	double limit = options->duration_seconds > 0 ? options->duration_seconds : INFINITY;
-	bool has_ended = false;
-	int rc = 0;
 
-	while (rc == 0 && !has_ended && session->run->seconds < limit) {
-		double next = limit;
+	if (!options->tick)
+		return limit;
+	/* On a fixed grid, so that late ticks neither drift nor pile up. */
+	return fmin(limit, options->tick_seconds *
+				   (floor(session->run->seconds / options->tick_seconds) + 1));
+}
 
-		/* On a fixed grid, so that late ticks neither drift nor pile up. */
-		if (options->tick)
-			next = fmin(limit, options->tick_seconds * (floor(session->run->seconds /
-									  options->tick_seconds) +
-								    1));
-		has_ended = wait_until(session, next);
-		rc = take_reading(session, err);
-	}
-	if (!has_ended && options->program)
-		wait_until(session, INFINITY);
+static bool is_over(const struct session *session)
+{
+	double duration_seconds = session->options->duration_seconds;
+
+	return session->reading_rc < 0 ||
+	       (duration_seconds > 0 && session->run->seconds >= duration_seconds);
+}
+
+static int attach_to_program(void *context, pid_t pid, struct error *err)
+{
+	struct session *session = context;
+	int rc;
+
+	session->program_pid = pid;
+	rc = open_counters(session, err);
+	if (rc == 0)
+		pmu_counters_start(&session->counters);
+	session->started_seconds = clock_seconds();
 	return rc;
+}
+
+static double poll_program(void *context, double seconds)
+{
+	struct session *session = context;
+
+	if (seconds >= next_reading(session))
+		session->reading_rc = take_reading(session, &session->reading_err);
+	return is_over(session) ? INFINITY : next_reading(session);
+}
+
+static int collect_from_program(void *context, const struct process_end *end, struct error *err)
+{
+	struct session *session = context;
+
+	(void)end;
+	if (!is_over(session))
+		return take_reading(session, err);
+	*err = session->reading_err;
+	return session->reading_rc;
 }
 
 static int count_with_program(struct session *session, struct error *err)
 {
-	int rc = start_program(session, err);
+	struct run_observers observers = { 0 };
 
-	if (rc < 0)
-		return rc;
-	rc = open_counters(session, err);
-	if (rc < 0) {
-		process_abandon(&session->process);
-		return rc;
-	}
-	pmu_counters_start(&session->counters);
-	rc = process_release(&session->process, err);
-	session->started_seconds = session->process.started_seconds;
-	return rc < 0 ? rc : follow(session, err);
+	run_observers_add(&observers, (struct run_observer){ .context = session,
+							     .attach = attach_to_program,
+							     .poll = poll_program,
+							     .collect = collect_from_program });
+	if (session->markers)
+		run_observers_add(&observers, markers_observer(session->markers));
+	return run_program(session->options->program, &observers, &session->run->end, err);
 }
 
 static int count_alone(struct session *session, struct error *err)
@@ -255,7 +263,10 @@ static int count_alone(struct session *session, struct error *err)
 	sigprocmask(SIG_BLOCK, &session->stop_signals, &previous);
 	pmu_counters_start(&session->counters);
 	session->started_seconds = clock_seconds();
-	rc = follow(session, err);
+	for (bool has_ended = false; rc == 0 && !has_ended && !is_over(session);) {
+		has_ended = wait_until(session, next_reading(session));
+		rc = take_reading(session, err);
+	}
 	sigprocmask(SIG_SETMASK, &previous, NULL);
 	return rc;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
 #include "usage/sample/gaps.h"
@@ -22,7 +23,7 @@
 #define TIDY_SECONDS 1.0
 #define LINE_SHARE 0.01
 
-struct recording {
+struct profile_recording {
 	struct perf_sampler *perf; /* at most one of the two */
 	struct trace_sampler *trace;
 	struct spaces spaces;
@@ -31,6 +32,10 @@ struct recording {
 	struct gaps gaps;
 	uint64_t periods;
 	double tidied_seconds;
+	const char *sampler;
+	char *obstacle; /* to any sampling, or NULL */
+	bool lost_samples;
+	struct process_end end;
 };
 
 static const struct column profile_columns[] = {
@@ -73,7 +78,7 @@ static const struct column profile_columns[] = {
 
 static void record(const struct event *event, void *context)
 {
-	struct recording *recording = context;
+	struct profile_recording *recording = context;
 	struct location location;
 	struct site *site;
 
@@ -88,7 +93,7 @@ static void record(const struct event *event, void *context)
 	timeline_add(&recording->timeline, event, location.mix.spins, &site->seconds);
 }
 
-static int start_perf(struct recording *recording, pid_t pid, struct error *err)
+static int start_perf(struct profile_recording *recording, pid_t pid, struct error *err)
 {
 	int rc = perf_sampler_open(PERF_HERTZ, &recording->perf, err);
 
@@ -102,7 +107,7 @@ static int start_perf(struct recording *recording, pid_t pid, struct error *err)
 	return perf_event_explain(sysfs_root(), rc, PERF_EVENT_OWN_USER_CODE, err);
 }
 
-static int start_trace(struct recording *recording, pid_t pid, struct error *err)
+static int start_trace(struct profile_recording *recording, pid_t pid, struct error *err)
 {
 	int rc;
 
@@ -115,30 +120,26 @@ static int start_trace(struct recording *recording, pid_t pid, struct error *err
 	return rc;
 }
 
-static void start_sampler(struct recording *recording, pid_t pid, struct document *document)
+static int attach(void *context, pid_t pid, struct error *err)
 {
+	struct profile_recording *recording = context;
 	struct error perf_err;
 	struct error trace_err;
 	double hertz = TRACE_HERTZ;
 
+	(void)err;
 	perf_event_raise_descriptor_limit();
 	if (start_perf(recording, pid, &perf_err) == 0)
 		hertz = PERF_HERTZ;
 	else if (start_trace(recording, pid, &trace_err) < 0)
-		document_add_remark(document, FINDING_WARNING, "no-sampler",
-				    "There is no time per function, since nothing may sample the "
-				    "program: %s. And %s.",
-				    perf_err.message, trace_err.message);
+		recording->obstacle =
+			text_format("%s. And %s", perf_err.message, trace_err.message);
 	recording->timeline.period_seconds = 1 / hertz;
-	document_set_condition_text(document, "sampler",
-				    recording->perf  ? "perf" :
-				    recording->trace ? "ptrace" :
-						       "none");
-	if (recording->perf || recording->trace)
-		document_set_condition_real(document, "sample_hertz", hertz);
+	recording->sampler = recording->perf ? "perf" : recording->trace ? "ptrace" : "none";
+	return 0;
 }
 
-static void between_rounds(struct recording *recording)
+static void between_rounds(struct profile_recording *recording)
 {
 	gaps_look(&recording->gaps, recording->timeline.period_seconds);
 	if (clock_seconds() < recording->tidied_seconds + TIDY_SECONDS)
@@ -147,20 +148,46 @@ static void between_rounds(struct recording *recording)
 	spaces_tidy(&recording->spaces);
 }
 
-static void sample_to_end(struct recording *recording, struct process *process,
-			  struct process_end *end)
+static void drain(struct profile_recording *recording)
 {
-	bool ended = false;
+	perf_sampler_drain(recording->perf, record, recording);
+	between_rounds(recording);
+}
+
+/* A tracer must answer each stop at once, so it keeps the turn until the program has ended. */
+static double poll_sampler(void *context, double seconds)
+{
+	struct profile_recording *recording = context;
 
 	while (recording->trace && trace_sampler_step(recording->trace))
 		between_rounds(recording);
-	while (recording->perf && !ended) {
-		ended = process_wait(process, DRAIN_SECONDS, end);
-		perf_sampler_drain(recording->perf, record, recording);
-		between_rounds(recording);
+	if (!recording->perf)
+		return INFINITY;
+	drain(recording);
+	return seconds + DRAIN_SECONDS;
+}
+
+static void stop_sampling(struct profile_recording *recording)
+{
+	if (recording->trace)
+		trace_sampler_close(recording->trace);
+	perf_sampler_close(recording->perf);
+	recording->trace = NULL;
+	recording->perf = NULL;
+}
+
+static int collect(void *context, const struct process_end *end, struct error *err)
+{
+	struct profile_recording *recording = context;
+
+	(void)err;
+	recording->end = *end;
+	if (recording->perf) {
+		drain(recording);
+		recording->lost_samples = perf_sampler_usage(recording->perf).lost_events;
 	}
-	if (!ended)
-		process_wait(process, -1, end);
+	stop_sampling(recording);
+	return 0;
 }
 
 static void add_line(struct row *row, const struct location *location)
@@ -174,7 +201,7 @@ static void add_line(struct row *row, const struct location *location)
 	row_set_int(row, "line", line.line);
 }
 
-static void add_function(struct table *table, const struct recording *recording,
+static void add_function(struct table *table, const struct profile_recording *recording,
 			 const struct site_group *group, double scale)
 {
 	const struct tally *tally = &group->tally;
@@ -200,7 +227,7 @@ static void add_function(struct table *table, const struct recording *recording,
 }
 
 /* Returns the wall time that they take. */
-static double add_functions(struct table *table, const struct recording *recording,
+static double add_functions(struct table *table, const struct profile_recording *recording,
 			    double wall_seconds)
 {
 	size_t count;
@@ -229,7 +256,7 @@ static void add_other(struct table *table, const char *name, double seconds, dou
 }
 
 /* Wall time without a sample, but for sleep, goes first to the CPU time that has none. */
-static void add_remainder(struct table *table, struct recording *recording,
+static void add_remainder(struct table *table, struct profile_recording *recording,
 			  const struct process_end *end, double seconds)
 {
 	double sampled = (double)recording->periods * recording->timeline.period_seconds;
@@ -243,13 +270,13 @@ static void add_remainder(struct table *table, struct recording *recording,
 	add_other(table, PROFILE_OFF_CPU, seconds - on_cpu, 0);
 }
 
-static void add_profile(struct document *document, struct recording *recording,
+static void add_profile(struct document *document, struct profile_recording *recording,
 			struct profile_summary *summary)
 {
 	struct table *table = document_add_table(document, "profile", "Time per function",
 						 profile_columns, ARRAY_LENGTH(profile_columns));
 	struct timeline_crowd crowd = timeline_finish(&recording->timeline);
-	const struct process_end *end = &summary->end;
+	const struct process_end *end = &recording->end;
 	double sampled_seconds = add_functions(table, recording, end->seconds);
 
 	add_remainder(table, recording, end, end->seconds - sampled_seconds);
@@ -264,30 +291,43 @@ static void add_profile(struct document *document, struct recording *recording,
 	summary->mean_threads = crowd.mean_threads;
 }
 
-int profile_run(const struct process_spec *spec, struct document *document,
-		struct profile_summary *summary, struct error *err)
+struct profile_recording *profile_recording_new(void)
 {
-	struct recording recording = { 0 };
-	struct process process;
-	int rc = process_start(spec, &process, err);
+	return memory_alloc(1, sizeof(struct profile_recording));
+}
 
-	if (rc < 0)
-		return rc;
-	start_sampler(&recording, process.pid, document);
-	rc = process_release(&process, err);
-	if (rc == 0)
-		sample_to_end(&recording, &process, &summary->end);
-	if (recording.trace)
-		trace_sampler_close(recording.trace);
-	if (recording.perf && perf_sampler_usage(recording.perf).lost_events)
+struct run_observer profile_observer(struct profile_recording *recording)
+{
+	return (struct run_observer){
+		.context = recording, .attach = attach, .poll = poll_sampler, .collect = collect
+	};
+}
+
+void profile_tabulate(struct profile_recording *recording, struct document *document,
+		      struct profile_summary *summary)
+{
+	document_set_condition_text(document, "sampler", recording->sampler);
+	if (recording->obstacle)
+		document_add_remark(document, FINDING_WARNING, "no-sampler",
+				    "There is no time per function, since nothing may sample the "
+				    "program: %s.",
+				    recording->obstacle);
+	else
+		document_set_condition_real(document, "sample_hertz",
+					    round(1 / recording->timeline.period_seconds));
+	if (recording->lost_samples)
 		document_add_remark(document, FINDING_WARNING, "samples-lost",
 				    "Some samples found their buffer full; their time is under "
 				    "%s.",
 				    PROFILE_NOT_SAMPLED);
-	perf_sampler_close(recording.perf);
-	if (rc == 0)
-		add_profile(document, &recording, summary);
-	sites_clear(&recording.sites);
-	spaces_release(&recording.spaces);
-	return rc;
+	add_profile(document, recording, summary);
+}
+
+void profile_recording_free(struct profile_recording *recording)
+{
+	stop_sampling(recording);
+	sites_clear(&recording->sites);
+	spaces_release(&recording->spaces);
+	free(recording->obstacle);
+	free(recording);
 }

@@ -2,8 +2,8 @@
  * children: by perf events, or by brief ptrace stops where those are denied. */
 #pragma once
 
-#include "base/process.h"
 #include "result/document.h"
+#include "usage/run.h"
 
 /* Rows of the table that are no function. Their object is null, and they appear only if they took
  * time. With them the column `seconds` adds up to the run's wall time. */
@@ -12,15 +12,19 @@
 #define PROFILE_NOT_SAMPLED "[not sampled]" /* user time that no sample stands for */
 
 struct profile_summary {
-	struct process_end end;
-
 	/* How many worked at once: the most that did so for a tenth of the work or more. Threads
 	 * that sleep, spin on `pause` or yield don't count. At least 1. */
 	unsigned threads;
 	double mean_threads; /* while any worked */
 };
 
-/* Runs the program to its end, and adds the table `profile`, longest first:
+struct profile_recording;
+
+struct profile_recording *profile_recording_new(void);
+void profile_recording_free(struct profile_recording *recording);
+struct run_observer profile_observer(struct profile_recording *recording);
+
+/* After the run. Adds the table `profile`, longest first:
  *
  *   function, object   the keys, named by platform/host/symbols.h
  *   seconds            wall time, each instant shared among the threads working then
@@ -31,7 +35,6 @@ struct profile_summary {
  *   file, line         the most sampled source line, for functions with 1% of the samples
  *
  * and the conditions `sampler` (perf, ptrace or none) and `sample_hertz`. If nothing may sample,
- * the program still runs, and a finding says why it has no functions. Fails only if the program
- * could not be started. */
-int profile_run(const struct process_spec *spec, struct document *document,
-		struct profile_summary *summary, struct error *err);
+ * the program still runs, and a finding says why it has no functions. */
+void profile_tabulate(struct profile_recording *recording, struct document *document,
+		      struct profile_summary *summary);

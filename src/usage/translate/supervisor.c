@@ -26,11 +26,6 @@
 #define DEFAULT_WAYS 16
 #define MOST_WAYS 20
 
-struct start {
-	const struct session *session;
-	const struct process_spec *spec;
-};
-
 static void assign_last_caches(const struct topology *topology, struct session_settings *settings)
 {
 	for (size_t i = 0; i < topology->cpu_count; i++) {
@@ -198,38 +193,31 @@ void supervisor_close(struct supervisor *supervisor)
 }
 
 /* As execvp() does with a file that has no #! line. */
-static char *const *arguments_for_shell(const struct process_spec *spec)
+static char *const *arguments_for_shell(const char *path, char *const *argv)
 {
 	const char **words = NULL;
 	size_t count = 0;
 
 	*ARRAY_APPEND(words, count) = _PATH_BSHELL;
-	*ARRAY_APPEND(words, count) = spec->path;
-	for (char *const *word = spec->argv + 1; *word; word++)
+	*ARRAY_APPEND(words, count) = path;
+	for (char *const *word = argv + 1; *word; word++)
 		*ARRAY_APPEND(words, count) = *word;
 	*ARRAY_APPEND(words, count) = NULL;
 	return (char *const *)words;
 }
 
-/* In the child. Returns only on failure. */
-static int become_translator(void *context)
+int supervisor_execute(const struct supervisor *supervisor, const char *path, char *const *argv)
 {
 	static struct program_file program;
-	const struct start *start = context;
-	const struct process_spec *spec = start->spec;
-	struct launch_request launch = { .session_id = start->session->id,
+	struct launch_request launch = { .session_id = supervisor->session->id,
 					 .previous_image = LAUNCH_NO_IMAGE };
-	const char *path = spec->path;
-	char *const *argv = spec->argv;
 	struct launch_scratch scratch;
 	uint64_t all_signals = UINT64_MAX;
-	int rc = spec->prepare ? spec->prepare(spec->context) : 0;
+	int rc = program_open(AT_FDCWD, path, 0, &program);
 
-	if (rc == 0)
-		rc = program_open(AT_FDCWD, path, 0, &program);
 	if (rc == 0 && program.obstacle == program_unknown_format) {
+		argv = arguments_for_shell(path, argv);
 		path = _PATH_BSHELL;
-		argv = arguments_for_shell(spec);
 		rc = program_open(AT_FDCWD, path, 0, &program);
 	}
 	if (rc < 0 || program.obstacle)
@@ -238,18 +226,5 @@ static int become_translator(void *context)
 	snprintf(launch.path, sizeof(launch.path), "%s", path);
 	kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, &launch.signal_mask,
 	       sizeof(all_signals));
-	return launch_exec(start->session, &launch, &program, argv, environ, &scratch);
-}
-
-int supervisor_start(const struct supervisor *supervisor, const struct process_spec *spec,
-		     struct process *process, struct error *err)
-{
-	struct start start = { supervisor->session, spec };
-	struct process_spec translated = *spec;
-	int rc;
-
-	translated.prepare = become_translator;
-	translated.context = &start;
-	rc = process_start(&translated, process, err);
-	return rc < 0 ? rc : process_release(process, err);
+	return launch_exec(supervisor->session, &launch, &program, argv, environ, &scratch);
 }

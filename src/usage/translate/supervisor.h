@@ -17,6 +17,5 @@ int supervisor_open(const struct translate_options *options, struct supervisor *
 		    struct error *err);
 void supervisor_close(struct supervisor *supervisor);
 
-/* Like process_start() and process_release(), with the translator in the program's place. */
-int supervisor_start(const struct supervisor *supervisor, const struct process_spec *spec,
-		     struct process *process, struct error *err);
+/* In the child: executes the translator in the program's place. Returns only on failure. */
+int supervisor_execute(const struct supervisor *supervisor, const char *path, char *const *argv);

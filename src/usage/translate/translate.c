@@ -7,10 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "usage/markers/markers.h"
 #include "usage/translate/figures.h"
 #include "usage/translate/program.h"
 #include "usage/translate/tables.h"
@@ -21,12 +19,12 @@
 #define SHARED_CACHE_SHARE 0.1
 #define SHARED_CACHE_REFILLS 2
 
-struct run {
+struct translate_run {
 	const struct translate_options *options;
 	struct supervisor supervisor;
-	struct markers *markers;
 	struct harvest harvest;
-	struct document *document;
+	double next_tick_seconds;
+	double seconds;
 };
 
 static const struct metrics_scope total_scope = { .region = METRICS_TOTAL };
@@ -53,29 +51,14 @@ int translate_check(const char *path, struct error *err)
 	return rc;
 }
 
-static int start(struct run *run, struct process *process, struct error *err)
+static int execute(void *context, const char *path, char *const *argv)
 {
-	const struct markers_setup setup = { .interpose_likwid = run->options->interpose_likwid };
-	struct process_spec spec = run->options->process;
-	char **changes = NULL;
-	size_t count = 0;
-	int rc = run->options->markers ? markers_open(&setup, &run->markers, err) : 0;
+	const struct translate_run *run = context;
 
-	if (rc < 0)
-		return rc;
-	for (char *const *change = spec.environment_changes; change && *change; change++)
-		*ARRAY_APPEND(changes, count) = *change;
-	for (char *const *change = run->markers ? markers_environment(run->markers) : NULL;
-	     change && *change; change++)
-		*ARRAY_APPEND(changes, count) = *change;
-	*ARRAY_APPEND(changes, count) = NULL;
-	spec.environment_changes = changes;
-	rc = supervisor_start(&run->supervisor, &spec, process, err);
-	free(changes);
-	return rc;
+	return supervisor_execute(&run->supervisor, path, argv);
 }
 
-static void tick(const struct run *run, double seconds)
+static void tick(const struct translate_run *run, double seconds)
 {
 	struct quantities so_far = harvest_peek(&run->harvest, &run->supervisor);
 	struct document *document = document_new(NULL);
@@ -86,26 +69,21 @@ static void tick(const struct run *run, double seconds)
 	document_free(document);
 }
 
-static void wait_for_end(struct run *run, struct process *process, struct process_end *end)
+static double poll_counters(void *context, double seconds)
 {
-	double interval = run->options->tick ? run->options->tick_seconds : INFINITY;
-	double next_tick = interval;
-	double seconds = 0;
+	struct translate_run *run = context;
+	double interval = run->options->tick_seconds;
 
-	while (!process_wait(process, fmin(HARVEST_SECONDS, fmax(next_tick - seconds, 0)), end)) {
-		harvest_finished(&run->harvest, &run->supervisor);
-		seconds = clock_seconds() - process->started_seconds;
-		if (run->options->tick && seconds >= next_tick) {
-			tick(run, seconds);
-			next_tick = (floor(seconds / interval) + 1) * interval;
-		}
+	harvest_finished(&run->harvest, &run->supervisor);
+	if (seconds >= run->next_tick_seconds) {
+		tick(run, seconds);
+		run->next_tick_seconds = (floor(seconds / interval) + 1) * interval;
 	}
-	if (run->options->tick)
-		tick(run, end->seconds);
-	harvest_rest(&run->harvest, &run->supervisor);
+	return fmin(seconds + HARVEST_SECONDS, run->next_tick_seconds);
 }
 
-static int check_whole(const struct run *run, const struct process_end *end, struct error *err)
+static int check_whole(const struct translate_run *run, const struct process_end *end,
+		       struct error *err)
 {
 	const struct session *session = run->supervisor.session;
 
@@ -123,13 +101,32 @@ static int check_whole(const struct run *run, const struct process_end *end, str
 	return 0;
 }
 
-static void add_totals(const struct run *run, const struct process_end *end)
+static int collect(void *context, const struct process_end *end, struct error *err)
+{
+	struct translate_run *run = context;
+
+	if (run->options->tick)
+		tick(run, end->seconds);
+	run->seconds = end->seconds;
+	harvest_rest(&run->harvest, &run->supervisor);
+	loops_mark_spinning(&run->harvest);
+	return check_whole(run, end, err);
+}
+
+struct run_observer translate_observer(struct translate_run *run)
+{
+	return (struct run_observer){
+		.context = run, .execute = execute, .poll = poll_counters, .collect = collect
+	};
+}
+
+static void add_totals(const struct translate_run *run, struct document *document)
 {
 	static const struct metric seconds = { "seconds", UNIT_SECONDS, BETTER_LOWER };
 	static const struct metric translated = { "translated_seconds", UNIT_SECONDS,
 						  BETTER_NEITHER };
 	static const struct metric threads = { "threads", UNIT_COUNT, BETTER_NEITHER };
-	struct table *metrics = metrics_table(run->document);
+	struct table *metrics = metrics_table(document);
 	uint64_t most_threads = 0;
 
 	for (size_t i = 0; i < run->harvest.program_count; i++)
@@ -138,35 +135,36 @@ static void add_totals(const struct run *run, const struct process_end *end)
 	row_set_missing(metrics_add(metrics, &total_scope, &seconds, SOURCE_TIMED), "value",
 			"only a native run can be timed; see --native-time");
 	row_set_real(metrics_add(metrics, &total_scope, &translated, SOURCE_TIMED), "value",
-		     end->seconds);
+		     run->seconds);
 	row_set_int(metrics_add(metrics, &total_scope, &threads, SOURCE_COUNTED), "value",
 		    most_threads);
 	figures_add_metrics(metrics, &total_scope, &run->harvest.total, &run->supervisor.settings,
 			    FIGURES_ALL);
 }
 
-static void add_regions(const struct run *run)
+static void add_regions(const struct translate_run *run, const struct markers *markers,
+			struct document *document)
 {
 	struct markers_result result;
 
-	markers_read(run->markers, &result);
+	markers_read(markers, &result);
 	for (size_t i = 0; i < result.region_count; i++) {
 		const struct markers_region *region = &result.regions[i];
 		const struct metrics_scope scope = { region->name, region->pid, region->thread };
 		struct quantities work;
 
-		markers_report_region(region, true, run->document);
+		markers_report_region(region, true, document);
 		if (region->counter_count != QUANTITY_COUNT)
 			continue;
 		memcpy(work.of, region->counters, sizeof(work.of));
-		figures_add_metrics(metrics_table(run->document), &scope, &work,
+		figures_add_metrics(metrics_table(document), &scope, &work,
 				    &run->supervisor.settings, FIGURES_ALL);
 	}
-	markers_report_findings(&result, run->document);
+	markers_report_findings(&result, document);
 	markers_result_release(&result);
 }
 
-static void describe_model(const struct run *run)
+static void describe_model(const struct translate_run *run, struct document *document)
 {
 	static const char *const names[] = { "model_l1_bytes", "model_l2_bytes", "model_l3_bytes" };
 	const struct session_settings *settings = &run->supervisor.settings;
@@ -176,12 +174,12 @@ static void describe_model(const struct run *run)
 	double half = total[QUANTITY_DRAM_WITH_HALF_L3] + total[QUANTITY_STREAMED_BYTES];
 
 	for (size_t level = !settings->models_l1; level < SESSION_CACHE_LEVELS; level++)
-		document_set_condition_int(run->document, names[level],
+		document_set_condition_int(document, names[level],
 					   settings->caches[level].size_bytes);
-	document_set_condition_int(run->document, "model_sample_rate", settings->sample_rate);
+	document_set_condition_int(document, "model_sample_rate", settings->sample_rate);
 	if (half - whole > fmax(SHARED_CACHE_SHARE * whole, SHARED_CACHE_REFILLS * l3_bytes))
 		document_add_remark(
-			run->document, FINDING_WARNING, "depends-on-l3-share",
+			document, FINDING_WARNING, "depends-on-l3-share",
 			"The DRAM traffic depends on having all %s of the L3 cache: with "
 			"half of it, it would be %s instead of %s. Neighbours in a cloud "
 			"share that cache; stat --cache L3=SIZE models a smaller one.",
@@ -189,7 +187,7 @@ static void describe_model(const struct run *run)
 			unit_format(half, UNIT_BYTES).text, unit_format(whole, UNIT_BYTES).text);
 }
 
-static void add_gaps(const struct run *run)
+static void add_gaps(const struct translate_run *run, struct document *document)
 {
 	const struct session_notice *notices = run->supervisor.session->uncounted;
 
@@ -197,55 +195,50 @@ static void add_gaps(const struct run *run)
 	     notice++)
 		if (notice->stands)
 			document_add_remark(
-				run->document, FINDING_WARNING, "program-not-counted",
+				document, FINDING_WARNING, "program-not-counted",
 				"%.*s, so it ran natively. Its work is not in these counts.",
 				(int)sizeof(notice->text), notice->text);
 	if (run->harvest.unfinished)
 		document_add_remark(
-			run->document, FINDING_WARNING, "processes-still-running",
+			document, FINDING_WARNING, "processes-still-running",
 			"The program has left %zu process%s running, counted up to its own end.",
 			run->harvest.unfinished, run->harvest.unfinished == 1 ? "" : "es");
 	if (run->harvest.device_runtimes)
-		document_set_condition_text(run->document, "device_runtimes",
+		document_set_condition_text(document, "device_runtimes",
 					    run->harvest.device_runtimes);
 }
 
-static void add_results(struct run *run, const struct process_end *end)
+void translate_tabulate(const struct translate_run *run, const struct markers *markers,
+			struct document *document)
 {
 	const struct session_settings *settings = &run->supervisor.settings;
 
-	loops_mark_spinning(&run->harvest);
-	add_totals(run, end);
-	if (run->markers)
-		add_regions(run);
-	functions_add_table(&run->harvest, settings, run->document);
-	programs_add_tables(&run->harvest, settings, run->document);
+	add_totals(run, document);
+	if (markers)
+		add_regions(run, markers, document);
+	functions_add_table(&run->harvest, settings, document);
+	programs_add_tables(&run->harvest, settings, document);
 	if (run->options->loops)
-		loops_add_table(&run->harvest, run->document);
+		loops_add_table(&run->harvest, document);
 	if (run->options->mix)
-		mix_add_tables(&run->harvest, run->document);
+		mix_add_tables(&run->harvest, document);
 	if (settings->models)
-		describe_model(run);
-	add_gaps(run);
+		describe_model(run, document);
+	add_gaps(run, document);
 }
 
-int translate_run(const struct translate_options *options, struct document *document,
-		  struct process_end *end, struct error *err)
+int translate_open(const struct translate_options *options, struct translate_run **run,
+		   struct error *err)
 {
-	struct run run = { .options = options, .document = document };
-	struct process process;
-	int rc = supervisor_open(options, &run.supervisor, err);
+	*run = memory_alloc(1, sizeof(**run));
+	(*run)->options = options;
+	(*run)->next_tick_seconds = options->tick ? options->tick_seconds : INFINITY;
+	return supervisor_open(options, &(*run)->supervisor, err);
+}
 
-	if (rc == 0)
-		rc = start(&run, &process, err);
-	if (rc == 0) {
-		wait_for_end(&run, &process, end);
-		rc = check_whole(&run, end, err);
-	}
-	if (rc == 0)
-		add_results(&run, end);
-	harvest_release(&run.harvest);
-	markers_close(run.markers);
-	supervisor_close(&run.supervisor);
-	return rc;
+void translate_close(struct translate_run *run)
+{
+	harvest_release(&run->harvest);
+	supervisor_close(&run->supervisor);
+	free(run);
 }

@@ -6,8 +6,9 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/process.h"
 #include "result/document.h"
+#include "usage/markers/markers.h"
+#include "usage/run.h"
 
 enum translate_model {
 	TRANSLATE_COUNT_ONLY,
@@ -16,14 +17,12 @@ enum translate_model {
 };
 
 struct translate_options {
-	struct process_spec process;
 	enum translate_model model;
 	bool unsampled;		 /* model every line: much slower, but sees conflict misses */
 	uint64_t cache_bytes[3]; /* L1, L2 and L3; 0 for this machine's */
 	bool mix;		 /* adds the table `mix` */
 	bool loops;		 /* adds the table `loops` */
-	bool markers;		 /* adds `metrics` rows for each marker region, and its threads */
-	bool interpose_likwid;	 /* markers of a program that is linked to liblikwid too */
+	bool markers;		 /* answers the marker library with the thread's counts */
 
 	/* If set, called at about that interval with a `metrics` table of the totals so far. */
 	void (*tick)(void *context, double seconds, const struct table *metrics);
@@ -35,8 +34,17 @@ struct translate_options {
  * Returns 0, -ENOEXEC if the program can't be executed at all, or -ENOTSUP. */
 int translate_check(const char *path, struct error *err);
 
-/* Runs the program, and adds the tables `metrics`, `functions` and `programs`. The counts survive
- * any end of the program, which `end` describes. Fails with -ENOTSUP if the program did something
- * that can't be counted. */
-int translate_run(const struct translate_options *options, struct document *document,
-		  struct process_end *end, struct error *err);
+struct translate_run;
+
+/* Close `*run` whether or not this succeeds. `options` must outlive it. */
+int translate_open(const struct translate_options *options, struct translate_run **run,
+		   struct error *err);
+void translate_close(struct translate_run *run);
+
+/* It takes the program's place, and its counts survive any end of the program. Collecting fails
+ * with -ENOTSUP if the program did something that can't be counted. */
+struct run_observer translate_observer(struct translate_run *run);
+
+/* After the run. Adds the tables `metrics`, `functions` and `programs`. `markers` may be NULL. */
+void translate_tabulate(const struct translate_run *run, const struct markers *markers,
+			struct document *document);

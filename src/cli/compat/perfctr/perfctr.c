@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "assay/count.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -173,19 +174,21 @@ static enum translate_model model_needed(const struct job *job)
 
 static int count_by_translator(struct job *job, struct error *err)
 {
-	const struct translate_options options = {
-		.process = job->program,
+	const struct count_request request = {
+		.program = job->program,
+		.translate = {
 		.model = model_needed(job),
 		.markers = job->options->markers,
-		.interpose_likwid = job->options->markers,
 		.tick = job->timeline ? on_translated_totals : NULL,
 		.tick_context = job,
 		.tick_seconds = job->options->interval_seconds,
+		},
+		.interpose_likwid = job->options->markers,
 	};
 	struct process_end end = { 0 };
 	const struct table *metrics;
 	double seconds;
-	int rc = translate_run(&options, job->document, &end, err);
+	int rc = count_program(&request, job->document, &end, err);
 
 	if (rc < 0)
 		return rc;
@@ -195,8 +198,8 @@ static int count_by_translator(struct job *job, struct error *err)
 	perfctr_remark(&job->context,
 		       "the translator did the counting: instructions and FLOPs are exact, %severy "
 		       "rate is a lower bound, as the time is the translated run's",
-		       options.model ? "traffic is modelled, and " : "and ");
-	if (options.markers)
+		       request.translate.model ? "traffic is modelled, and " : "and ");
+	if (job->options->markers)
 		perfctr_add_translated_regions(&job->context, metrics);
 	else if (!job->timeline)
 		perfctr_add_translated(&job->context, metrics);

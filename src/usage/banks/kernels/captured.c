@@ -9,54 +9,48 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/preload.h"
 #include "base/text.h"
 #include "usage/banks/kernels/options.h"
 #include "usage/banks/kernels/source.h"
+#include "usage/run.h"
 
 struct saved {
 	int fd;
 	struct bank_launch_header header;
 };
 
-/* "NAME=first:second", where either part may be missing. */
-static char *join_lists(const char *name, const char *first, const char *second)
-{
-	bool both = first && *first && second && *second;
+struct capture {
+	const struct bank_capture_request *request;
+	char *library;
+	char *folder;
+};
 
-	return text_format("%s=%s%s%s", name, first ? first : "", both ? ":" : "",
-			   second ? second : "");
+static void enter_program(void *context)
+{
+	const struct capture *capture = context;
+	char *launches = text_format("%llu", (unsigned long long)capture->request->launches);
+
+	setenv(BANK_CAPTURE_FOLDER, capture->folder, true);
+	setenv(BANK_CAPTURE_KERNEL, capture->request->kernel ?: "", true);
+	setenv(BANK_CAPTURE_LAUNCHES, launches, true);
+	preload_add(capture->library);
+	preload_append_to_list("OPENCL_LAYERS", capture->library);
+	/* A program that PyOpenCL loads from its cache has no source. */
+	setenv("PYOPENCL_NO_CACHE", "1", true);
+	free(launches);
 }
 
-static int run_program(const struct bank_capture_request *request, const char *library,
-		       const char *folder, struct process_end *end, struct error *err)
+static int run_captured(struct capture *capture, struct process_end *end, struct error *err)
 {
-	char *changes[] = {
-		text_format(BANK_CAPTURE_FOLDER "=%s", folder),
-		text_format(BANK_CAPTURE_KERNEL "=%s", request->kernel ? request->kernel : ""),
-		text_format(BANK_CAPTURE_LAUNCHES "=%llu", (unsigned long long)request->launches),
-		/* LD_PRELOAD can't hold a path with a space, and then the layer must do alone. */
-		join_lists("LD_PRELOAD", getenv("LD_PRELOAD"),
-			   strchr(library, ' ') ? NULL : library),
-		join_lists("OPENCL_LAYERS", getenv("OPENCL_LAYERS"), library),
-		/* A sanitized program would refuse to start after a preloaded library. */
-		join_lists("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS")),
-		/* A program that PyOpenCL loads from its cache has no source. */
-		text_copy("PYOPENCL_NO_CACHE=1"),
-		NULL,
-	};
-	struct process_spec spec = { request->path, request->argv, .environment_changes = changes };
-	struct process process;
-	int rc = process_start(&spec, &process, err);
+	const struct process_spec program = { .path = capture->request->path,
+					      .argv = capture->request->argv };
+	struct run_observers observers = { 0 };
 
-	if (rc == 0)
-		rc = process_release(&process, err);
-	if (rc == 0)
-		process_wait(&process, -1, end);
-	for (size_t i = 0; changes[i]; i++)
-		free(changes[i]);
-	return rc;
+	run_observers_add(&observers,
+			  (struct run_observer){ .context = capture, .enter = enter_program });
+	return run_program(&program, &observers, end, err);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -203,26 +197,25 @@ int bank_capture(const struct bank_capture_request *request, struct process_end 
 		 struct bank_kernels *kernels, struct error *err)
 {
 	struct saved *files = NULL;
-	char *library = NULL;
-	char *folder = NULL;
+	struct capture capture = { .request = request };
 	size_t count = 0;
-	int rc = file_companion_path("libhwassay-capture.so", &library, err);
+	int rc = preload_find("libhwassay-capture.so", &capture.library, err);
 
 	if (rc < 0)
 		rc = error_set(err, ENOTSUP,
 			       "%s; build it with the OpenCL headers (opencl-c-headers)",
 			       err->message);
 	if (rc == 0)
-		rc = make_folder(&folder, err);
-	if (folder) {
-		rc = run_program(request, library, folder, end, err);
+		rc = make_folder(&capture.folder, err);
+	if (capture.folder) {
+		rc = run_captured(&capture, end, err);
 		if (rc == 0)
-			rc = take_files(folder, &files, &count, err);
-		rmdir(folder);
+			rc = take_files(capture.folder, &files, &count, err);
+		rmdir(capture.folder);
 	}
 	sort_out(request, files, count, kernels);
 	free(files);
-	free(folder);
-	free(library);
+	free(capture.folder);
+	free(capture.library);
 	return rc;
 }

@@ -153,17 +153,15 @@ static struct markers_result observe(void (*guest)(void), const struct markers_s
 	struct process_spec spec = { .path = "/proc/self/exe", .argv = argv };
 	struct markers_result result;
 	struct markers *markers;
-	struct process process;
+	struct run_observers observers = { 0 };
 	struct process_end end;
 	struct error err;
 
 	while (guests[number[0] - '0'] != guest)
 		number[0]++;
 	assert_int_equal(markers_open(setup, &markers, &err), 0);
-	spec.environment_changes = markers_environment(markers);
-	assert_int_equal(process_start(&spec, &process, &err), 0);
-	assert_int_equal(process_release(&process, &err), 0);
-	assert_true(process_wait(&process, -1, &end));
+	run_observers_add(&observers, markers_observer(markers));
+	assert_int_equal(run_program(&spec, &observers, &end, &err), 0);
 	assert_int_equal(end.status, status);
 	markers_read(markers, &result);
 	markers_close(markers);

@@ -1,4 +1,4 @@
-#include "cli/claims.h"
+#include "assay/claims.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,41 +9,6 @@
 #include "claims/overview.h"
 #include "claims/peak/peak.h"
 #include "claims/record.h"
-
-enum { OPTION_TIMEOUT = 0x6000 };
-
-static error_t parse_source(int key, char *arg, struct argp_state *state)
-{
-	struct claims_source *source = state->input;
-	struct error err;
-
-	switch (key) {
-	case OPTION_TIMEOUT:
-		if (unit_parse_duration(arg, &source->ask.patience_seconds, &err) < 0)
-			return command_bad_usage("--timeout: %s", err.message);
-		return source->ask.patience_seconds > 0 ?
-			       0 :
-			       command_bad_usage("--timeout must be above 0");
-	case ARGP_KEY_ARG:
-		if (source->path)
-			return command_bad_usage("give one dump; '%s' is a second", arg);
-		source->path = arg;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
-}
-
-const struct argp claims_argp = {
-	.options =
-		(const struct argp_option[]){
-			{ "timeout", OPTION_TIMEOUT, "TIME", 0,
-			  "Give up on a driver that spends this long in one call (default 30s)",
-			  0 },
-			{ 0 },
-		},
-	.parser = parse_source,
-};
 
 static int load_dump(const char *path, struct claims *claims, struct document *document,
 		     struct error *err)
@@ -89,19 +54,19 @@ static int load_machine(const struct claims_source *source, unsigned flags, stru
 	return rc;
 }
 
-int claims_load(struct invocation *call, const struct claims_source *source, unsigned flags,
-		struct claims *claims, struct error *err)
+int claims_load(const struct claims_source *source, const struct device_choice *choice,
+		unsigned flags, struct document *document, struct claims *claims, struct error *err)
 {
 	int rc;
 
 	*claims = (struct claims){ 0 };
 	if (source->path)
-		rc = load_dump(source->path, claims, call->document, err);
+		rc = load_dump(source->path, claims, document, err);
 	else
 		rc = load_machine(source, flags, claims, err);
-	if (rc < 0 || (claims->saved && call->devices.kind == DEVICE_CPU))
+	if (rc < 0 || (claims->saved && choice->kind == DEVICE_CPU))
 		return rc;
-	return inventory_check_choice(&claims->inventory, &call->devices, err);
+	return inventory_check_choice(&claims->inventory, choice, err);
 }
 
 void claims_release(struct claims *claims)

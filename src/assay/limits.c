@@ -1,11 +1,11 @@
-/* The CPU limits in a report: measured, kept from last time or read from a file, and their age. */
+#include "assay/limits.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "cli/report/report.h"
 #include "limits/cpu/ceilings_cache.h"
 #include "result/json.h"
 #include "verdict/roofs.h"
@@ -41,16 +41,12 @@ static void state_age(const struct document *earlier, size_t threads, const char
 	free(age);
 }
 
-int report_load_limits(struct report_options *options, const struct document *ours,
-		       struct error *err)
+int limits_load_saved(const char *path, const struct document *ours, struct limits_source *source,
+		      struct error *err)
 {
-	const struct document *saved;
-	char *path = NULL;
-	int rc = output_expand_path(options->limits_from, &path, err);
+	int rc = document_load(path, &source->saved, err);
+	const struct document *saved = source->saved;
 
-	if (rc == 0)
-		rc = document_load(path, &options->saved_limits, err);
-	saved = options->saved_limits;
 	if (rc == 0 && (!document_table(saved, "flops") || !document_table(saved, "bandwidth")))
 		rc = error_set(err, EINVAL,
 			       "'%s' holds no limits; save some with 'hwassay report -o FILE.json'",
@@ -58,7 +54,6 @@ int report_load_limits(struct report_options *options, const struct document *ou
 	else if (rc == 0 && document_condition(saved, "cpu") &&
 		 !json_equal(document_condition(saved, "cpu"), document_condition(ours, "cpu")))
 		rc = error_set(err, EINVAL, "'%s' holds the limits of another kind of CPU", path);
-	free(path);
 	return rc;
 }
 
@@ -104,18 +99,18 @@ static int take_measured(const struct topology *topology, size_t threads, bool f
 	return rc;
 }
 
-int report_limits(const struct topology *topology, size_t threads,
-		  const struct report_options *options, struct document *limits, struct error *err)
+int limits_add(const struct topology *topology, size_t threads, const struct limits_source *source,
+	       struct document *limits, struct error *err)
 {
 	struct roofs roofs;
 
-	if (options->saved_limits && roofs_read(&roofs, options->saved_limits, threads)) {
-		take_saved(options->saved_limits, threads, limits);
+	if (source->saved && roofs_read(&roofs, source->saved, threads)) {
+		take_saved(source->saved, threads, limits);
 		return 0;
 	}
-	if (options->saved_limits)
+	if (source->saved)
 		document_add_remark(
 			limits, FINDING_NOTE, "limits-not-in-file",
 			"--limits-from has no limits for %zu threads, so it is not used.", threads);
-	return take_measured(topology, threads, options->fresh, limits, err);
+	return take_measured(topology, threads, source->fresh, limits, err);
 }

@@ -5,15 +5,12 @@
 #include "claims/ask/ask.h"
 #include "claims/host.h"
 #include "claims/rules/rules.h"
-#include "cli/command.h"
+#include "platform/host/device_choice.h"
 
-/* The input of claims_argp, a child parser that takes FILE and --timeout. */
 struct claims_source {
 	const char *path; /* NULL for this machine */
 	struct ask_options ask;
 };
-
-extern const struct argp claims_argp;
 
 struct claims {
 	struct inventory inventory;
@@ -28,8 +25,9 @@ enum claims_flag {
 
 /* Reads the dump or asks this machine, and fails if -d names a device that isn't there. Follow with
  * claims_release() in either case. */
-int claims_load(struct invocation *call, const struct claims_source *source, unsigned flags,
-		struct claims *claims, struct error *err);
+int claims_load(const struct claims_source *source, const struct device_choice *choice,
+		unsigned flags, struct document *document, struct claims *claims,
+		struct error *err);
 void claims_release(struct claims *claims);
 
 /* Adds a sentence that counts the findings. */

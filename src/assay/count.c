@@ -1,0 +1,118 @@
+#include "assay/count.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "assay/ending.h"
+#include "assay/native.h"
+#include "base/memory.h"
+#include "verdict/native_time.h"
+
+static int run_translated(const struct count_request *request, const struct process_spec *program,
+			  struct document *document, struct process_end *end, struct error *err)
+{
+	const struct markers_setup setup = { .interpose_likwid = request->interpose_likwid };
+	struct run_observers observers = { 0 };
+	struct markers *markers = NULL;
+	struct translate_run *run;
+	int rc = translate_open(&request->translate, &run, err);
+
+	if (rc == 0 && request->translate.markers)
+		rc = markers_open(&setup, &markers, err);
+	if (markers)
+		run_observers_add(&observers, markers_observer(markers));
+	if (rc == 0) {
+		run_observers_add(&observers, translate_observer(run));
+		rc = run_program(program, &observers, end, err);
+	}
+	if (rc == 0)
+		translate_tabulate(run, markers, document);
+	markers_close(markers);
+	translate_close(run);
+	return rc;
+}
+
+static void keep_profile(const struct document *timed, struct document *document)
+{
+	static const char *const conditions[] = { "sampler", "sample_hertz", "working_threads" };
+
+	document_copy_table(document, document_table(timed, "profile"));
+	for (size_t i = 0; i < ARRAY_LENGTH(conditions); i++)
+		if (document_condition(timed, conditions[i]))
+			json_object_set(json_object_get(document->run, "conditions"), conditions[i],
+					(json_t *)document_condition(timed, conditions[i]));
+}
+
+static void join_time(const struct count_request *request, const struct document *timed,
+		      const struct process_end *counted, struct document *document)
+{
+	int native_status = (int)json_integer_value(document_condition(timed, "exit_status"));
+
+	if (native_status != counted->status) {
+		document_add_remark(document, FINDING_WARNING, "runs-differ",
+				    "The native run ended with status %d and the counted run with "
+				    "%d. They did different work, so the native time is not used, "
+				    "and rates are lower bounds for the counted run.",
+				    native_status, counted->status);
+		return;
+	}
+	native_time_join(document, timed);
+	if (request->keeps_profile)
+		keep_profile(timed, document);
+}
+
+static int run_first(const struct count_request *request, struct document *timed,
+		     struct process_end *end, struct error *err)
+{
+	off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	int rc = native_run(&request->program, request->interpose_likwid, timed, end, err);
+
+	if (input_offset >= 0)
+		lseek(STDIN_FILENO, input_offset, SEEK_SET);
+	if (rc == 0 && end->interrupted)
+		return error_set(err, ECANCELED, "interrupted; there is no result");
+	if (rc == 0 && end->signal)
+		return error_set(err, ECANCELED, "%s died by signal %d (%s), and is not run again",
+				 request->program.argv[0], end->signal, strsignal(end->signal));
+	return rc;
+}
+
+static int run_twice(const struct count_request *request, struct document *document,
+		     struct process_end *end, struct error *err)
+{
+	struct process_spec silent = request->program;
+	struct document *timed = document_new(NULL);
+	struct process_end counted = { 0 };
+	int rc = run_first(request, timed, end, err);
+
+	silent.discard_output = true;
+	silent.discard_input = isatty(STDIN_FILENO);
+	if (rc == 0)
+		rc = run_translated(request, &silent, document, &counted, err);
+	if (rc == 0 && counted.interrupted) {
+		*end = counted;
+		rc = error_set(err, ECANCELED, "interrupted; there is no result");
+	}
+	if (rc == 0)
+		join_time(request, timed, &counted, document);
+	for (size_t i = 0; rc == 0 && request->keeps_profile && i < timed->finding_count; i++)
+		document_add_finding(document, &timed->findings[i]);
+	document_free(timed);
+	return rc;
+}
+
+int count_program(const struct count_request *request, struct document *document,
+		  struct process_end *end, struct error *err)
+{
+	int rc = request->native_time ?
+			 run_twice(request, document, end, err) :
+			 run_translated(request, &request->program, document, end, err);
+
+	if (rc < 0)
+		return rc;
+	if (request->saved_time)
+		join_time(request, request->saved_time, end, document);
+	ending_record(end, document);
+	return 0;
+}

@@ -1,0 +1,22 @@
+/* Counting a program under the translator, with the time of a native run if one is asked for. */
+#pragma once
+
+#include "usage/translate/translate.h"
+
+struct count_request {
+	struct process_spec program;
+	struct translate_options translate;
+	bool interpose_likwid; /* serve the markers of a program that is linked to liblikwid too */
+
+	/* At most one of the two. A native run comes first and has the program's streams; see
+	 * native_run_obstacle(). The counted run is then silent. */
+	bool native_time;
+	const struct document *saved_time;
+	bool keeps_profile; /* of either */
+};
+
+/* Adds the tables `metrics`, `functions` and `programs`, and how the program ended. Sets `end`, to
+ * that of the run which the user saw, whenever there was one. Returns -ECANCELED if a first run of
+ * two was cut short. */
+int count_program(const struct count_request *request, struct document *document,
+		  struct process_end *end, struct error *err);

@@ -1,0 +1,32 @@
+#include "assay/devices.h"
+
+#include <stdlib.h>
+
+#include "assay/claims.h"
+#include "limits/gpu/suite.h"
+#include "platform/host/sysfs.h"
+#include "platform/opencl/nodes.h"
+
+void devices_mention_passed_over(const struct device_choice *choice, struct document *document)
+{
+	char *gpus = choice->given ? NULL : gpu_nodes_describe(sysfs_root());
+
+	if (gpus)
+		document_add_remark(document, FINDING_NOTE, "gpus-passed-over",
+				    "Not measured: %s. Add -d gpu or -d all to put load on GPUs.",
+				    gpus);
+	free(gpus);
+}
+
+int devices_survey(const struct device_choice *choice, struct document *document, struct error *err)
+{
+	const struct gpu_request request = { .tests = GPU_TEST_FLOPS | GPU_TEST_LATENCY |
+						      GPU_TEST_STREAM | GPU_TEST_CACHE |
+						      GPU_TEST_LOCAL };
+	int rc = claims_gather(choice, document, err);
+
+	devices_mention_passed_over(choice, document);
+	if (rc == 0)
+		rc = gpu_measure_chosen(choice, &request, document, err);
+	return rc < 0 ? rc : 0;
+}

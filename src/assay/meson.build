@@ -1,0 +1,10 @@
+core_sources += files(
+  'claims.c',
+  'count.c',
+  'devices.c',
+  'ending.c',
+  'limits.c',
+  'native.c',
+  'report.c',
+  'saved_time.c',
+)

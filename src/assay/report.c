@@ -1,0 +1,165 @@
+#include "assay/report.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "assay/count.h"
+#include "assay/devices.h"
+#include "assay/ending.h"
+#include "assay/native.h"
+#include "base/text.h"
+#include "platform/host/launcher.h"
+#include "result/metrics.h"
+#include "verdict/ceilings.h"
+#include "verdict/native_time.h"
+#include "verdict/roofline.h"
+
+/* The figures behind the verdict, out of the terminal summary but for the list of the hardware. */
+static void append_details(struct document *document, struct document *details, bool lists_hardware)
+{
+	for (size_t i = 0; i < details->table_count; i++)
+		details->tables[i]->detail =
+			!lists_hardware || (!text_equal(details->tables[i]->id, "cpus") &&
+					    !text_equal(details->tables[i]->id, "opencl"));
+	for (size_t i = 0; i < details->chart_count; i++)
+		details->charts[i].detail = true;
+	for (size_t i = 0; i < details->listing_count; i++)
+		details->listings[i].detail = true;
+	while (details->summary_count)
+		free(details->summary[--details->summary_count]);
+	document_absorb(document, details);
+}
+
+int report_time_only(const struct process_spec *program, struct document *document,
+		     struct process_end *end, struct error *err)
+{
+	int rc = native_run(program, false, document, end, err);
+
+	if (rc < 0)
+		return rc;
+	document_set_title(document, "Native time of %s", basename(program->argv[0]));
+	ending_record(end, document);
+	return 0;
+}
+
+static int report_machine(const struct report_request *request, struct document *document,
+			  const struct topology *topology, struct document *limits,
+			  struct error *err)
+{
+	size_t threads = topology_usable_threads(topology);
+	bool with_cpu = device_choice_has_cpu(&request->devices);
+	int rc = devices_survey(&request->devices, limits, err);
+
+	if (rc == 0 && with_cpu)
+		rc = limits_add(topology, 1, &request->limits, limits, err);
+	if (rc == 0 && with_cpu && threads > 1)
+		rc = limits_add(topology, threads, &request->limits, limits, err);
+	if (rc < 0)
+		return rc;
+	document_set_title(document, "Claims and limits of %s",
+			   json_string_value(json_object_get(document->run, "host")));
+	ceilings_describe(limits, false, document);
+	return 0;
+}
+
+/* Without a native run, every thread that the program made is taken to have worked: the ceilings
+ * are then too high if anything, so shares stay lower bounds. */
+static unsigned threads_of(const struct document *usage, const struct topology *topology)
+{
+	const json_t *working = document_condition(usage, "working_threads");
+	double threads =
+		working ? json_number_value(working) :
+			  metrics_value(document_table(usage, "metrics"), METRICS_TOTAL, "threads");
+
+	return (unsigned)fmin(fmax(threads, 1), (double)topology_usable_threads(topology));
+}
+
+static int judge(const struct report_request *request, struct document *document,
+		 const struct topology *topology, const struct document *usage,
+		 struct document *limits, struct error *err)
+{
+	const struct roofline_run run = { basename(request->program->argv[0]),
+					  topology_usable_threads(topology) };
+	unsigned threads = threads_of(usage, topology);
+	struct roofs roofs;
+	int rc = limits_add(topology, threads, &request->limits, limits, err);
+
+	if (rc < 0)
+		return rc;
+	if (!roofs_read(&roofs, limits, threads))
+		return error_set(err, ENOTSUP, "this CPU's limits could not be measured");
+	roofline_judge(usage, &roofs, &run, document);
+	if (launcher_is_mpi())
+		document_add_remark(document, FINDING_NOTE, "limits-of-one-rank",
+				    "The limits are those of this rank's CPUs working alone. Ranks "
+				    "that share a node also share its L3 and DRAM bandwidth.");
+	return 0;
+}
+
+static int count(const struct report_request *request, struct document *usage,
+		 struct process_end *end, struct error *err)
+{
+	const struct count_request counting = {
+		.program = *request->program,
+		.translate = { .model = TRANSLATE_MODEL_ALL, .markers = true },
+		.native_time = request->native_time,
+		.saved_time = request->saved_time,
+		.keeps_profile = true,
+	};
+	int rc = translate_check(request->program->path, err);
+
+	if (rc == 0)
+		rc = count_program(&counting, usage, end, err);
+	if (rc == 0)
+		native_time_add_rates(usage);
+	return rc;
+}
+
+/* The program's counts may have taken hours, so they are delivered even without a verdict. */
+static int report_program(const struct report_request *request, struct document *document,
+			  struct process_end *end, const struct topology *topology,
+			  struct document *limits, struct error *err)
+{
+	struct document *usage = document_new(NULL);
+	int rc = devices_survey(&request->devices, limits, err);
+
+	document_set_title(document, "%s on %s", basename(request->program->argv[0]),
+			   json_string_value(document_condition(document, "cpu")));
+	if (rc == 0)
+		rc = count(request, usage, end, err);
+	if (rc == 0 && judge(request, document, topology, usage, limits, err) < 0) {
+		document_add_remark(document, FINDING_WARNING, "no-verdict",
+				    "There is no verdict: %s.", err->message);
+		document_absorb(document, usage);
+	} else if (rc == 0) {
+		ceilings_describe(limits, true, document);
+		append_details(document, usage, false);
+	}
+	document_free(usage);
+	return rc;
+}
+
+int report_make(const struct report_request *request, struct document *document,
+		struct process_end *end, struct error *err)
+{
+	struct document *limits;
+	struct topology topology;
+	int rc = topology_load(&topology, err);
+
+	if (rc < 0)
+		return rc;
+	limits = document_new(NULL);
+	if (request->program)
+		rc = report_program(request, document, end, &topology, limits, err);
+	else
+		rc = report_machine(request, document, &topology, limits, err);
+	if (rc == 0) {
+		ceilings_qualify(limits, document);
+		append_details(document, limits, !request->program);
+	}
+	document_free(limits);
+	topology_release(&topology);
+	return rc;
+}

@@ -1,0 +1,172 @@
+/* hwassay report: claims, limits and a program's usage, side by side. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "assay/report.h"
+#include "assay/saved_time.h"
+#include "cli/command.h"
+#include "cli/second_run.h"
+
+struct report_options {
+	bool fresh;
+	bool once;
+	bool native_time;
+	bool time_only;
+	const char *time_from;
+	const char *limits_from;
+};
+
+enum {
+	OPTION_FRESH = 0x100,
+	OPTION_ONCE,
+	OPTION_NATIVE_TIME,
+	OPTION_TIME_ONLY,
+	OPTION_TIME_FROM,
+	OPTION_LIMITS_FROM
+};
+
+static error_t parse_report(int key, char *arg, struct argp_state *state)
+{
+	struct report_options *options = state->input;
+
+	switch (key) {
+	case OPTION_FRESH:
+		options->fresh = true;
+		return 0;
+	case OPTION_ONCE:
+		options->once = true;
+		return 0;
+	case OPTION_NATIVE_TIME:
+		options->native_time = true;
+		return 0;
+	case OPTION_TIME_ONLY:
+		options->time_only = true;
+		return 0;
+	case OPTION_TIME_FROM:
+		options->time_from = arg;
+		return 0;
+	case OPTION_LIMITS_FROM:
+		options->limits_from = arg;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static int check_usage(const struct invocation *call, const struct report_options *options,
+		       struct error *err)
+{
+	if (!call->program &&
+	    (options->once || options->native_time || options->time_only || options->time_from))
+		return error_set(err, EINVAL,
+				 "--once, --native-time, --time-only and --time-from need a "
+				 "program after --");
+	if (options->native_time && (options->once || options->time_only || options->time_from))
+		return error_set(err, EINVAL,
+				 "--native-time excludes --once, --time-only and --time-from");
+	if (options->time_only && (options->once || options->time_from || options->limits_from ||
+				   options->fresh || call->devices.given))
+		return error_set(err, EINVAL,
+				 "--time-only neither counts nor measures, so it excludes -d and "
+				 "report's other options");
+	if (options->fresh && options->limits_from)
+		return error_set(err, EINVAL, "give --fresh or --limits-from, not both");
+	return 0;
+}
+
+static int load_limits(const struct invocation *call, const char *pattern,
+		       struct limits_source *source, struct error *err)
+{
+	char *path = NULL;
+	int rc = output_expand_path(pattern, &path, err);
+
+	if (rc == 0)
+		rc = limits_load_saved(path, call->document, source, err);
+	free(path);
+	return rc;
+}
+
+static int load_time(const struct invocation *call, const char *pattern, struct document **timed,
+		     struct error *err)
+{
+	char *path = NULL;
+	int rc = output_expand_path(pattern, &path, err);
+
+	if (rc == 0)
+		rc = saved_time_load(path, call->program, call->document, timed, err);
+	free(path);
+	return rc;
+}
+
+static int run_report(struct invocation *call, void *input, struct error *err)
+{
+	const struct report_options *options = input;
+	const struct process_spec program = { .path = call->program_path, .argv = call->program };
+	struct report_request request = {
+		.program = call->program ? &program : NULL,
+		.devices = call->devices,
+		.limits = { .fresh = options->fresh },
+		.native_time = options->native_time,
+	};
+	struct document *saved_time = NULL;
+	struct process_end end = { 0 };
+	int rc = check_usage(call, options, err);
+
+	if (rc == 0 && options->limits_from)
+		rc = load_limits(call, options->limits_from, &request.limits, err);
+	if (rc == 0 && options->time_from)
+		rc = load_time(call, options->time_from, &saved_time, err);
+	if (rc == 0 && options->native_time)
+		rc = second_run_announce(call->program, err);
+	request.saved_time = saved_time;
+	if (rc == 0 && options->time_only)
+		rc = report_time_only(&program, call->document, &end, err);
+	else if (rc == 0)
+		rc = report_make(&request, call->document, &end, err);
+	call->status = end.status;
+	document_free(saved_time);
+	document_free(request.limits.saved);
+	return rc;
+}
+
+static const struct argp_option report_options[] = {
+	{ "fresh", OPTION_FRESH, NULL, 0,
+	  "Measure the CPU's limits again, instead of taking those kept from last time", 0 },
+	{ "limits-from", OPTION_LIMITS_FROM, "FILE", 0,
+	  "Take the CPU's limits from a saved report, such as one made while the machine was idle",
+	  0 },
+	{ "once", OPTION_ONCE, NULL, 0, "Run the program only once. This is the default", 0 },
+	{ "native-time", OPTION_NATIVE_TIME, NULL, 0,
+	  "Run the program natively first, for its true time and rates. Its side effects repeat",
+	  0 },
+	{ "time-only", OPTION_TIME_ONLY, NULL, 0,
+	  "Run the program only once, natively, and give its time per function", 0 },
+	{ "time-from", OPTION_TIME_FROM, "FILE", 0,
+	  "Run the program only once, counted, and take its time from a result of --time-only. "
+	  "%h, %j and %r expand as in -o",
+	  0 },
+	{ 0 },
+};
+
+static const struct argp report_argp = {
+	.options = report_options,
+	.parser = parse_report,
+	.args_doc = "[-- PROGRAM [ARG...]]",
+	.doc = "Say which limit of this machine holds back each function of a program, and how "
+	       "close it comes. With no program, give the machine's claims and limits.\n\n"
+	       "The program runs once, with its own input and output.\v"
+	       "Examples:\n"
+	       "  hwassay report -o report.html -- ./my-program its args\n"
+	       "  hwassay report -d all -o machine.html\n"
+	       "  mpirun hwassay report --time-only -o time-%r.json -- ./solver\n"
+	       "  mpirun hwassay report --time-from time-%r.json -o %r.json -- ./solver",
+};
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Put a program on this machine's roofline, with a verdict",
+	.flags = COMMAND_TAKES_DEVICE | COMMAND_TAKES_PROGRAM,
+	.argp = &report_argp,
+	.options_bytes = sizeof(struct report_options),
+	.run = run_report,
+};
