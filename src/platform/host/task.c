@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "platform/host/sysfs.h"
@@ -125,6 +126,31 @@ char *task_read_arguments(pid_t pid)
 		if (!words[i])
 			words[i] = ' ';
 	return count > 0 ? text_copy(text_trim(words)) : NULL;
+}
+
+double task_started_seconds(const struct task_status *status)
+{
+	return clock_seconds_of(CLOCK_REALTIME) - clock_seconds_of(CLOCK_BOOTTIME) +
+	       (double)status->start_ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+bool task_began_with_variable(pid_t pid, const char *name, const char *value)
+{
+	char *path = text_format("/proc/%d/environ", pid);
+	char *wanted = text_format("%s=%s", name, value);
+	FILE *file = fopen(path, "re");
+	char *entry = NULL;
+	size_t capacity = 0;
+	bool found = false;
+
+	while (file && !found && getdelim(&entry, &capacity, '\0', file) > 0)
+		found = text_equal(entry, wanted);
+	if (file)
+		fclose(file);
+	free(entry);
+	free(wanted);
+	free(path);
+	return found;
 }
 
 static struct task_ids list_numbers(const char *path)

@@ -44,5 +44,11 @@ double task_process_seconds(pid_t pid);
 /* The command line with spaces between its words, cut at 256 bytes. NULL if it has none. */
 char *task_read_arguments(pid_t pid);
 
+/* When it started, in Unix time, and up to a clock tick early. */
+double task_started_seconds(const struct task_status *status);
+
+/* Whether its program started with this in its environment. False if that can't be read. */
+bool task_began_with_variable(pid_t pid, const char *name, const char *value);
+
 struct task_ids task_list_processes(void);
 struct task_ids task_list_threads(pid_t pid);
