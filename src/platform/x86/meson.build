@@ -1,3 +1,5 @@
 core_sources += files(
+  'assembler.c',
   'classify.c',
+  'loop_frame.c',
 )

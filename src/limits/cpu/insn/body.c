@@ -35,8 +35,8 @@ static const struct way_back {
 
 struct builder {
 	const struct body_plan *plan;
-	const struct form *form;
-	struct body *body;
+	const struct insn_form *form;
+	struct insn_body *body;
 	uint32_t free[FILE_COUNT]; /* a bit for each register */
 	struct form_choice choice;
 };
@@ -54,7 +54,7 @@ bool body_has_way_back(enum form_file from, enum form_file to)
 	return find_way_back(from, to) != NULL;
 }
 
-bool body_needs_unchaining(const struct form *form)
+bool body_needs_unchaining(const struct insn_form *form)
 {
 	return form->carries_flags || (form->hidden_reads & form->hidden_writes);
 }
@@ -77,7 +77,7 @@ static unsigned take(struct builder *builder, enum form_file file, enum body_sta
 	return claim(builder, file, __builtin_ctz(builder->free[file]), start);
 }
 
-static bool has_accumulator_form(const struct form *form)
+static bool has_accumulator_form(const struct insn_form *form)
 {
 	return form->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && form->operand_count == 2 &&
 	       form_file_of(form->operands[0].shape) == FILE_GPR &&
@@ -89,20 +89,20 @@ static bool has_accumulator_form(const struct form *form)
 /* rdi counts the repeats, and rsi points to the values. */
 static void reserve_registers(struct builder *builder)
 {
-	const struct form *form = builder->form;
+	const struct insn_form *form = builder->form;
 
-	builder->free[FILE_GPR] = 0xffff & ~(1U << GPR_SP | 1U << GPR_SI | 1U << GPR_DI);
+	builder->free[FILE_GPR] = 0xffff & ~(1U << RSP | 1U << RSI | 1U << RDI);
 	builder->free[FILE_VECTOR] =
 		form->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ? UINT32_MAX : 0xffff;
 	builder->free[FILE_MASK] = 0xff;
 	builder->free[FILE_MMX] = 0xff;
-	for (unsigned number = 0; number <= GPR_BX; number++)
+	for (unsigned number = 0; number <= RBX; number++)
 		if ((form->hidden_reads | form->hidden_writes) >> number & 1)
 			claim(builder, FILE_GPR, number, START_HIDDEN);
 	/* With the accumulator, `adc r32, imm32` and `xchg r32, r32` become short forms of their
 	 * own, and Skylake takes twice as long over that `adc`. */
-	if (builder->free[FILE_GPR] >> GPR_AX & 1 && has_accumulator_form(form))
-		claim(builder, FILE_GPR, GPR_AX, START_UNUSED);
+	if (builder->free[FILE_GPR] >> RAX & 1 && has_accumulator_form(form))
+		claim(builder, FILE_GPR, RAX, START_UNUSED);
 	if (form->hidden_xmm0)
 		claim(builder, FILE_VECTOR, 0, START_WORKING);
 	if (form->masked)
@@ -112,14 +112,14 @@ static void reserve_registers(struct builder *builder)
 	if (form_has_shape(form, SHAPE_ADDRESS)) {
 		/* As a base, these two are encoded with a displacement, and r12 with an index byte.
 		 */
-		builder->choice.index = claim(builder, FILE_GPR, GPR_BP, START_CONSTANT);
-		claim(builder, FILE_GPR, GPR_BP + 8, START_UNUSED);
+		builder->choice.index = claim(builder, FILE_GPR, RBP, START_CONSTANT);
+		claim(builder, FILE_GPR, R13, START_UNUSED);
 	}
 }
 
 static void fix_operand(struct builder *builder, size_t operand)
 {
-	const struct form *form = builder->form;
+	const struct insn_form *form = builder->form;
 	bool is_last_source = !form->operands[operand].writes;
 
 	for (size_t later = operand + 1; later < form->operand_count; later++)
@@ -135,9 +135,11 @@ static void fix_operand(struct builder *builder, size_t operand)
 
 static void add_use(struct builder *builder)
 {
-	struct body *body = builder->body;
+	struct insn_body *body = builder->body;
+	ZydisEncoderRequest request;
 
-	assembler_add_form(&body->code, builder->form, &builder->choice);
+	form_request(builder->form, &builder->choice, &request);
+	assembler_add_request(&body->code, &request);
 	body->uses++;
 	if (builder->plan->padded)
 		assembler_add_bytes(&body->code, PADDING, sizeof(PADDING) - 1);
@@ -145,35 +147,35 @@ static void add_use(struct builder *builder)
 
 static void unchain(struct builder *builder, unsigned scratch)
 {
-	const struct form *form = builder->form;
-	struct values values = values_choose(form, builder->plan->fast_values);
+	const struct insn_form *form = builder->form;
+	struct insn_values values = values_choose(form, builder->plan->fast_values);
 	struct assembler *code = &builder->body->code;
 
-	for (unsigned number = 0; number <= GPR_BX; number++)
+	for (unsigned number = 0; number <= RBX; number++)
 		if ((form->hidden_reads & form->hidden_writes) >> number & 1)
 			assembler_set_gpr(code, number, values.hidden[number]);
 	if (form->carries_flags)
-		ASSEMBLE(code, XOR, assembler_register(SHAPE_R32, scratch),
-			 assembler_register(SHAPE_R32, scratch));
+		ASSEMBLE(code, XOR, form_register(SHAPE_R32, scratch),
+			 form_register(SHAPE_R32, scratch));
 }
 
 /* A gather clears its mask as it goes. */
 static void refill_gather_mask(struct builder *builder)
 {
-	const struct form *form = builder->form;
+	const struct insn_form *form = builder->form;
 	struct assembler *code = &builder->body->code;
 
 	if (form->masked) {
-		ZydisEncoderOperand any = assembler_register(SHAPE_K, 0);
+		ZydisEncoderOperand any = form_register(SHAPE_K, 0);
 
-		ASSEMBLE(code, KXNORW, assembler_register(SHAPE_K, FORM_MASK_REGISTER), any, any);
+		ASSEMBLE(code, KXNORW, form_register(SHAPE_K, FORM_MASK_REGISTER), any, any);
 	} else {
 		ZydisEncoderOperand any =
-			assembler_register(form->operands[2].shape, builder->choice.index);
+			form_register(form->operands[2].shape, builder->choice.index);
 
 		ASSEMBLE(code, VPCMPEQD,
-			 assembler_register(form->operands[2].shape, builder->choice.numbers[2]),
-			 any, any);
+			 form_register(form->operands[2].shape, builder->choice.numbers[2]), any,
+			 any);
 	}
 }
 
@@ -206,7 +208,7 @@ static size_t take_pool(struct builder *builder, unsigned *pool, size_t *per_use
 }
 
 /* Zen 5 takes updates of neighbouring bytes for dependent ones, so none share a word. */
-static unsigned memory_stride(const struct form *form)
+static unsigned memory_stride(const struct insn_form *form)
 {
 	for (size_t i = 0; i < form->operand_count; i++)
 		if (form->operands[i].shape == SHAPE_MEMORY)
@@ -214,14 +216,14 @@ static unsigned memory_stride(const struct form *form)
 	return 0;
 }
 
-static bool writes_memory(const struct form *form)
+static bool writes_memory(const struct insn_form *form)
 {
 	return form->operands[0].shape == SHAPE_MEMORY && form->operands[0].writes;
 }
 
 static void build_throughput(struct builder *builder)
 {
-	const struct form *form = builder->form;
+	const struct insn_form *form = builder->form;
 	bool unchains = builder->plan->unchains;
 	unsigned scratch =
 		unchains && form->carries_flags ? take(builder, FILE_GPR, START_UNUSED) : 0;
@@ -292,24 +294,24 @@ static void build_round_trip(struct builder *builder)
 	fix_operands(builder);
 	add_use(builder);
 	builder->body->way_back = is_legacy ? way->legacy : way->vex;
-	operands[0] = assembler_register(way->to_shape, builder->choice.numbers[source]);
-	operands[1] = assembler_register(way->from_shape, builder->choice.numbers[0]);
+	operands[0] = form_register(way->to_shape, builder->choice.numbers[source]);
+	operands[1] = form_register(way->from_shape, builder->choice.numbers[0]);
 	assembler_add(&builder->body->code, builder->body->way_back, operands,
 		      ARRAY_LENGTH(operands));
 }
 
-void body_build(const struct body_plan *plan, struct body *body)
+void body_build(const struct body_plan *plan, struct insn_body *body)
 {
 	struct builder builder = { .plan = plan, .form = plan->form, .body = body };
 
-	*body = (struct body){ 0 };
+	*body = (struct insn_body){ 0 };
 	reserve_registers(&builder);
 	if (plan->kind == BODY_THROUGHPUT) {
 		build_throughput(&builder);
 	} else if (plan->kind == BODY_ROUND_TRIP) {
 		build_round_trip(&builder);
 	} else if (plan->kind == BODY_POINTER_CHASE) {
-		builder.choice.numbers[0] = GPR_SI;
+		builder.choice.numbers[0] = RSI;
 		add_use(&builder);
 	} else {
 		build_chain(&builder);

@@ -2,7 +2,7 @@
  * between the uses. */
 #pragma once
 
-#include "limits/cpu/insn/assembler.h"
+#include "limits/cpu/insn/form.h"
 
 enum body_kind {
 	BODY_THROUGHPUT,   /* independent uses */
@@ -13,7 +13,7 @@ enum body_kind {
 };
 
 struct body_plan {
-	const struct form *form;
+	const struct insn_form *form;
 	enum body_kind kind;
 	size_t operand;
 	bool fast_values;
@@ -24,7 +24,7 @@ struct body_plan {
 enum body_start { START_UNUSED, START_WORKING, START_CONSTANT, START_HIDDEN, START_INDEXES };
 
 /* One period of the loop. */
-struct body {
+struct insn_body {
 	struct assembler code;
 	unsigned uses;	 /* of the form */
 	unsigned chains; /* that a throughput loop's uses fall into, if they read their destination
@@ -37,7 +37,7 @@ struct body {
 bool body_has_way_back(enum form_file from, enum form_file to);
 
 /* Whether `unchains` would add anything. */
-bool body_needs_unchaining(const struct form *form);
+bool body_needs_unchaining(const struct insn_form *form);
 
 /* Release body->code.bytes with free(). */
-void body_build(const struct body_plan *plan, struct body *body);
+void body_build(const struct body_plan *plan, struct insn_body *body);

@@ -20,13 +20,13 @@
 #define NO_EXTRA_REGISTER 0x78 /* vvvv, likewise */
 
 struct search {
-	struct catalogue *catalogue;
+	struct insn_catalogue *catalogue;
 	struct map seen; /* by a hash of name and encoding */
 };
 
-static void add_form(struct search *search, struct form *form)
+static void add_form(struct search *search, struct insn_form *form)
 {
-	struct catalogue *catalogue = search->catalogue;
+	struct insn_catalogue *catalogue = search->catalogue;
 	uint64_t key;
 
 	form_set_name(form);
@@ -38,7 +38,7 @@ static void add_form(struct search *search, struct form *form)
 }
 
 /* lea costs what its address has: an index, a scale, a displacement. */
-static void add_addresses(struct search *search, struct form *form)
+static void add_addresses(struct search *search, struct insn_form *form)
 {
 	static const unsigned scales[] = { 0, 1, 8 };
 	struct form_operand *address = &form->operands[1];
@@ -51,7 +51,7 @@ static void add_addresses(struct search *search, struct form *form)
 	}
 }
 
-static bool can_repeat_one_register(const struct form *form)
+static bool can_repeat_one_register(const struct insn_form *form)
 {
 	for (size_t i = 1; i < form->operand_count; i++)
 		if (form->operands[i].shape != form->operands[0].shape)
@@ -61,9 +61,9 @@ static bool can_repeat_one_register(const struct form *form)
 
 static void consider(struct search *search, const struct x86_instruction *instruction)
 {
-	const struct extension *extension =
+	const struct insn_extension *extension =
 		&search->catalogue->extensions[instruction->info.meta.isa_set];
-	struct form form;
+	struct insn_form form;
 
 	if (!*extension->name || !policy_allows(instruction) ||
 	    !form_from_instruction(instruction, &form) ||
@@ -155,7 +155,7 @@ static void try_evex(struct search *search, unsigned map, unsigned mask)
 
 static int compare_forms(const void *a, const void *b)
 {
-	const struct form *left = a, *right = b;
+	const struct insn_form *left = a, *right = b;
 	int order =
 		strcmp(ZydisMnemonicGetString(left->mnemonic), ZydisMnemonicGetString(right->mnemonic)) ?:
 			form_uses_memory(left) - form_uses_memory(right) ?:
@@ -166,13 +166,13 @@ static int compare_forms(const void *a, const void *b)
 		       (int)left->encoding - (int)right->encoding;
 }
 
-void enumerate_forms(const struct cpu_model *model, struct catalogue *catalogue)
+void enumerate_forms(const struct cpu_model *model, struct insn_catalogue *catalogue)
 {
 	static const unsigned evex_maps[] = { 1, 2, 3, 5, 6 };
 	struct search search = { .catalogue = catalogue };
 
-	*catalogue = (struct catalogue){ .extensions = extensions_load(model),
-					 .recipes = recipes_load() };
+	*catalogue = (struct insn_catalogue){ .extensions = extensions_load(model),
+					      .recipes = recipes_load() };
 	try_legacy(&search);
 	for (unsigned map = 0; map < 3; map++) {
 		try_vex(&search, VEX, 1 + map);
@@ -185,10 +185,10 @@ void enumerate_forms(const struct cpu_model *model, struct catalogue *catalogue)
 	qsort(catalogue->forms, catalogue->count, sizeof(*catalogue->forms), compare_forms);
 }
 
-void enumerate_release(struct catalogue *catalogue)
+void enumerate_release(struct insn_catalogue *catalogue)
 {
 	free(catalogue->forms);
 	free(catalogue->extensions);
 	free(catalogue->recipes);
-	*catalogue = (struct catalogue){ 0 };
+	*catalogue = (struct insn_catalogue){ 0 };
 }

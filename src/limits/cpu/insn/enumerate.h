@@ -5,12 +5,12 @@
 #include "limits/cpu/insn/extensions.h"
 #include "limits/cpu/insn/form.h"
 
-struct catalogue {
-	struct form *forms; /* by mnemonic, then operands; also those that this CPU lacks */
+struct insn_catalogue {
+	struct insn_form *forms; /* by mnemonic, then operands; also those that this CPU lacks */
 	size_t count;
-	struct extension *extensions;
-	struct recipe *recipes;
+	struct insn_extension *extensions;
+	struct insn_recipe *recipes;
 };
 
-void enumerate_forms(const struct cpu_model *model, struct catalogue *catalogue);
-void enumerate_release(struct catalogue *catalogue);
+void enumerate_forms(const struct cpu_model *model, struct insn_catalogue *catalogue);
+void enumerate_release(struct insn_catalogue *catalogue);

@@ -38,15 +38,15 @@ static bool registers_are_enabled(const struct cpu_model *model, const char *reg
 	return !*registers || cpu_model_has(model, CPU_AVX);
 }
 
-struct extension *extensions_load(const struct cpu_model *model)
+struct insn_extension *extensions_load(const struct cpu_model *model)
 {
-	struct extension *extensions =
+	struct insn_extension *extensions =
 		memory_alloc(ZYDIS_ISA_SET_MAX_VALUE + 1, sizeof(*extensions));
 	struct tsv table;
 
 	tsv_open(&table, embedded_insn_extensions_tsv);
 	for (size_t row = 0; row < table.row_count; row++) {
-		struct extension extension = {
+		struct insn_extension extension = {
 			.supported =
 				cpuid_announces(tsv_text(&table, row, "cpuid")) &&
 				registers_are_enabled(model, tsv_text(&table, row, "registers")),

@@ -5,10 +5,10 @@
 
 #include "platform/host/cpu_model.h"
 
-struct extension {
+struct insn_extension {
 	char name[24]; /* empty if the table lacks it */
 	bool supported;
 };
 
 /* One for each of Zydis's ISA sets, by its number. Release with free(). */
-struct extension *extensions_load(const struct cpu_model *model);
+struct insn_extension *extensions_load(const struct cpu_model *model);

@@ -15,12 +15,12 @@
 #define DISTINCT_RATIO 1.1
 
 struct form_loops {
-	const struct form *form;
-	const struct loop *items;
+	const struct insn_form *form;
+	const struct insn_loop *items;
 	size_t count;
 };
 
-__attribute__((format(printf, 2, 3))) static void remark(struct figures *figures,
+__attribute__((format(printf, 2, 3))) static void remark(struct insn_figures *figures,
 							 const char *format, ...)
 {
 	va_list args;
@@ -33,7 +33,7 @@ __attribute__((format(printf, 2, 3))) static void remark(struct figures *figures
 	free(text);
 }
 
-static const struct loop *find_loop(const struct form_loops *loops, struct body_plan wanted)
+static const struct insn_loop *find_loop(const struct form_loops *loops, struct body_plan wanted)
 {
 	for (size_t i = 0; i < loops->count; i++) {
 		const struct body_plan *plan = &loops->items[i].plan;
@@ -46,23 +46,24 @@ static const struct loop *find_loop(const struct form_loops *loops, struct body_
 	return NULL;
 }
 
-static struct figure figure_of(const struct loop *loop)
+static struct insn_figure figure_of(const struct insn_loop *loop)
 {
 	if (!loop)
-		return (struct figure){ .state = FIGURE_ABSENT };
-	if (loop->signal || loop->unencodable)
-		return (struct figure){ .state = FIGURE_FAILED, .signal = loop->signal };
-	return (struct figure){
-		.state = loop->pace.disturbed ? FIGURE_DISTURBED : FIGURE_CLEAN,
-		.cycles = loop->pace.cycles,
-		.spread = loop->pace.spread,
+		return (struct insn_figure){ .state = FIGURE_ABSENT };
+	if (loop->timed.signal || loop->unencodable)
+		return (struct insn_figure){ .state = FIGURE_FAILED, .signal = loop->timed.signal };
+	return (struct insn_figure){
+		.state = loop->timed.pace.disturbed ? FIGURE_DISTURBED : FIGURE_CLEAN,
+		.cycles = loop->timed.pace.cycles,
+		.spread = loop->timed.pace.spread,
 	};
 }
 
 /* The result is only as good as the worse of the two that it was picked from. */
-static struct figure pick(struct figure first, struct figure second, bool second_wins)
+static struct insn_figure pick(struct insn_figure first, struct insn_figure second,
+			       bool second_wins)
 {
-	struct figure picked = second_wins ? second : first;
+	struct insn_figure picked = second_wins ? second : first;
 
 	if (first.state == FIGURE_ABSENT || second.state == FIGURE_FAILED)
 		return second;
@@ -72,25 +73,25 @@ static struct figure pick(struct figure first, struct figure second, bool second
 	return picked;
 }
 
-static struct figure lesser(struct figure first, struct figure second)
+static struct insn_figure lesser(struct insn_figure first, struct insn_figure second)
 {
 	return pick(first, second, second.cycles < first.cycles);
 }
 
-static struct figure greater(struct figure first, struct figure second)
+static struct insn_figure greater(struct insn_figure first, struct insn_figure second)
 {
 	return pick(first, second, second.cycles > first.cycles);
 }
 
-static bool is_clean(struct figure figure)
+static bool is_clean(struct insn_figure figure)
 {
 	return figure.state == FIGURE_CLEAN;
 }
 
-static struct figure chain_latency(const struct form_loops *loops, struct body_plan plan,
-				   struct figures *figures)
+static struct insn_figure chain_latency(const struct form_loops *loops, struct body_plan plan,
+					struct insn_figures *figures)
 {
-	struct figure dense = figure_of(find_loop(loops, plan)), padded, latency;
+	struct insn_figure dense = figure_of(find_loop(loops, plan)), padded, latency;
 
 	plan.padded = true;
 	padded = figure_of(find_loop(loops, plan));
@@ -110,7 +111,7 @@ static double in_halves(double cycles)
 }
 
 /* Operands are counted from 1, the destination first, as manuals do. */
-static void remark_on_operands(const struct figure *by_operand, struct figures *figures)
+static void remark_on_operands(const struct insn_figure *by_operand, struct insn_figures *figures)
 {
 	char *text = NULL;
 
@@ -122,8 +123,8 @@ static void remark_on_operands(const struct figure *by_operand, struct figures *
 	free(text);
 }
 
-static void remark_on_latency(const struct form *form, const struct figure *by_operand,
-			      struct figures *figures)
+static void remark_on_latency(const struct insn_form *form, const struct insn_figure *by_operand,
+			      struct insn_figures *figures)
 {
 	double most = figures->latency.cycles, least = figures->least_latency.cycles;
 
@@ -142,10 +143,10 @@ static void remark_on_latency(const struct form *form, const struct figure *by_o
 		remark(figures, "%.0f in a dense chain", figures->dense_latency.cycles);
 }
 
-static void derive_latency(const struct form_loops *loops, struct figures *figures)
+static void derive_latency(const struct form_loops *loops, struct insn_figures *figures)
 {
-	struct figure by_operand[FORM_OPERANDS_MAX] = { 0 };
-	const struct loop *round_trip = NULL;
+	struct insn_figure by_operand[FORM_OPERANDS_MAX] = { 0 };
+	const struct insn_loop *round_trip = NULL;
 
 	for (size_t i = 0; i < loops->count; i++) {
 		struct body_plan plan = loops->items[i].plan;
@@ -153,7 +154,7 @@ static void derive_latency(const struct form_loops *loops, struct figures *figur
 		if (plan.kind == BODY_ROUND_TRIP) {
 			round_trip = &loops->items[i];
 		} else if (plan.kind != BODY_THROUGHPUT && !plan.padded) {
-			struct figure latency = chain_latency(loops, plan, figures);
+			struct insn_figure latency = chain_latency(loops, plan, figures);
 
 			by_operand[plan.operand] = latency;
 			figures->latency = greater(figures->latency, latency);
@@ -174,10 +175,10 @@ static void derive_latency(const struct form_loops *loops, struct figures *figur
 		       ZydisMnemonicGetString(round_trip->way_back), figures->round_trip.cycles);
 }
 
-static struct figure rthroughput_on(const struct form_loops *loops, bool fast_values)
+static struct insn_figure rthroughput_on(const struct form_loops *loops, bool fast_values)
 {
 	struct body_plan plan = { .kind = BODY_THROUGHPUT, .fast_values = fast_values };
-	struct figure plain = figure_of(find_loop(loops, plan));
+	struct insn_figure plain = figure_of(find_loop(loops, plan));
 
 	plan.unchains = true;
 	return lesser(plain, figure_of(find_loop(loops, plan)));
@@ -186,16 +187,18 @@ static struct figure rthroughput_on(const struct form_loops *loops, bool fast_va
 /* Too few registers leave the uses waiting for their own earlier results. */
 static bool is_short_of_registers(const struct form_loops *loops, double rthroughput)
 {
-	const struct loop *loop = find_loop(loops, (struct body_plan){ .kind = BODY_THROUGHPUT });
-	struct figure chain = figure_of(find_loop(loops, (struct body_plan){ .kind = BODY_CHAIN }));
+	const struct insn_loop *loop =
+		find_loop(loops, (struct body_plan){ .kind = BODY_THROUGHPUT });
+	struct insn_figure chain =
+		figure_of(find_loop(loops, (struct body_plan){ .kind = BODY_CHAIN }));
 
 	return is_clean(chain) && chain.cycles >= SHORTEST_REAL_LATENCY &&
 	       rthroughput * loop->chains < DISTINCT_RATIO * chain.cycles;
 }
 
-static void derive_rthroughput(const struct form_loops *loops, struct figures *figures)
+static void derive_rthroughput(const struct form_loops *loops, struct insn_figures *figures)
 {
-	struct figure slow = rthroughput_on(loops, false), fast = rthroughput_on(loops, true);
+	struct insn_figure slow = rthroughput_on(loops, false), fast = rthroughput_on(loops, true);
 	double most, least;
 
 	figures->rthroughput = greater(slow, fast);
@@ -210,10 +213,10 @@ static void derive_rthroughput(const struct form_loops *loops, struct figures *f
 		remark(figures, "the loop may limit its throughput");
 }
 
-struct figures figures_derive(const struct loop *loops, size_t count)
+struct insn_figures figures_derive(const struct insn_loop *loops, size_t count)
 {
 	const struct form_loops own = { loops[0].plan.form, loops, count };
-	struct figures figures = { 0 };
+	struct insn_figures figures = { 0 };
 
 	derive_latency(&own, &figures);
 	derive_rthroughput(&own, &figures);

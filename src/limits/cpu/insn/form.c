@@ -41,15 +41,12 @@ enum form_file form_file_of(enum form_shape shape)
 	return shape < ARRAY_LENGTH(register_shapes) ? register_shapes[shape].file : FILE_NONE;
 }
 
-ZydisRegister form_register(enum form_shape shape, unsigned number)
+ZydisEncoderOperand form_register(enum form_shape shape, unsigned number)
 {
-	/* Zydis numbers ah, ch, dh and bh between bl and spl. */
-	if (shape == SHAPE_R8 && number >= GPR_SP)
-		number += 4;
-	return ZydisRegisterEncode(register_shapes[shape].class, number);
+	return assembler_register(register_shapes[shape].class, number);
 }
 
-bool form_has_shape(const struct form *form, enum form_shape shape)
+bool form_has_shape(const struct insn_form *form, enum form_shape shape)
 {
 	for (size_t i = 0; i < form->operand_count; i++)
 		if (form->operands[i].shape == shape || (form->operands[i].shape == SHAPE_GATHER &&
@@ -58,12 +55,12 @@ bool form_has_shape(const struct form *form, enum form_shape shape)
 	return false;
 }
 
-bool form_uses_memory(const struct form *form)
+bool form_uses_memory(const struct insn_form *form)
 {
 	return form_has_shape(form, SHAPE_MEMORY) || form_has_shape(form, SHAPE_GATHER);
 }
 
-enum form_shape form_widest(const struct form *form)
+enum form_shape form_widest(const struct insn_form *form)
 {
 	enum form_shape shape = SHAPE_ZMM;
 
@@ -72,7 +69,7 @@ enum form_shape form_widest(const struct form *form)
 	return shape;
 }
 
-const char *form_encoding_name(const struct form *form)
+const char *form_encoding_name(const struct insn_form *form)
 {
 	return encodings[form->encoding].name;
 }
@@ -132,7 +129,7 @@ static bool read_operand(const ZydisDecodedInstruction *info, const ZydisDecoded
 	return shape_of_register(decoded->reg.value, &operand->shape);
 }
 
-static void read_hidden_operand(const ZydisDecodedOperand *decoded, struct form *form)
+static void read_hidden_operand(const ZydisDecodedOperand *decoded, struct insn_form *form)
 {
 	ZydisRegister whole =
 		ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, decoded->reg.value);
@@ -150,11 +147,11 @@ static void read_hidden_operand(const ZydisDecodedOperand *decoded, struct form 
 		form->hidden_reads |= bit;
 }
 
-bool form_from_instruction(const struct x86_instruction *instruction, struct form *form)
+bool form_from_instruction(const struct x86_instruction *instruction, struct insn_form *form)
 {
 	const ZydisDecodedInstruction *info = &instruction->info;
 
-	*form = (struct form){
+	*form = (struct insn_form){
 		.mnemonic = info->mnemonic,
 		.encoding = info->encoding,
 		.locked = info->attributes & ZYDIS_ATTRIB_HAS_LOCK,
@@ -181,7 +178,7 @@ bool form_from_instruction(const struct x86_instruction *instruction, struct for
 		}
 	}
 	if (form_has_shape(form, SHAPE_CL))
-		form->hidden_reads |= 1U << GPR_CX;
+		form->hidden_reads |= 1U << RCX;
 	return encodings[form->encoding].name != NULL;
 }
 
@@ -200,7 +197,7 @@ static void print_operand(FILE *out, const struct form_operand *operand)
 			operand->scale == 8 ? "*8" : "", operand->displaced ? "+disp8" : "");
 }
 
-void form_set_name(struct form *form)
+void form_set_name(struct insn_form *form)
 {
 	FILE *out = memory_require(fmemopen(form->name, sizeof(form->name), "w"));
 
@@ -217,7 +214,7 @@ void form_set_name(struct form *form)
 }
 
 /* Each needs its full width, or the encoder would pick a shorter form. */
-static int64_t immediate_value(const struct form *form, const struct form_operand *operand)
+static int64_t immediate_value(const struct insn_form *form, const struct form_operand *operand)
 {
 	if (operand->shape == SHAPE_ONE)
 		return 1;
@@ -229,7 +226,7 @@ static int64_t immediate_value(const struct form *form, const struct form_operan
 	return 5;
 }
 
-static ZydisEncoderOperand memory_operand(const struct form *form, size_t position,
+static ZydisEncoderOperand memory_operand(const struct insn_form *form, size_t position,
 					  const struct form_choice *choice)
 {
 	const struct form_operand *operand = &form->operands[position];
@@ -242,13 +239,13 @@ static ZydisEncoderOperand memory_operand(const struct form *form, size_t positi
 		const char *name = ZydisMnemonicGetString(form->mnemonic);
 		const char *element = strstr(name, "er") + 3;
 
-		out.mem.index = form_register(operand->index_shape, choice->index);
+		out.mem.index = form_register(operand->index_shape, choice->index).reg.value;
 		out.mem.scale = FORM_GATHER_SCALE;
 		out.mem.size = strcmp(element, "q") == 0 || strcmp(element, "pd") == 0 ? 8 : 4;
 	} else if (operand->shape == SHAPE_ADDRESS) {
-		out.mem.base = form_register(SHAPE_R64, choice->numbers[position]);
+		out.mem.base = form_register(SHAPE_R64, choice->numbers[position]).reg.value;
 		if (operand->scale)
-			out.mem.index = form_register(SHAPE_R64, choice->index);
+			out.mem.index = form_register(SHAPE_R64, choice->index).reg.value;
 		out.mem.scale = operand->scale;
 		out.mem.displacement = operand->displaced ? DISPLACEMENT : 0;
 		out.mem.size = 8;
@@ -256,7 +253,7 @@ static ZydisEncoderOperand memory_operand(const struct form *form, size_t positi
 	return out;
 }
 
-static ZydisEncoderOperand encoder_operand(const struct form *form, size_t position,
+static ZydisEncoderOperand encoder_operand(const struct insn_form *form, size_t position,
 					   const struct form_choice *choice)
 {
 	const struct form_operand *operand = &form->operands[position];
@@ -270,13 +267,13 @@ static ZydisEncoderOperand encoder_operand(const struct form *form, size_t posit
 	} else if (operand->shape == SHAPE_CL) {
 		out.reg.value = ZYDIS_REGISTER_CL;
 	} else {
-		out.reg.value = form_register(operand->shape, choice->numbers[position]);
+		out.reg.value = form_register(operand->shape, choice->numbers[position]).reg.value;
 		out.reg.is4 = operand->in_immediate;
 	}
 	return out;
 }
 
-void form_request(const struct form *form, const struct form_choice *choice,
+void form_request(const struct insn_form *form, const struct form_choice *choice,
 		  ZydisEncoderRequest *request)
 {
 	*request = (ZydisEncoderRequest){
@@ -291,7 +288,8 @@ void form_request(const struct form *form, const struct form_choice *choice,
 			request->operands[request->operand_count++] = (ZydisEncoderOperand){
 				.type = ZYDIS_OPERAND_TYPE_REGISTER,
 				.reg.value = form_register(SHAPE_K,
-							   form->masked ? FORM_MASK_REGISTER : 0),
+							   form->masked ? FORM_MASK_REGISTER : 0)
+						     .reg.value,
 			};
 	}
 }

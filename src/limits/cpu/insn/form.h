@@ -1,14 +1,12 @@
 /* A form: an x86-64 instruction with the kinds of its operands, as `vaddpd ymm, ymm, ymm`. */
 #pragma once
 
+#include "platform/x86/assembler.h"
 #include "platform/x86/classify.h"
 
 #define FORM_OPERANDS_MAX 5
 #define FORM_MASK_REGISTER 1 /* a masked form is run under k1 */
 #define FORM_GATHER_SCALE 8
-
-/* General registers, by their numbers in the encoding. */
-enum { GPR_AX, GPR_CX, GPR_DX, GPR_BX, GPR_SP, GPR_BP, GPR_SI, GPR_DI, GPR_COUNT = 16 };
 
 enum form_file { FILE_GPR, FILE_VECTOR, FILE_MASK, FILE_MMX, FILE_COUNT, FILE_NONE = FILE_COUNT };
 
@@ -42,7 +40,7 @@ struct form_operand {
 	bool displaced;		     /* likewise */
 };
 
-struct form {
+struct insn_form {
 	char name[64];
 	ZydisMnemonic mnemonic;
 	ZydisInstructionEncoding encoding;
@@ -62,7 +60,7 @@ struct form {
 
 	const char *extension;
 	bool supported; /* by this CPU and kernel */
-	const struct recipe *recipe;
+	const struct insn_recipe *recipe;
 };
 
 /* Register numbers for one use of a form. For an address, `numbers` holds the base. */
@@ -73,19 +71,19 @@ struct form_choice {
 };
 
 /* Fills all but the name and the last three fields. False if an operand has no shape of ours. */
-bool form_from_instruction(const struct x86_instruction *instruction, struct form *form);
-void form_set_name(struct form *form);
+bool form_from_instruction(const struct x86_instruction *instruction, struct insn_form *form);
+void form_set_name(struct insn_form *form);
 
-void form_request(const struct form *form, const struct form_choice *choice,
+void form_request(const struct insn_form *form, const struct form_choice *choice,
 		  ZydisEncoderRequest *request);
 
 enum form_file form_file_of(enum form_shape shape);
-ZydisRegister form_register(enum form_shape shape, unsigned number);
-bool form_has_shape(const struct form *form, enum form_shape shape);
-bool form_uses_memory(const struct form *form);
+ZydisEncoderOperand form_register(enum form_shape shape, unsigned number);
+bool form_has_shape(const struct insn_form *form, enum form_shape shape);
+bool form_uses_memory(const struct insn_form *form);
 
 /* SHAPE_XMM to SHAPE_ZMM, or SHAPE_R64 if it has no vector register. */
-enum form_shape form_widest(const struct form *form);
+enum form_shape form_widest(const struct insn_form *form);
 
 /* "legacy", "vex", "evex" or "xop". */
-const char *form_encoding_name(const struct form *form);
+const char *form_encoding_name(const struct insn_form *form);

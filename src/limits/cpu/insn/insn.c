@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "limits/cpu/insn/listing.h"
-#include "limits/cpu/insn/schedule.h"
 #include "limits/cpu/insn/tabulate.h"
 #include "platform/host/cpu_expression.h"
 
@@ -64,8 +63,9 @@ static int find_cores(const char *expression, struct cpu_list *cpus, struct cpu_
 	return rc;
 }
 
-static int select_by_patterns(const struct insn_request *request, const struct catalogue *catalogue,
-			      struct selection *selection, struct document *document,
+static int select_by_patterns(const struct insn_request *request,
+			      const struct insn_catalogue *catalogue,
+			      struct insn_selection *selection, struct document *document,
 			      struct error *err)
 {
 	bool *chosen = memory_alloc(catalogue->count, sizeof(*chosen));
@@ -84,12 +84,12 @@ static int select_by_patterns(const struct insn_request *request, const struct c
 	return rc;
 }
 
-static int time_forms(const struct insn_request *request, const struct selection *selection,
+static int time_forms(const struct insn_request *request, const struct insn_selection *selection,
 		      const struct cpu_list *cpus, const struct cpu_model *model,
 		      struct document *document, struct error *err)
 {
 	double usual_seconds = selection->count < MANY_FORMS ? SECONDS_FOR_FEW : SECONDS_FOR_MANY;
-	struct schedule_plan plan = {
+	struct code_timing_plan plan = {
 		.cpus = cpus,
 		.uarch = model->uarch,
 		.seconds = request->seconds > 0 ? request->seconds : usual_seconds,
@@ -97,13 +97,13 @@ static int time_forms(const struct insn_request *request, const struct selection
 	char *core = *model->uarch.label ?
 			     text_format("%s (%s)", model->brand, model->uarch.label) :
 			     text_copy(model->brand);
-	struct loops loops;
+	struct insn_loops loops;
 	int rc = 0;
 
 	loops_build(selection, &loops);
 	if (request->list)
 		tabulate_forms(selection, document);
-	else if ((rc = schedule_measure(&loops, &plan, err)) == 0)
+	else if ((rc = loops_measure(&loops, plan, err)) == 0)
 		tabulate_figures(&loops, core, document);
 	if (rc == 0 && request->show_code)
 		listing_add_loops(&loops, document);
@@ -115,8 +115,8 @@ static int time_forms(const struct insn_request *request, const struct selection
 
 int insn_measure(const struct insn_request *request, struct document *document, struct error *err)
 {
-	struct catalogue catalogue = { 0 };
-	struct selection selection = { 0 };
+	struct insn_catalogue catalogue = { 0 };
+	struct insn_selection selection = { 0 };
 	struct cpu_list cpus = { 0 };
 	struct cpu_model model;
 	int rc = find_cores(request->cpus, &cpus, &model, err);

@@ -24,7 +24,7 @@ static void print_code(FILE *out, const uint8_t *code, size_t size)
 	}
 }
 
-static void print_purpose(FILE *out, const struct loop *loop)
+static void print_purpose(FILE *out, const struct insn_loop *loop)
 {
 	const struct body_plan *plan = &loop->plan;
 
@@ -42,16 +42,16 @@ static void print_purpose(FILE *out, const struct loop *loop)
 		fputs(", with its hidden inputs reset", out);
 	if (recipe_depends_on_values(plan->form->recipe))
 		fputs(plan->fast_values ? ", on fast values" : ", on slow values", out);
-	if (loop->pace.clean_count && !loop->pace.disturbed)
-		fprintf(out, ": %.2f cycles each", loop->pace.cycles);
-	else if (loop->pace.disturbed && loop->pace.cycles > 0)
-		fprintf(out, ": disturbed, perhaps %.2f cycles each", loop->pace.cycles);
+	if (loop->timed.pace.clean_count && !loop->timed.pace.disturbed)
+		fprintf(out, ": %.2f cycles each", loop->timed.pace.cycles);
+	else if (loop->timed.pace.disturbed && loop->timed.pace.cycles > 0)
+		fprintf(out, ": disturbed, perhaps %.2f cycles each", loop->timed.pace.cycles);
 	fputc('\n', out);
 }
 
-static void print_loop(FILE *out, const struct loop *loop, const uint8_t *code)
+static void print_loop(FILE *out, const struct insn_loop *loop, const uint8_t *code)
 {
-	struct values values = values_choose(loop->plan.form, loop->plan.fast_values);
+	struct insn_values values = values_choose(loop->plan.form, loop->plan.fast_values);
 
 	print_purpose(out, loop);
 	if (form_widest(loop->plan.form) >= SHAPE_XMM)
@@ -66,9 +66,10 @@ static void print_loop(FILE *out, const struct loop *loop, const uint8_t *code)
 	fputs("    .endr\n    dec rdi\n    jnz 1b\n", out);
 }
 
-static void add_form(const struct loops *loops, size_t first, size_t end, struct document *document)
+static void add_form(const struct insn_loops *loops, size_t first, size_t end,
+		     struct document *document)
 {
-	const struct form *form = loops->items[first].plan.form;
+	const struct insn_form *form = loops->items[first].plan.form;
 	char *name = text_format("%s (%s)", form->name, form_encoding_name(form)), *text = NULL;
 	size_t size = 0;
 	FILE *out = memory_require(open_memstream(&text, &size));
@@ -85,7 +86,7 @@ static void add_form(const struct loops *loops, size_t first, size_t end, struct
 	free(text);
 }
 
-void listing_add_loops(const struct loops *loops, struct document *document)
+void listing_add_loops(const struct insn_loops *loops, struct document *document)
 {
 	for (size_t first = 0, end; first < loops->count; first = end) {
 		end = loops_end_of_form(loops, first);

@@ -5,4 +5,4 @@
 #include "result/document.h"
 
 /* Adds one listing for each form. */
-void listing_add_loops(const struct loops *loops, struct document *document);
+void listing_add_loops(const struct insn_loops *loops, struct document *document);

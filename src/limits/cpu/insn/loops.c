@@ -5,15 +5,15 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "limits/cpu/insn/recipes.h"
+#include "platform/x86/loop_frame.h"
 
 /* Long enough to hide the loop's own branch, and short enough for any micro-op cache. */
 #define THROUGHPUT_USES 200
 #define CHAIN_USES 120
-#define CACHE_LINE 64
 
-static const unsigned callee_saved[] = { GPR_BX, GPR_BP, 12, 13, 14, 15 };
+_Static_assert(sizeof(struct values_block) <= CODE_TIMING_DATA_BYTES, "the values must fit");
 
-static bool uses_file(const struct body *body, enum form_file file)
+static bool uses_file(const struct insn_body *body, enum form_file file)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(body->starts[file]); i++)
 		if (body->starts[file][i] != START_UNUSED)
@@ -21,7 +21,7 @@ static bool uses_file(const struct body *body, enum form_file file)
 	return false;
 }
 
-static size_t vector_offset(const struct form *form, enum body_start start)
+static size_t vector_offset(const struct insn_form *form, enum body_start start)
 {
 	if (start == START_WORKING)
 		return offsetof(struct values_block, working);
@@ -34,27 +34,27 @@ static size_t vector_offset(const struct form *form, enum body_start start)
 }
 
 /* By a load, which leaves no mark of the integer or the floating-point domain on the register. */
-static void set_vector(struct assembler *out, const struct form *form, unsigned number,
+static void set_vector(struct assembler *out, const struct insn_form *form, unsigned number,
 		       enum body_start start)
 {
 	enum form_shape shape = form_widest(form) < SHAPE_XMM ? SHAPE_XMM : form_widest(form);
-	ZydisEncoderOperand target = assembler_register(shape, number);
+	ZydisEncoderOperand target = form_register(shape, number);
 	ZydisEncoderOperand source =
-		assembler_at_rsi(vector_offset(form, start), 16U << (shape - SHAPE_XMM));
+		assembler_at(RSI, vector_offset(form, start), 16U << (shape - SHAPE_XMM));
 
 	if (form->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		ASSEMBLE(out, MOVUPS, target, source);
 	else if (shape == SHAPE_ZMM || number >= 16)
-		ASSEMBLE(out, VMOVUPS, target, assembler_register(SHAPE_K, 0), source);
+		ASSEMBLE(out, VMOVUPS, target, form_register(SHAPE_K, 0), source);
 	else
 		ASSEMBLE(out, VMOVUPS, target, source);
 }
 
 static void set_registers(struct assembler *out, const struct body_plan *plan,
-			  const struct body *body)
+			  const struct insn_body *body)
 {
-	struct values values = values_choose(plan->form, plan->fast_values);
-	const ZydisEncoderOperand k0 = assembler_register(SHAPE_K, 0);
+	struct insn_values values = values_choose(plan->form, plan->fast_values);
+	const ZydisEncoderOperand k0 = form_register(SHAPE_K, 0);
 
 	for (unsigned number = 0; number < ARRAY_LENGTH(body->starts[0]); number++) {
 		enum body_start start = body->starts[FILE_VECTOR][number];
@@ -63,10 +63,10 @@ static void set_registers(struct assembler *out, const struct body_plan *plan,
 			set_vector(out, plan->form, number, start);
 		start = body->starts[FILE_MMX][number];
 		if (start)
-			ASSEMBLE(out, MOVQ, assembler_register(SHAPE_MM, number),
-				 assembler_at_rsi(vector_offset(plan->form, start), 8));
+			ASSEMBLE(out, MOVQ, form_register(SHAPE_MM, number),
+				 assembler_at(RSI, vector_offset(plan->form, start), 8));
 		if (body->starts[FILE_MASK][number])
-			ASSEMBLE(out, KXNORW, assembler_register(SHAPE_K, number), k0, k0);
+			ASSEMBLE(out, KXNORW, form_register(SHAPE_K, number), k0, k0);
 	}
 	for (unsigned number = 0; number < GPR_COUNT; number++) {
 		enum body_start start = body->starts[FILE_GPR][number];
@@ -79,68 +79,53 @@ static void set_registers(struct assembler *out, const struct body_plan *plan,
 								    values.working);
 	}
 	if (plan->kind == BODY_POINTER_CHASE)
-		ASSEMBLE(out, MOV, assembler_at_rsi(0, 8), assembler_register(SHAPE_R64, GPR_SI));
+		ASSEMBLE(out, MOV, assembler_at(RSI, 0, 8), form_register(SHAPE_R64, RSI));
 }
 
-/* Written by hand, so that its size is known before its distance. */
-static void add_jump(struct assembler *out, const char *opcode, size_t target)
+static void assemble_loop(struct assembler *out, struct insn_loop *loop,
+			  const struct insn_body *body)
 {
-	int32_t distance = (int32_t)((int64_t)target - (int64_t)(out->size + 6));
+	struct loop_frame frame = {
+		.uses_mmx = uses_file(body, FILE_MMX),
+		.uses_avx = uses_file(body, FILE_VECTOR) &&
+			    loop->plan.form->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY,
+	};
 
-	assembler_add_bytes(out, opcode, 2);
-	assembler_add_bytes(out, &distance, sizeof(distance));
-}
-
-/* Dirty upper halves would slow the legacy SSE code that comes next. */
-static void add_exit(struct assembler *out, const struct form *form, const struct body *body)
-{
-	if (uses_file(body, FILE_MMX))
-		assembler_add(out, ZYDIS_MNEMONIC_EMMS, NULL, 0);
-	if (uses_file(body, FILE_VECTOR) && form->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
-		assembler_add(out, ZYDIS_MNEMONIC_VZEROUPPER, NULL, 0);
-	for (size_t i = ARRAY_LENGTH(callee_saved); i-- > 0;)
-		ASSEMBLE(out, POP, assembler_register(SHAPE_R64, callee_saved[i]));
-	assembler_add(out, ZYDIS_MNEMONIC_RET, NULL, 0);
-}
-
-static void assemble_loop(struct assembler *out, struct loop *loop, const struct body *body)
-{
-	static const char jump_if_zero[] = "\x0f\x84", jump_unless_zero[] = "\x0f\x85";
-	const ZydisEncoderOperand counter = assembler_register(SHAPE_R64, GPR_DI);
-	size_t exit = out->size;
-
-	add_exit(out, loop->plan.form, body);
-	loop->entry = out->size;
-	for (size_t i = 0; i < ARRAY_LENGTH(callee_saved); i++)
-		ASSEMBLE(out, PUSH, assembler_register(SHAPE_R64, callee_saved[i]));
+	loop_frame_begin_set_up(out, &frame);
+	loop->timed.entry = frame.entry;
 	loop->set_up = out->size;
 	set_registers(out, &loop->plan, body);
 	loop->set_up_end = out->size;
-	assembler_add(out, ZYDIS_MNEMONIC_LFENCE, NULL, 0);
-	ASSEMBLE(out, TEST, counter, counter);
-	add_jump(out, jump_if_zero, exit);
-	assembler_align(out, CACHE_LINE);
 
-	loop->body = out->size;
+	loop_frame_begin_body(out, &frame);
+	loop->body = frame.body;
 	assembler_add_bytes(out, body->code.bytes, body->code.size);
 	for (unsigned i = 1; i < loop->periods; i++)
 		assembler_repeat(out, loop->body, loop->period_bytes);
-	ASSEMBLE(out, DEC, counter);
-	add_jump(out, jump_unless_zero, loop->body);
-	add_exit(out, loop->plan.form, body);
+	loop_frame_end(out, &frame);
 }
 
-static void add_loop(struct loops *loops, const struct body_plan *plan)
+static enum cpu_width width_of(const struct insn_form *form)
 {
-	struct loop *loop = ARRAY_APPEND(loops->items, loops->count);
+	enum form_shape shape = form_widest(form);
+
+	return shape == SHAPE_ZMM ? CPU_WIDTH_512 :
+	       shape == SHAPE_YMM ? CPU_WIDTH_256 :
+				    CPU_WIDTH_128;
+}
+
+static void add_loop(struct insn_loops *loops, const struct body_plan *plan)
+{
+	struct insn_loop *loop = ARRAY_APPEND(loops->items, loops->count);
 	unsigned wanted = plan->kind == BODY_THROUGHPUT ? THROUGHPUT_USES : CHAIN_USES;
-	struct body body;
+	struct insn_body body;
 
 	body_build(plan, &body);
 	loop->plan = *plan;
 	loop->periods = (wanted + body.uses - 1) / body.uses;
 	loop->period_bytes = body.code.size;
-	loop->uses = loop->periods * body.uses;
+	loop->timed.uses = loop->periods * body.uses;
+	loop->timed.width = width_of(plan->form);
 	loop->chains = body.chains;
 	loop->way_back = body.way_back;
 	loops->code.failed = body.code.failed;
@@ -150,7 +135,7 @@ static void add_loop(struct loops *loops, const struct body_plan *plan)
 	free(body.code.bytes);
 }
 
-static void add_chain(struct loops *loops, struct body_plan plan, size_t operand)
+static void add_chain(struct insn_loops *loops, struct body_plan plan, size_t operand)
 {
 	plan.kind = BODY_CHAIN;
 	plan.operand = operand;
@@ -163,9 +148,9 @@ static void add_chain(struct loops *loops, struct body_plan plan, size_t operand
 
 /* A chain through each source in the result's register file, and a round trip from the first that
  * is in another. */
-static void add_operand_chains(struct loops *loops, struct body_plan plan)
+static void add_operand_chains(struct insn_loops *loops, struct body_plan plan)
 {
-	const struct form *form = plan.form;
+	const struct insn_form *form = plan.form;
 	enum form_file result = form_file_of(form->operands[0].shape);
 	size_t sources[FORM_OPERANDS_MAX], count = 0, foreign = 0;
 
@@ -187,9 +172,9 @@ static void add_operand_chains(struct loops *loops, struct body_plan plan)
 		add_loop(loops, &plan);
 }
 
-static void add_latency_loops(struct loops *loops, struct body_plan plan)
+static void add_latency_loops(struct insn_loops *loops, struct body_plan plan)
 {
-	const struct form *form = plan.form;
+	const struct insn_form *form = plan.form;
 
 	if (text_equal(form->name, "mov r64, m64")) {
 		plan.kind = BODY_POINTER_CHASE;
@@ -207,7 +192,7 @@ static void add_latency_loops(struct loops *loops, struct body_plan plan)
 }
 
 /* The resets cost time of their own, so the plain loop may still be the faster. */
-static void add_form(struct loops *loops, const struct form *form, bool fast_values)
+static void add_form(struct insn_loops *loops, const struct insn_form *form, bool fast_values)
 {
 	struct body_plan plan = { .form = form, .fast_values = fast_values };
 
@@ -219,9 +204,9 @@ static void add_form(struct loops *loops, const struct form *form, bool fast_val
 		add_loop(loops, &plan);
 }
 
-void loops_build(const struct selection *selection, struct loops *loops)
+void loops_build(const struct insn_selection *selection, struct insn_loops *loops)
 {
-	*loops = (struct loops){ 0 };
+	*loops = (struct insn_loops){ 0 };
 	for (size_t i = 0; i < selection->count; i++) {
 		add_form(loops, selection->forms[i], false);
 		if (recipe_depends_on_values(selection->forms[i]->recipe))
@@ -229,14 +214,40 @@ void loops_build(const struct selection *selection, struct loops *loops)
 	}
 }
 
-void loops_release(struct loops *loops)
+static void fill_values(const void *subject, void *data)
+{
+	const struct body_plan *plan = subject;
+
+	values_fill(plan->form, plan->fast_values, data);
+}
+
+int loops_measure(struct insn_loops *loops, struct code_timing_plan plan, struct error *err)
+{
+	int rc;
+
+	plan.code = loops->code.bytes;
+	plan.code_bytes = loops->code.size;
+	plan.fill_data = fill_values;
+	for (size_t i = 0; i < loops->count; i++) {
+		struct insn_loop *loop = &loops->items[i];
+
+		loop->timed.subject = &loop->plan;
+		if (!loop->unencodable)
+			*ARRAY_APPEND(plan.loops, plan.loop_count) = &loop->timed;
+	}
+	rc = code_timing_measure(&plan, err);
+	free(plan.loops);
+	return rc;
+}
+
+void loops_release(struct insn_loops *loops)
 {
 	free(loops->items);
 	free(loops->code.bytes);
-	*loops = (struct loops){ 0 };
+	*loops = (struct insn_loops){ 0 };
 }
 
-size_t loops_end_of_form(const struct loops *loops, size_t first)
+size_t loops_end_of_form(const struct insn_loops *loops, size_t first)
 {
 	size_t end = first;
 

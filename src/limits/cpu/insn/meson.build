@@ -1,5 +1,4 @@
 core_sources += files(
-  'assembler.c',
   'body.c',
   'enumerate.c',
   'extensions.c',
@@ -8,14 +7,11 @@ core_sources += files(
   'insn.c',
   'listing.c',
   'loops.c',
-  'pace.c',
   'policy.c',
   'recipes.c',
-  'schedule.c',
   'select.c',
   'tabulate.c',
   'values.c',
-  'visit.c',
 )
 core_sources += embed.process(files(
   '../../../../data/insn/insn_common.tsv',

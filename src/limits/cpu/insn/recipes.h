@@ -15,7 +15,7 @@ enum recipe_values {
 enum recipe_chain { CHAIN_EACH, CHAIN_FIRST, CHAIN_LAST };
 enum recipe_idiom { IDIOM_NONE, IDIOM_ZERO, IDIOM_ONES };
 
-struct recipe {
+struct insn_recipe {
 	enum recipe_values values;
 	enum recipe_chain chain;
 	enum recipe_idiom idiom;
@@ -23,9 +23,9 @@ struct recipe {
 };
 
 /* One for each mnemonic, by its number. Release with free(). */
-struct recipe *recipes_load(void);
+struct insn_recipe *recipes_load(void);
 
-static inline bool recipe_depends_on_values(const struct recipe *recipe)
+static inline bool recipe_depends_on_values(const struct insn_recipe *recipe)
 {
 	return recipe->values >= VALUES_QUOTIENT;
 }

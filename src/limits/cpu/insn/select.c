@@ -28,9 +28,9 @@ static const struct alias conditions[] = {
 };
 static const struct alias mnemonics[] = { { "sal", "shl" }, { "movabs", "mov" } };
 
-struct selection select_marked(const struct catalogue *catalogue, const bool *chosen)
+struct insn_selection select_marked(const struct insn_catalogue *catalogue, const bool *chosen)
 {
-	struct selection selection = { 0 };
+	struct insn_selection selection = { 0 };
 
 	for (size_t i = 0; i < catalogue->count; i++)
 		if (catalogue->forms[i].supported && (!chosen || chosen[i]))
@@ -38,27 +38,27 @@ struct selection select_marked(const struct catalogue *catalogue, const bool *ch
 	return selection;
 }
 
-struct selection select_all(const struct catalogue *catalogue)
+struct insn_selection select_all(const struct insn_catalogue *catalogue)
 {
 	return select_marked(catalogue, NULL);
 }
 
 /* The name of an address holds brackets and a star of its own. */
-static bool matches(const char *pattern, const struct form *form)
+static bool matches(const char *pattern, const struct insn_form *form)
 {
 	if (!strchr(pattern, ' '))
 		return fnmatch(pattern, ZydisMnemonicGetString(form->mnemonic), 0) == 0;
 	return text_equal(pattern, form->name) || fnmatch(pattern, form->name, 0) == 0;
 }
 
-struct selection select_common(const struct catalogue *catalogue)
+struct insn_selection select_common(const struct insn_catalogue *catalogue)
 {
-	struct selection selection = { 0 };
+	struct insn_selection selection = { 0 };
 	struct tsv table;
 
 	tsv_open(&table, embedded_insn_common_tsv);
 	for (size_t i = 0; i < catalogue->count; i++) {
-		const struct form *form = &catalogue->forms[i];
+		const struct insn_form *form = &catalogue->forms[i];
 		bool wanted = false;
 
 		if (!form->supported ||
@@ -116,7 +116,8 @@ static char *normalise(const char *typed)
 	return pattern;
 }
 
-static const struct form *first_match(const struct catalogue *catalogue, const char *pattern)
+static const struct insn_form *first_match(const struct insn_catalogue *catalogue,
+					   const char *pattern)
 {
 	for (size_t i = 0; i < catalogue->count; i++)
 		if (matches(pattern, &catalogue->forms[i]))
@@ -132,7 +133,7 @@ static bool is_an_instruction(const char *pattern)
 	return false;
 }
 
-static const char *nearest_mnemonic(const struct catalogue *catalogue, const char *word)
+static const char *nearest_mnemonic(const struct insn_catalogue *catalogue, const char *word)
 {
 	size_t least = NEAR_MISS + 1;
 	const char *nearest = NULL;
@@ -149,10 +150,10 @@ static const char *nearest_mnemonic(const struct catalogue *catalogue, const cha
 	return nearest;
 }
 
-static int explain_no_match(const struct catalogue *catalogue, const char *typed, char *pattern,
-			    struct error *err)
+static int explain_no_match(const struct insn_catalogue *catalogue, const char *typed,
+			    char *pattern, struct error *err)
 {
-	const struct form *form = first_match(catalogue, pattern);
+	const struct insn_form *form = first_match(catalogue, pattern);
 	const char *mnemonic = strsep(&pattern, " ");
 	const char *nearest = nearest_mnemonic(catalogue, mnemonic);
 
@@ -179,7 +180,7 @@ static int explain_no_match(const struct catalogue *catalogue, const char *typed
 			 "no x86 instruction matches '%s'; see `hwassay insn --all --list`", typed);
 }
 
-int select_mark(const struct catalogue *catalogue, const char *pattern, bool *chosen,
+int select_mark(const struct insn_catalogue *catalogue, const char *pattern, bool *chosen,
 		struct error *err)
 {
 	bool found = false;

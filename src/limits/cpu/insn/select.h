@@ -5,17 +5,17 @@
 #include "limits/cpu/insn/enumerate.h"
 
 /* Forms that this CPU has, in the catalogue's order. Release `forms` with free(). */
-struct selection {
-	const struct form **forms;
+struct insn_selection {
+	const struct insn_form **forms;
 	size_t count;
 };
 
-struct selection select_all(const struct catalogue *catalogue);
-struct selection select_common(const struct catalogue *catalogue);
+struct insn_selection select_all(const struct insn_catalogue *catalogue);
+struct insn_selection select_common(const struct insn_catalogue *catalogue);
 
 /* Marks in `chosen`, which has a flag for each form, those that match a shell pattern: a mnemonic,
  * or a whole form if it holds a space. Case, spacing and other names of a condition are free.
  * If it matches none: -ENOTSUP when this CPU lacks the instruction, and otherwise -EINVAL. */
-int select_mark(const struct catalogue *catalogue, const char *pattern, bool *chosen,
+int select_mark(const struct insn_catalogue *catalogue, const char *pattern, bool *chosen,
 		struct error *err);
-struct selection select_marked(const struct catalogue *catalogue, const bool *chosen);
+struct insn_selection select_marked(const struct insn_catalogue *catalogue, const bool *chosen);

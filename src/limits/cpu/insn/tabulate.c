@@ -76,7 +76,7 @@ struct tally {
 	size_t failed;
 };
 
-static struct row *add_form_row(struct table *table, const struct form *form)
+static struct row *add_form_row(struct table *table, const struct insn_form *form)
 {
 	struct row *row = table_add_row(table);
 
@@ -87,7 +87,7 @@ static struct row *add_form_row(struct table *table, const struct form *form)
 	return row;
 }
 
-void tabulate_forms(const struct selection *selection, struct document *document)
+void tabulate_forms(const struct insn_selection *selection, struct document *document)
 {
 	struct table *table =
 		document_add_table(document, "forms", "Forms that this CPU can be timed on",
@@ -97,13 +97,13 @@ void tabulate_forms(const struct selection *selection, struct document *document
 		add_form_row(table, selection->forms[i]);
 }
 
-static void set_if_clean(struct row *row, const char *column, struct figure figure)
+static void set_if_clean(struct row *row, const char *column, struct insn_figure figure)
 {
 	if (figure.state == FIGURE_CLEAN)
 		row_set_real(row, column, round(figure.cycles * 1000) / 1000);
 }
 
-static void set_figure(struct row *row, const char *column, struct figure figure)
+static void set_figure(struct row *row, const char *column, struct insn_figure figure)
 {
 	set_if_clean(row, column, figure);
 	if (figure.state == FIGURE_CLEAN && figure.cycles > 0)
@@ -117,7 +117,7 @@ static void set_figure(struct row *row, const char *column, struct figure figure
 		row_set_missing(row, column, "Zydis could not encode its loop");
 }
 
-static const char *why_no_latency(const struct form *form, const struct figures *figures)
+static const char *why_no_latency(const struct insn_form *form, const struct insn_figures *figures)
 {
 	if (form_uses_memory(form))
 		return "a form with memory is timed for throughput only";
@@ -126,11 +126,11 @@ static const char *why_no_latency(const struct form *form, const struct figures 
 	return "no latency: its result can't be its own next input";
 }
 
-static void add_figures_row(struct table *table, const struct loop *loops, size_t count,
+static void add_figures_row(struct table *table, const struct insn_loop *loops, size_t count,
 			    struct tally *tally)
 {
-	const struct form *form = loops[0].plan.form;
-	struct figures figures = figures_derive(loops, count);
+	const struct insn_form *form = loops[0].plan.form;
+	struct insn_figures figures = figures_derive(loops, count);
 	struct row *row = add_form_row(table, form);
 	enum figure_state states[] = { figures.latency.state, figures.rthroughput.state,
 				       figures.round_trip.state };
@@ -149,7 +149,7 @@ static void add_figures_row(struct table *table, const struct loop *loops, size_
 	for (size_t i = 0; i < ARRAY_LENGTH(states); i++)
 		worst = states[i] > worst ? states[i] : worst;
 	for (size_t i = 0; worst == FIGURE_CLEAN && i < count; i++)
-		rough |= loops[i].pace.rough;
+		rough |= loops[i].timed.pace.rough;
 	if (worst == FIGURE_DISTURBED || rough)
 		text_append(&figures.remark, "%s%s", figures.remark ? "; " : "",
 			    rough ? "few samples" : "disturbed");
@@ -162,14 +162,14 @@ static void add_figures_row(struct table *table, const struct loop *loops, size_
 	tally->failed += worst == FIGURE_FAILED;
 }
 
-static double median_hertz(const struct loops *loops)
+static double median_hertz(const struct insn_loops *loops)
 {
 	double *values = memory_alloc(loops->count, sizeof(*values)), median;
 	size_t count = 0;
 
 	for (size_t i = 0; i < loops->count; i++)
-		if (loops->items[i].pace.hertz > 0)
-			values[count++] = loops->items[i].pace.hertz;
+		if (loops->items[i].timed.pace.hertz > 0)
+			values[count++] = loops->items[i].timed.pace.hertz;
 	median = statistics_median(values, count);
 	free(values);
 	return median;
@@ -208,7 +208,7 @@ static void summarise(const struct tally *tally, const char *core, double hertz,
 			tally->failed, tally->forms);
 }
 
-void tabulate_figures(const struct loops *loops, const char *core, struct document *document)
+void tabulate_figures(const struct insn_loops *loops, const char *core, struct document *document)
 {
 	struct table *table =
 		document_add_table(document, "instructions",

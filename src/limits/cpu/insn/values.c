@@ -35,7 +35,7 @@ static uint64_t repeat(uint64_t element, unsigned bits)
 /* The dividend is chosen so that quotient and remainder are its own two halves, and a chain of
  * divisions needs no other instruction: d*q + r = r*2^n + q holds for q = (2^n-1)/3, r = (d-1)/3.
  */
-static void choose_division(unsigned bits, bool fast, struct values *values)
+static void choose_division(unsigned bits, bool fast, struct insn_values *values)
 {
 	uint64_t ones = UINT64_MAX >> (64 - bits);
 	uint64_t divisor = fast ? 1 : ones >> 1;
@@ -43,20 +43,20 @@ static void choose_division(unsigned bits, bool fast, struct values *values)
 	uint64_t remainder = (divisor - 1) / 3;
 
 	values->constant = divisor;
-	values->hidden[GPR_AX] = bits == 8 ? remainder << 8 | quotient : quotient;
-	values->hidden[GPR_DX] = remainder;
+	values->hidden[RAX] = bits == 8 ? remainder << 8 | quotient : quotient;
+	values->hidden[RDX] = remainder;
 }
 
-static unsigned last_operand_bits(const struct form *form)
+static unsigned last_operand_bits(const struct insn_form *form)
 {
 	const struct form_operand *last = &form->operands[form->operand_count - 1];
 
 	return last->shape <= SHAPE_R64 ? 8U << last->shape : last->bits;
 }
 
-struct values values_choose(const struct form *form, bool fast)
+struct insn_values values_choose(const struct insn_form *form, bool fast)
 {
-	struct values values = {
+	struct insn_values values = {
 		.working = USUAL_WORKING,
 		.constant = USUAL_CONSTANT,
 		.hidden = { USUAL_WORKING, SHIFT_COUNT, USUAL_WORKING, USUAL_WORKING },
@@ -88,9 +88,9 @@ static void fill(uint8_t *bytes, size_t size_bytes, uint64_t pattern)
 		memcpy(bytes + at, &pattern, sizeof(pattern));
 }
 
-void values_fill(const struct form *form, bool fast, struct values_block *block)
+void values_fill(const struct insn_form *form, bool fast, struct values_block *block)
 {
-	struct values values = values_choose(form, fast);
+	struct insn_values values = values_choose(form, fast);
 	bool is_integer =
 		form->recipe->values == VALUES_QUOTIENT || form->recipe->values == VALUES_BIT_MASK;
 

@@ -7,10 +7,10 @@
 #define VALUES_MEMORY_BYTES 4096
 
 /* The last source of a form is `constant`; the other operands start as `working`. */
-struct values {
+struct insn_values {
 	uint64_t working;
 	uint64_t constant;
-	uint64_t hidden[GPR_BX + 1];
+	uint64_t hidden[RBX + 1];
 	uint64_t vector_working; /* repeated to fill the register */
 	uint64_t vector_constant;
 };
@@ -25,5 +25,5 @@ struct values_block {
 } __attribute__((aligned(VALUES_MEMORY_BYTES)));
 
 /* `fast` picks the values on which an instruction that depends on them finishes soonest. */
-struct values values_choose(const struct form *form, bool fast);
-void values_fill(const struct form *form, bool fast, struct values_block *block);
+struct insn_values values_choose(const struct insn_form *form, bool fast);
+void values_fill(const struct insn_form *form, bool fast, struct values_block *block);

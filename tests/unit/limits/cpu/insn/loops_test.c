@@ -7,10 +7,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "limits/cpu/insn/loops.h"
 #include "limits/cpu/insn/policy.h"
-#include "limits/cpu/insn/schedule.h"
 
-static struct catalogue catalogue;
+static struct insn_catalogue catalogue;
 
 static int enumerate(void **state)
 {
@@ -26,7 +26,7 @@ static int release(void **state)
 	return 0;
 }
 
-static const struct form *form_named(const char *name)
+static const struct insn_form *form_named(const char *name)
 {
 	for (size_t i = 0; i < catalogue.count; i++)
 		if (text_equal(catalogue.forms[i].name, name))
@@ -35,23 +35,23 @@ static const struct form *form_named(const char *name)
 	abort();
 }
 
-static struct loops loops_of(const struct form *form)
+static struct insn_loops loops_of(const struct insn_form *form)
 {
-	struct loops loops;
+	struct insn_loops loops;
 
-	loops_build(&(struct selection){ &form, 1 }, &loops);
+	loops_build(&(struct insn_selection){ &form, 1 }, &loops);
 	return loops;
 }
 
 /* The uses of the form in one period of a loop. Returns how many there are. */
-static size_t decode_uses(const struct loops *loops, const struct loop *loop,
+static size_t decode_uses(const struct insn_loops *loops, const struct insn_loop *loop,
 			  struct x86_instruction *uses)
 {
 	const uint8_t *code = loops->code.bytes + loop->body;
 	size_t count = 0;
 
 	for (size_t at = 0; at < loop->period_bytes;) {
-		struct form found;
+		struct insn_form found;
 
 		assert_true(x86_decode(code + at, loop->period_bytes - at, &uses[count]));
 		assert_true(policy_allows(&uses[count]));
@@ -107,15 +107,15 @@ static void every_loop_holds_its_own_form(void **state)
 	(void)state;
 	assert_true(catalogue.count > 6000);
 	for (size_t i = 0; i < catalogue.count; i++) {
-		const struct form *form = &catalogue.forms[i];
-		struct loops loops = loops_of(form);
+		const struct insn_form *form = &catalogue.forms[i];
+		struct insn_loops loops = loops_of(form);
 
-		for (const struct loop *loop = loops.items; loop < loops.items + loops.count;
+		for (const struct insn_loop *loop = loops.items; loop < loops.items + loops.count;
 		     loop++) {
 			if (loop->unencodable)
 				fail_msg("a loop of '%s' can't be encoded", form->name);
 			if (!form_has_shape(form, SHAPE_ADDRESS) &&
-			    decode_uses(&loops, loop, uses) * loop->periods != loop->uses)
+			    decode_uses(&loops, loop, uses) * loop->periods != loop->timed.uses)
 				fail_msg("a loop of '%s' holds another form", form->name);
 		}
 		loops_release(&loops);
@@ -124,12 +124,12 @@ static void every_loop_holds_its_own_form(void **state)
 
 static void each_source_gets_a_chain_of_its_own(void **state)
 {
-	struct loops loops = loops_of(form_named("vfmadd231pd ymm, ymm, ymm"));
+	struct insn_loops loops = loops_of(form_named("vfmadd231pd ymm, ymm, ymm"));
 	struct x86_instruction uses[64];
 	unsigned chained = 0;
 
 	(void)state;
-	for (const struct loop *loop = loops.items; loop < loops.items + loops.count; loop++) {
+	for (const struct insn_loop *loop = loops.items; loop < loops.items + loops.count; loop++) {
 		size_t count = decode_uses(&loops, loop, uses);
 
 		if (loop->plan.kind != BODY_CHAIN)
@@ -148,7 +148,7 @@ static void each_source_gets_a_chain_of_its_own(void **state)
 
 static void independent_uses_share_only_constants(void **state)
 {
-	struct loops loops = loops_of(form_named("vaddpd ymm, ymm, ymm"));
+	struct insn_loops loops = loops_of(form_named("vaddpd ymm, ymm, ymm"));
 	struct x86_instruction uses[64];
 	size_t count = decode_uses(&loops, &loops.items[loops.count - 1], uses);
 
@@ -166,27 +166,27 @@ static void a_division_reproduces_its_dividend(void **state)
 {
 	(void)state;
 	for (int fast = 0; fast < 2; fast++) {
-		struct values values = values_choose(form_named("idiv r64"), fast);
-		__int128 dividend = (__int128)values.hidden[GPR_DX] << 64 | values.hidden[GPR_AX];
+		struct insn_values values = values_choose(form_named("idiv r64"), fast);
+		__int128 dividend = (__int128)values.hidden[RDX] << 64 | values.hidden[RAX];
 
-		assert_int_equal(dividend / (int64_t)values.constant, values.hidden[GPR_AX]);
-		assert_int_equal(dividend % (int64_t)values.constant, values.hidden[GPR_DX]);
+		assert_int_equal(dividend / (int64_t)values.constant, values.hidden[RAX]);
+		assert_int_equal(dividend % (int64_t)values.constant, values.hidden[RDX]);
 	}
 }
 
 static void a_fault_costs_only_its_own_loop(void **state)
 {
-	struct loops loops = loops_of(form_named("add r64, r64"));
+	struct insn_loops loops = loops_of(form_named("add r64, r64"));
 	unsigned cpu = sched_getcpu();
-	struct schedule_plan plan = { .cpus = &(struct cpu_list){ &cpu, 1 }, .seconds = 1e-3 };
+	struct code_timing_plan plan = { .cpus = &(struct cpu_list){ &cpu, 1 }, .seconds = 1e-3 };
 	struct error err;
 
 	(void)state;
 	memcpy(loops.code.bytes + loops.items[1].body, (uint8_t[]){ 0x0f, 0x0b }, 2); /* ud2 */
-	assert_int_equal(schedule_measure(&loops, &plan, &err), 0);
+	assert_int_equal(loops_measure(&loops, plan, &err), 0);
 	for (size_t i = 0; i < loops.count; i++) {
-		assert_int_equal(loops.items[i].signal, i == 1 ? SIGILL : 0);
-		assert_int_equal(loops.items[i].pace.cycles > 0, i != 1);
+		assert_int_equal(loops.items[i].timed.signal, i == 1 ? SIGILL : 0);
+		assert_int_equal(loops.items[i].timed.pace.cycles > 0, i != 1);
 	}
 	loops_release(&loops);
 }

@@ -14,7 +14,7 @@
 #define ROW_OF(name, ...) \
 	row_of(name, (double[]){ __VA_ARGS__ }, sizeof((double[]){ __VA_ARGS__ }) / sizeof(double))
 
-static struct catalogue catalogue;
+static struct insn_catalogue catalogue;
 static struct document *document;
 
 static int enumerate(void **state)
@@ -34,17 +34,17 @@ static int release(void **state)
 
 static const struct row *row_of(const char *name, const double *cycles, size_t count)
 {
-	const struct form *form = catalogue.forms;
-	struct loops loops;
+	const struct insn_form *form = catalogue.forms;
+	struct insn_loops loops;
 
 	while (!text_equal(form->name, name))
 		assert_true(++form < catalogue.forms + catalogue.count);
-	loops_build(&(struct selection){ &form, 1 }, &loops);
+	loops_build(&(struct insn_selection){ &form, 1 }, &loops);
 	assert_int_equal(loops.count, count);
 	for (size_t i = 0; i < count; i++) {
-		loops.items[i].pace = (struct pace){ .cycles = fabs(cycles[i]),
-						     .disturbed = cycles[i] == DISTURBED };
-		loops.items[i].signal = cycles[i] == FAULTED ? SIGILL : 0;
+		loops.items[i].timed.pace = (struct pace){ .cycles = fabs(cycles[i]),
+							   .disturbed = cycles[i] == DISTURBED };
+		loops.items[i].timed.signal = cycles[i] == FAULTED ? SIGILL : 0;
 	}
 	document_free(document);
 	document = document_new(NULL);

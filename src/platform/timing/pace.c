@@ -1,4 +1,4 @@
-#include "limits/cpu/insn/pace.h"
+#include "platform/timing/pace.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* The samples are made up. */
 #include "support/unit.h"
 
-#include "limits/cpu/insn/pace.h"
+#include "platform/timing/pace.h"
 
 #define QUIET_CANARY 0.1
 

@@ -1,4 +1,4 @@
-#include "limits/cpu/insn/assembler.h"
+#include "platform/x86/assembler.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ static uint8_t *reserve(struct assembler *out, size_t size)
 	return out->bytes + out->size;
 }
 
-static void encode(struct assembler *out, const ZydisEncoderRequest *request)
+void assembler_add_request(struct assembler *out, const ZydisEncoderRequest *request)
 {
 	ZyanUSize size = ZYDIS_MAX_INSTRUCTION_LENGTH;
 
@@ -34,22 +34,26 @@ void assembler_add(struct assembler *out, ZydisMnemonic mnemonic,
 
 	for (size_t i = 0; i < count; i++)
 		request.operands[i] = operands[i];
-	encode(out, &request);
-}
-
-void assembler_add_form(struct assembler *out, const struct form *form,
-			const struct form_choice *choice)
-{
-	ZydisEncoderRequest request;
-
-	form_request(form, choice, &request);
-	encode(out, &request);
+	assembler_add_request(out, &request);
 }
 
 void assembler_add_bytes(struct assembler *out, const void *bytes, size_t size)
 {
 	memcpy(reserve(out, size), bytes, size);
 	out->size += size;
+}
+
+/* Written by hand, so that its size is known before its distance. */
+void assembler_add_branch(struct assembler *out, enum x86_condition condition, int64_t target)
+{
+	int32_t distance;
+
+	if (condition == X86_ALWAYS)
+		assembler_add_bytes(out, (uint8_t[]){ 0xe9 }, 1);
+	else
+		assembler_add_bytes(out, (uint8_t[]){ 0x0f, 0x80 | condition }, 2);
+	distance = (int32_t)(target - (int64_t)(out->size + sizeof(distance)));
+	assembler_add_bytes(out, &distance, sizeof(distance));
 }
 
 void assembler_repeat(struct assembler *out, size_t offset, size_t size)
@@ -67,17 +71,24 @@ void assembler_align(struct assembler *out, size_t alignment)
 void assembler_set_gpr(struct assembler *out, unsigned number, uint64_t value)
 {
 	if (value <= UINT32_MAX)
-		ASSEMBLE(out, MOV, assembler_register(SHAPE_R32, number),
+		ASSEMBLE(out, MOV, assembler_register(ZYDIS_REGCLASS_GPR32, number),
 			 assembler_immediate((int32_t)value));
 	else
-		ASSEMBLE(out, MOV, assembler_register(SHAPE_R64, number),
-			 assembler_immediate(value));
+		ASSEMBLE(out, MOV, assembler_gpr(number), assembler_immediate(value));
 }
 
-ZydisEncoderOperand assembler_register(enum form_shape shape, unsigned number)
+ZydisEncoderOperand assembler_register(ZydisRegisterClass class, unsigned number)
 {
+	/* Zydis numbers ah, ch, dh and bh between bl and spl. */
+	if (class == ZYDIS_REGCLASS_GPR8 && number >= RSP)
+		number += 4;
 	return (ZydisEncoderOperand){ .type = ZYDIS_OPERAND_TYPE_REGISTER,
-				      .reg.value = form_register(shape, number) };
+				      .reg.value = ZydisRegisterEncode(class, number) };
+}
+
+ZydisEncoderOperand assembler_gpr(enum x86_gpr number)
+{
+	return assembler_register(ZYDIS_REGCLASS_GPR64, number);
 }
 
 ZydisEncoderOperand assembler_immediate(int64_t value)
@@ -85,11 +96,11 @@ ZydisEncoderOperand assembler_immediate(int64_t value)
 	return (ZydisEncoderOperand){ .type = ZYDIS_OPERAND_TYPE_IMMEDIATE, .imm.s = value };
 }
 
-ZydisEncoderOperand assembler_at_rsi(size_t displacement, unsigned size_bytes)
+ZydisEncoderOperand assembler_at(enum x86_gpr base, int64_t displacement, unsigned size_bytes)
 {
 	return (ZydisEncoderOperand){
 		.type = ZYDIS_OPERAND_TYPE_MEMORY,
-		.mem = { .base = ZYDIS_REGISTER_RSI,
+		.mem = { .base = assembler_gpr(base).reg.value,
 			 .displacement = displacement,
 			 .size = size_bytes },
 	};

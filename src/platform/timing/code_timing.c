@@ -1,17 +1,18 @@
-#include "limits/cpu/insn/schedule.h"
+#include "platform/timing/code_timing.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "limits/cpu/insn/visit.h"
+#include "platform/timing/visit.h"
 
 #define FEW_LOOPS 200	  /* those that never come clean must not hold up the rest */
 #define DISTURBED_KEPT 24 /* for the estimate that goes with "disturbed" */
 
 struct rounds {
-	struct loops *loops;
+	struct code_timing_loop **loops;
+	size_t loop_count;
 	struct visitor visitor;
 	struct timing_series *series; /* for each loop */
 	size_t *pending;
@@ -21,25 +22,20 @@ struct rounds {
 /* Wide instructions lower some cores' clocks, and each change of clock spoils a sample. */
 static int narrowest_first(const void *a, const void *b, void *context)
 {
-	const struct loop *loops = context;
+	struct code_timing_loop *const *loops = context;
 	size_t left = *(const size_t *)a, right = *(const size_t *)b;
 
-	return (int)form_widest(loops[left].plan.form) - (int)form_widest(loops[right].plan.form) ?:
-		       (left > right) - (left < right);
-}
-
-static bool can_run(const struct loop *loop)
-{
-	return !loop->signal && !loop->unencodable;
+	return (int)loops[left]->width - (int)loops[right]->width ?:
+								    (left > right) - (left < right);
 }
 
 static void choose_pending(struct rounds *rounds, size_t wanted_samples)
 {
 	rounds->pending_count = 0;
-	for (size_t i = 0; i < rounds->loops->count; i++) {
-		const struct loop *loop = &rounds->loops->items[i];
+	for (size_t i = 0; i < rounds->loop_count; i++) {
+		const struct code_timing_loop *loop = rounds->loops[i];
 
-		if (can_run(loop) && !loop->pace.settled && loop->pace.clean_count < wanted_samples)
+		if (!loop->signal && !loop->pace.settled && loop->pace.clean_count < wanted_samples)
 			rounds->pending[rounds->pending_count++] = i;
 	}
 }
@@ -48,15 +44,15 @@ static void choose_pending(struct rounds *rounds, size_t wanted_samples)
  * scarce, so they go to the loops that have had the fewest. */
 static void find_pending(struct rounds *rounds)
 {
-	for (size_t i = 0; i < rounds->loops->count; i++)
-		rounds->loops->items[i].pace =
+	for (size_t i = 0; i < rounds->loop_count; i++)
+		rounds->loops[i]->pace =
 			pace_find(&rounds->series[i], &rounds->visitor.batch->clock);
 	rounds->pending_count = 0;
 	for (size_t wanted = VISIT_SAMPLES;
 	     rounds->pending_count <= FEW_LOOPS && wanted < 2 * PACE_MOST_SAMPLES; wanted *= 2)
 		choose_pending(rounds, wanted);
 	qsort_r(rounds->pending, rounds->pending_count, sizeof(*rounds->pending), narrowest_first,
-		rounds->loops->items);
+		rounds->loops);
 }
 
 static void keep_samples(struct rounds *rounds, const struct visit *visit)
@@ -64,7 +60,7 @@ static void keep_samples(struct rounds *rounds, const struct visit *visit)
 	struct timing_series *series = &rounds->series[visit->loop];
 	double quiet = core_clock_quiet_canary(&rounds->visitor.batch->clock);
 
-	rounds->loops->items[visit->loop].repeats = visit->repeats;
+	rounds->loops[visit->loop]->repeats = visit->repeats;
 	for (size_t i = 0; i < VISIT_SAMPLES; i++) {
 		const struct timing_sample *sample = &visit->samples[i];
 
@@ -86,8 +82,7 @@ static int run_batch(struct rounds *rounds, size_t *next, struct error *err)
 		size_t loop = rounds->pending[*next + batch->count];
 
 		batch->visits[batch->count] =
-			(struct visit){ .loop = loop,
-					.repeats = rounds->loops->items[loop].repeats };
+			(struct visit){ .loop = loop, .repeats = rounds->loops[loop]->repeats };
 	}
 	rc = visitor_run(&rounds->visitor, &signal, err);
 	if (rc < 0)
@@ -96,7 +91,7 @@ static int run_batch(struct rounds *rounds, size_t *next, struct error *err)
 		keep_samples(rounds, &batch->visits[i]);
 	*next += batch->done;
 	if (batch->done < batch->count)
-		rounds->loops->items[rounds->pending[(*next)++]].signal = signal;
+		rounds->loops[rounds->pending[(*next)++]]->signal = signal;
 	return 0;
 }
 
@@ -121,19 +116,20 @@ static int run_rounds(struct rounds *rounds, double seconds, struct error *err)
 	return rc;
 }
 
-int schedule_measure(struct loops *loops, const struct schedule_plan *plan, struct error *err)
+int code_timing_measure(const struct code_timing_plan *plan, struct error *err)
 {
 	struct rounds rounds = {
-		.loops = loops,
-		.series = memory_alloc(loops->count, sizeof(*rounds.series)),
-		.pending = memory_alloc(loops->count, sizeof(*rounds.pending)),
+		.loops = plan->loops,
+		.loop_count = plan->loop_count,
+		.series = memory_alloc(plan->loop_count, sizeof(*rounds.series)),
+		.pending = memory_alloc(plan->loop_count, sizeof(*rounds.pending)),
 	};
-	int rc = visitor_open(&rounds.visitor, loops, plan->cpus, &plan->uarch, err);
+	int rc = visitor_open(&rounds.visitor, plan, err);
 
 	if (rc == 0)
 		rc = run_rounds(&rounds, plan->seconds, err);
 	visitor_close(&rounds.visitor);
-	for (size_t i = 0; i < loops->count; i++)
+	for (size_t i = 0; i < plan->loop_count; i++)
 		timing_series_release(&rounds.series[i]);
 	free(rounds.series);
 	free(rounds.pending);

@@ -1,4 +1,4 @@
-#include "limits/cpu/insn/visit.h"
+#include "platform/timing/visit.h"
 
 #include <errno.h>
 #include <math.h>
@@ -17,19 +17,20 @@
 #define SETTLING_SAMPLES 8
 #define DISTURBED_VISITS_TO_MOVE 8
 #define TIMEOUT_SECONDS 120
+#define DATA_ALIGNMENT 4096
 #define LOAD_LOOPS 200
 #define LOAD_TOLERANCE 1.4
 
 struct call {
-	loop_function *function;
-	struct values_block *block;
+	code_timing_function *function;
+	void *data;
 };
 
 static void run_loop(void *context, uint64_t repeats)
 {
 	const struct call *call = context;
 
-	call->function(repeats, call->block);
+	call->function(repeats, call->data);
 }
 
 static double time_loop(struct call *call, uint64_t repeats)
@@ -42,7 +43,7 @@ static double time_loop(struct call *call, uint64_t repeats)
 
 /* A sibling that is stalled leaves the front end to the NOPs of the canary, but can still hold the
  * scheduler and L1: loads on Skylake then take a steady 1.6 cycles. */
-static double seconds_per_load(const struct values_block *block)
+static double seconds_per_load(const void *data)
 {
 	uint64_t start = core_clock_ticks();
 
@@ -55,37 +56,27 @@ static double seconds_per_load(const struct values_block *block)
 			 ".endr\n"
 			 "dec %0\njnz 1b"
 			 : "+r"(loops)
-			 : "r"(block->memory)
+			 : "r"(data)
 			 : "rax", "cc");
 #else
-	(void)block;
+	(void)data;
 #endif
 	return core_clock_seconds_since(start) / (16 * LOAD_LOOPS);
 }
 
-static enum cpu_width width_of(const struct form *form)
-{
-	enum form_shape shape = form_widest(form);
-
-	return shape == SHAPE_ZMM ? CPU_WIDTH_512 :
-	       shape == SHAPE_YMM ? CPU_WIDTH_256 :
-				    CPU_WIDTH_128;
-}
-
 /* Returns whether any sample looks clean. */
-static bool make_visit(const struct visitor *visitor, struct visit *visit,
-		       struct values_block *block, struct fma_hold *hold)
+static bool make_visit(const struct visitor *visitor, struct visit *visit, void *data,
+		       struct fma_hold *hold)
 {
-	const struct loop *loop = &visitor->loops->items[visit->loop];
-	struct call call = { (loop_function *)(visitor->code + loop->entry), block };
+	const struct code_timing_loop *loop = visitor->plan->loops[visit->loop];
+	struct call call = { (code_timing_function *)(visitor->code + loop->entry), data };
 	struct core_clock *clock = &visitor->batch->clock;
-	enum cpu_width width = width_of(loop->plan.form);
 	double set_up_seconds = INFINITY;
 	bool clean = false;
 
-	values_fill(loop->plan.form, loop->plan.fast_values, block);
+	visitor->plan->fill_data(loop->subject, data);
 	run_loop(&call, 1);
-	fma_units_hold(hold, width);
+	fma_units_hold(hold, loop->width);
 	if (!visit->repeats)
 		visit->repeats = timing_repeats_for(&(struct timing_work){ run_loop, &call },
 						    SAMPLE_SECONDS);
@@ -96,12 +87,12 @@ static bool make_visit(const struct visitor *visitor, struct visit *visit,
 		struct timing_sample *sample = &visit->samples[i];
 		double seconds, load_seconds;
 
-		fma_units_hold(hold, width);
+		fma_units_hold(hold, loop->width);
 		*sample = timing_open(clock);
 		run_loop(&call, visit->repeats / 8 + 1); /* wide units doze off during the ruler */
 		seconds = time_loop(&call, visit->repeats) - set_up_seconds;
 		core_clock_canary_seconds(); /* a long loop has pushed it out of the front end */
-		load_seconds = seconds_per_load(block);
+		load_seconds = seconds_per_load(data);
 		timing_close(clock, sample, seconds / (double)(visit->repeats * loop->uses));
 		sample->interrupted |= load_seconds * sample->hertz > visitor->most_load_cycles;
 		clean |= !sample->interrupted &&
@@ -113,9 +104,10 @@ static bool make_visit(const struct visitor *visitor, struct visit *visit,
 /* Moves to the CPU whose turn it is, and lets its clock rise. */
 static void settle(const struct visitor *visitor)
 {
+	const struct cpu_list *cpus = visitor->plan->cpus;
 	struct visit_batch *batch = visitor->batch;
 
-	topology_pin(visitor->cpus->ids[batch->cpu_turn % visitor->cpus->count]);
+	topology_pin(cpus->ids[batch->cpu_turn % cpus->count]);
 	for (int i = 0; i < SETTLING_SAMPLES; i++) {
 		struct timing_sample sample = timing_open(&batch->clock);
 
@@ -126,7 +118,7 @@ static void settle(const struct visitor *visitor)
 static int run_batch(void *context, int out_fd)
 {
 	static const int faults[] = { SIGILL, SIGFPE, SIGSEGV, SIGBUS };
-	static struct values_block block;
+	static uint8_t data[CODE_TIMING_DATA_BYTES] __attribute__((aligned(DATA_ALIGNMENT)));
 	const struct visitor *visitor = context;
 	struct visit_batch *batch = visitor->batch;
 	struct fma_hold hold = { 0 };
@@ -141,7 +133,7 @@ static int run_batch(void *context, int out_fd)
 #endif
 	settle(visitor);
 	for (; batch->done < batch->count; batch->done++) {
-		disturbed = make_visit(visitor, &batch->visits[batch->done], &block, &hold) ?
+		disturbed = make_visit(visitor, &batch->visits[batch->done], data, &hold) ?
 				    0 :
 				    disturbed + 1;
 		if (disturbed == DISTURBED_VISITS_TO_MOVE || disturbed == batch->count) {
@@ -174,15 +166,14 @@ int visitor_run(struct visitor *visitor, int *signal, struct error *err)
 			 job.timed_out ? "got no time on its CPU" : "was ended from outside");
 }
 
-int visitor_open(struct visitor *visitor, const struct loops *loops, const struct cpu_list *cpus,
-		 const struct cpu_uarch *uarch, struct error *err)
+int visitor_open(struct visitor *visitor, const struct code_timing_plan *plan, struct error *err)
 {
+	const struct cpu_uarch *uarch = &plan->uarch;
 	const int writable = PROT_READ | PROT_WRITE;
-	size_t size = loops->code.size;
+	size_t size = plan->code_bytes;
 
 	*visitor = (struct visitor){
-		.loops = loops,
-		.cpus = cpus,
+		.plan = plan,
 		/* A third port is not counted on: it takes a lucky pattern of addresses. */
 		.most_load_cycles = LOAD_TOLERANCE / (uarch->loads[CPU_WIDTH_128] >= 2 ? 2 : 1),
 		.batch = mmap(NULL, sizeof(*visitor->batch), writable, MAP_SHARED | MAP_ANONYMOUS,
@@ -191,7 +182,7 @@ int visitor_open(struct visitor *visitor, const struct loops *loops, const struc
 	};
 	if (visitor->batch == MAP_FAILED || visitor->code == MAP_FAILED)
 		return error_set(err, ENOMEM, "no memory for %zu bytes of loops", size);
-	memcpy(visitor->code, loops->code.bytes, size);
+	memcpy(visitor->code, plan->code, size);
 	if (mprotect(visitor->code, size, PROT_READ | PROT_EXEC) < 0)
 		return error_set(err, ENOTSUP, "this system forbids running generated code: %s",
 				 strerror(errno));
@@ -204,5 +195,5 @@ void visitor_close(struct visitor *visitor)
 	if (visitor->batch != MAP_FAILED)
 		munmap(visitor->batch, sizeof(*visitor->batch));
 	if (visitor->code != MAP_FAILED)
-		munmap(visitor->code, visitor->loops->code.size);
+		munmap(visitor->code, visitor->plan->code_bytes);
 }

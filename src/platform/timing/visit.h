@@ -1,17 +1,15 @@
 /* Runs generated loops, in a child process so that a fault costs only the loop that raised it. */
 #pragma once
 
-#include "limits/cpu/insn/loops.h"
-#include "platform/host/cpu_model.h"
-#include "platform/host/topology.h"
+#include "platform/timing/code_timing.h"
 
 #define VISIT_SAMPLES 3
 #define VISIT_BATCH 1024
 
 struct visit {
-	size_t loop;
+	size_t loop;				     /* its place in the plan */
 	uint64_t repeats;			     /* 0 to have it found */
-	struct timing_sample samples[VISIT_SAMPLES]; /* each for one use of the form */
+	struct timing_sample samples[VISIT_SAMPLES]; /* each for one use */
 };
 
 /* Shared with the child. */
@@ -24,16 +22,13 @@ struct visit_batch {
 };
 
 struct visitor {
-	const struct loops *loops;
-	const struct cpu_list
-		*cpus; /* of one kind; the child moves on when its core is disturbed */
+	const struct code_timing_plan *plan;
 	struct visit_batch *batch;
 	uint8_t *code;
 	double most_load_cycles; /* on a quiet core */
 };
 
-int visitor_open(struct visitor *visitor, const struct loops *loops, const struct cpu_list *cpus,
-		 const struct cpu_uarch *uarch, struct error *err);
+int visitor_open(struct visitor *visitor, const struct code_timing_plan *plan, struct error *err);
 void visitor_close(struct visitor *visitor);
 
 /* Makes the batch's visits. If `done` stays under `count`, that visit's loop ended the child, with
