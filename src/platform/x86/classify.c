@@ -334,13 +334,6 @@ struct x86_class x86_classify(const struct x86_instruction *instruction)
 	return class;
 }
 
-const char *x86_width_name(enum x86_width width)
-{
-	static const char *const names[] = { "none", "scalar", "128", "256", "512", "amx" };
-
-	return names[width];
-}
-
 const char *x86_extension_name(enum x86_extension extension)
 {
 	static const char *const names[] = {

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "platform/x86/width.h"
+
 struct x86_instruction {
 	ZydisDecodedInstruction info;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -16,16 +18,6 @@ enum x86_kind {
 	X86_KIND_FLOAT,	       /* floating-point arithmetic: the only kind with FLOPs */
 	X86_KIND_SIMD_INTEGER, /* integer arithmetic on vector registers or tiles */
 	X86_KIND_SIMD_MOVE,    /* moves, shuffles, bit logic, comparisons and conversions of them */
-};
-
-enum x86_width {
-	X86_WIDTH_NONE,
-	X86_WIDTH_SCALAR,
-	X86_WIDTH_128,
-	X86_WIDTH_256,
-	X86_WIDTH_512,
-	X86_WIDTH_AMX,
-	X86_WIDTH_COUNT,
 };
 
 enum x86_precision { X86_FP64, X86_FP32, X86_FP16, X86_BF16, X86_X87, X86_PRECISION_COUNT };
@@ -78,6 +70,5 @@ bool x86_decode(const void *code, size_t size_bytes, struct x86_instruction *ins
 
 struct x86_class x86_classify(const struct x86_instruction *instruction);
 
-/* As documents spell them: "256", "fp64", "AVX-512". */
-const char *x86_width_name(enum x86_width width);
+/* As documents spell it: "AVX-512". */
 const char *x86_extension_name(enum x86_extension extension);

@@ -20,6 +20,14 @@ static const struct {
 	{ "libze_loader.so", "Level Zero" },
 };
 
+static const enum counts_piece_kind piece_kinds[] = {
+	[SITE_PLAIN] = COUNTS_PLAIN,
+	[SITE_JUMP] = COUNTS_JUMP,
+	[SITE_CONDITIONAL] = COUNTS_CONDITIONAL,
+	[SITE_NOT_TAKEN] = COUNTS_NOT_TAKEN,
+	[SITE_ELEMENTS] = COUNTS_ELEMENTS,
+};
+
 /* An image's counters, summed over its threads. */
 struct reading {
 	const struct session_image *image;
@@ -76,14 +84,14 @@ static bool work_of(const struct reading *reading, uint32_t number, const struct
 	return did_something;
 }
 
-static void note_device_runtime(struct harvest *harvest, const char *library)
+static void note_device_runtime(struct counts *counts, const char *library)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(device_runtimes); i++) {
-		const char *known = harvest->device_runtimes;
+		const char *known = counts->device_runtimes;
 
 		if (text_starts_with(library, device_runtimes[i].library) &&
 		    !(known && strstr(known, device_runtimes[i].name)))
-			text_append(&harvest->device_runtimes, "%s%s", known ? ", " : "",
+			text_append(&counts->device_runtimes, "%s%s", known ? ", " : "",
 				    device_runtimes[i].name);
 	}
 }
@@ -95,21 +103,19 @@ static struct symbol_object *find_object(struct harvest *harvest, const struct s
 	char *path = memory_require(strndup(image->paths + start, IMAGE_PATHS_BYTES - start));
 	struct symbol_object *object;
 
-	if (!harvest->symbols)
-		harvest->symbols = symbols_new();
-	object = symbols_object(harvest->symbols, path);
-	note_device_runtime(harvest, symbols_object_name(object));
+	object = symbols_object(harvest->counts->symbols, path);
+	note_device_runtime(harvest->counts, symbols_object_name(object));
 	free(path);
 	return object;
 }
 
-static struct piece *find_piece(struct harvest *harvest, struct symbol_object *object,
+static struct counts_piece *find_piece(struct harvest *harvest, struct symbol_object *object,
 				const struct session_site *site)
 {
 	struct map *pieces = map_get(&harvest->objects, (uintptr_t)object);
 	uint64_t key = site->offset << 16 | site->size_bytes << 8 | site->kind << 2 |
 		       site->paired << 1 | site->pauses;
-	struct piece *piece;
+	struct counts_piece *piece;
 
 	if (!pieces)
 		map_put(&harvest->objects, (uintptr_t)object,
@@ -117,14 +123,21 @@ static struct piece *find_piece(struct harvest *harvest, struct symbol_object *o
 	piece = map_get(pieces, key);
 	if (!piece) {
 		piece = memory_alloc(1, sizeof(*piece));
-		*piece = (struct piece){ .object = object, .site = *site };
+		*piece = (struct counts_piece){
+			.object = object,
+			.offset = site->offset,
+			.end = site->offset + site->size_bytes,
+			.target = site->offset + site->branch_offset,
+			.kind = piece_kinds[site->kind],
+			.is_paired = site->paired,
+			.pauses = site->pauses,
+		};
 		map_put(pieces, key, piece);
-		*ARRAY_APPEND(harvest->pieces, harvest->piece_count) = piece;
 	}
 	return piece;
 }
 
-static void add_forms(struct harvest *harvest, struct piece *piece,
+static void add_forms(struct harvest *harvest, struct counts_piece *piece,
 		      const struct session_term *terms, size_t count, uint64_t runs)
 {
 	for (size_t i = 0; runs && i < count; i++) {
@@ -152,13 +165,13 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 	const struct session_image_entry *entry = &supervisor->session->images[index];
 	struct reading reading = read_image(supervisor, index);
 	const struct session_image *image = reading.image;
-	struct program_work program = { entry->number, entry->pid,
+	struct counts_program program = { entry->number, entry->pid,
 					.threads = image->threads_started };
 
 	for (uint32_t number = 1; number < reading.site_count; number++) {
 		struct session_site site = image->sites[number];
 		struct quantities work;
-		struct piece *piece;
+		struct counts_piece *piece;
 
 		harvest->damaged |= !is_sound(&site);
 		if (!is_sound(&site) || !work_of(&reading, number, &site, &work))
@@ -175,7 +188,7 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 	quantities_add(&harvest->total, &program.work);
 	if (program.work.of[QUANTITY_INSTRUCTIONS]) {
 		program.path = memory_require(strndup(image->program, sizeof(image->program)));
-		*ARRAY_APPEND(harvest->programs, harvest->program_count) = program;
+		*ARRAY_APPEND(harvest->counts->programs, harvest->counts->program_count) = program;
 	}
 	free(reading.runs);
 	free(objects);
@@ -233,38 +246,79 @@ void harvest_finished(struct harvest *harvest, const struct supervisor *supervis
 	}
 }
 
-static int by_place(const void *a, const void *b)
-{
-	const struct piece *first = *(const struct piece *const *)a;
-	const struct piece *second = *(const struct piece *const *)b;
-
-	if (first->object != second->object)
-		return (uintptr_t)first->object < (uintptr_t)second->object ? -1 : 1;
-	return (first->site.offset > second->site.offset) -
-	       (first->site.offset < second->site.offset);
-}
-
 static int by_number(const void *a, const void *b)
 {
-	uint32_t first = ((const struct program_work *)a)->number;
-	uint32_t second = ((const struct program_work *)b)->number;
+	uint32_t first = ((const struct counts_program *)a)->number;
+	uint32_t second = ((const struct counts_program *)b)->number;
 
 	return (first > second) - (first < second);
 }
 
+static void deliver_pieces(const struct harvest *harvest, struct counts *counts)
+{
+	const struct map_slot *object;
+	const struct map_slot *piece;
+
+	for (size_t i = 0; (object = map_next(&harvest->objects, &i));)
+		for (size_t j = 0; (piece = map_next(object->value, &j));)
+			*ARRAY_APPEND(counts->pieces, counts->piece_count) =
+				*(const struct counts_piece *)piece->value;
+}
+
+static void deliver_forms(const struct harvest *harvest, struct counts *counts)
+{
+	const struct map_slot *slot;
+
+	for (size_t cursor = 0; (slot = map_next(&harvest->forms, &cursor));)
+		*ARRAY_APPEND(counts->forms, counts->form_count) = (struct counts_form){
+			.mnemonic = ZydisMnemonicGetString(term_form_mnemonic(slot->key)),
+			.extension = x86_extension_name(term_form_extension(slot->key)),
+			.width = term_form_width(slot->key),
+			.runs = *(const uint64_t *)slot->value,
+		};
+}
+
+static void deliver_uncounted(const struct session *session, struct counts *counts)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(session->uncounted); i++) {
+		const struct session_notice *notice = &session->uncounted[i];
+
+		if (notice->stands)
+			*ARRAY_APPEND(counts->uncounted, counts->uncounted_count) =
+				text_format("%.*s", (int)sizeof(notice->text), notice->text);
+	}
+}
+
+struct counts_model harvest_model(const struct supervisor *supervisor)
+{
+	const struct session_settings *settings = &supervisor->settings;
+	struct counts_model model = { .is_on = settings->models,
+				      .has_l1 = settings->models_l1,
+				      .sample_rate = settings->sample_rate };
+
+	for (size_t level = 0; level < COUNTS_CACHE_LEVELS; level++)
+		model.cache_bytes[level] = settings->caches[level].size_bytes;
+	return model;
+}
+
 void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor)
 {
+	struct counts *counts = harvest->counts;
+
 	for (size_t i = 0; i < supervisor->image_capacity; i++) {
 		if (!is_in_use(supervisor, i))
 			continue;
-		harvest->unfinished += !supervisor->session->images[i].foreign_pids &&
-				       is_running(supervisor, i, task_is_alive);
+		counts->unfinished += !supervisor->session->images[i].foreign_pids &&
+				      is_running(supervisor, i, task_is_alive);
 		take_image(harvest, supervisor, i);
 	}
-	if (!harvest->program_count)
-		return;
-	qsort(harvest->pieces, harvest->piece_count, sizeof(*harvest->pieces), by_place);
-	qsort(harvest->programs, harvest->program_count, sizeof(*harvest->programs), by_number);
+	if (counts->programs)
+		qsort(counts->programs, counts->program_count, sizeof(*counts->programs), by_number);
+	counts->model = harvest_model(supervisor);
+	deliver_pieces(harvest, counts);
+	deliver_forms(harvest, counts);
+	deliver_uncounted(supervisor->session, counts);
+	counts_finish(counts);
 }
 
 struct quantities harvest_peek(const struct harvest *harvest, const struct supervisor *supervisor)
@@ -297,13 +351,6 @@ static void free_pieces(void *pieces)
 
 void harvest_release(struct harvest *harvest)
 {
-	for (size_t i = 0; i < harvest->program_count; i++)
-		free(harvest->programs[i].path);
 	map_clear(&harvest->objects, free_pieces);
 	map_clear(&harvest->forms, free);
-	if (harvest->symbols)
-		symbols_free(harvest->symbols);
-	free(harvest->pieces);
-	free(harvest->programs);
-	free(harvest->device_runtimes);
 }

@@ -2,12 +2,7 @@ if is_x86
   shared_with_runtime = files('launch.c', 'program.c')
   core_sources += shared_with_runtime
   core_sources += files(
-    'figures.c',
-    'functions.c',
     'harvest.c',
-    'loops.c',
-    'mix.c',
-    'programs.c',
     'supervisor.c',
     'translate.c',
   )

@@ -1,4 +1,4 @@
-#include "usage/translate/figures.h"
+#include "usage/counts/figures.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,8 +9,14 @@
 #define DP (OF(DP_SCALAR) | DP_VECTOR)
 #define SP (OF(SP_SCALAR) | SP_VECTOR)
 #define FLOPS (DP | SP | OF(FP16) | OF(BF16) | OF(X87) | OF(AMX_BF16))
+#define SCALAR (OF(DP_SCALAR) | OF(SP_SCALAR) | OF(X87))
 #define DRAM_READ (OF(DRAM_LOADS) | OF(DRAM_ALLOCATES))
 #define DRAM_WRITE (OF(DRAM_WRITE_BACKS) | OF(STREAMED_BYTES))
+
+/* Code is vectorised if whole vectors do this much of its FLOPs or, if it has none, are in this many
+ * of its instructions. The rest of a vector loop is addresses and counting. */
+#define VECTOR_SHARE_OF_FLOPS 0.5
+#define VECTOR_SHARE_OF_INSTRUCTIONS 0.25
 
 enum figure_flag {
 	MAIN = 1 << 0,
@@ -89,9 +95,18 @@ uint64_t figures_flops(const struct quantities *work)
 	return sum_of(work, FLOPS);
 }
 
-uint64_t figures_vector_flops(const struct quantities *work)
+bool figures_are_vectorised(const struct quantities *work, uint64_t vector_instructions)
 {
-	return sum_of(work, FLOPS & ~(OF(DP_SCALAR) | OF(SP_SCALAR) | OF(X87)));
+	double flops = figures_flops(work);
+
+	if (flops)
+		return sum_of(work, FLOPS & ~SCALAR) >= VECTOR_SHARE_OF_FLOPS * flops;
+	return vector_instructions >= VECTOR_SHARE_OF_INSTRUCTIONS * work->of[QUANTITY_INSTRUCTIONS];
+}
+
+uint64_t figures_requested_bytes(const struct quantities *work)
+{
+	return sum_of(work, OF(LOAD_BYTES) | OF(STORE_BYTES));
 }
 
 uint64_t figures_dram_bytes(const struct quantities *work)
@@ -99,12 +114,12 @@ uint64_t figures_dram_bytes(const struct quantities *work)
 	return sum_of(work, DRAM_READ | DRAM_WRITE);
 }
 
-static bool is_given(const struct figure *figure, const struct session_settings *settings,
-		     enum figure_set set)
+static bool is_given(const struct figure *figure, const struct counts_model *model,
+		     enum figures_set set)
 {
 	return (set == FIGURES_ALL || figure->flags & MAIN) &&
-	       (settings->models || !(figure->flags & MODELLED)) &&
-	       (settings->models_l1 || !(figure->flags & NEEDS_L1));
+	       (model->is_on || !(figure->flags & MODELLED)) &&
+	       (model->has_l1 || !(figure->flags & NEEDS_L1));
 }
 
 static enum source source_of(const struct figure *figure)
@@ -119,8 +134,8 @@ static enum better better_of(const struct figure *figure)
 }
 
 void figures_add_metrics(struct table *metrics, const struct metrics_scope *scope,
-			 const struct quantities *work, const struct session_settings *settings,
-			 enum figure_set set)
+			 const struct quantities *work, const struct counts_model *model,
+			 enum figures_set set)
 {
 	bool is_region = !text_equal(scope->region, METRICS_TOTAL);
 
@@ -128,19 +143,19 @@ void figures_add_metrics(struct table *metrics, const struct metrics_scope *scop
 	     figure++) {
 		const struct metric metric = { figure->name, figure->unit, better_of(figure) };
 
-		if (is_given(figure, settings, set) &&
+		if (is_given(figure, model, set) &&
 		    !(is_region && figure->flags & NOT_IN_REGIONS))
 			row_set_int(metrics_add(metrics, scope, &metric, source_of(figure)),
 				    "value", sum_of(work, figure->quantities));
 	}
 }
 
-void figures_add_columns(struct table *table, const struct session_settings *settings,
-			 enum figure_set set)
+void figures_add_columns(struct table *table, const struct counts_model *model,
+			 enum figures_set set)
 {
 	for (const struct figure *figure = figures; figure < figures + ARRAY_LENGTH(figures);
 	     figure++)
-		if (is_given(figure, settings, set))
+		if (is_given(figure, model, set))
 			table_add_column(table, &(struct column){
 							.name = figure->name,
 							.heading = figure->heading,

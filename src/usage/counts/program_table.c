@@ -1,8 +1,10 @@
+/* The table `programs`. */
 #include <stdlib.h>
 
+#include "base/map.h"
 #include "base/memory.h"
-#include "usage/translate/figures.h"
-#include "usage/translate/tables.h"
+#include "usage/counts/figures.h"
+#include "usage/counts/tables.h"
 
 #define SUMMARY_ROWS 10
 
@@ -25,13 +27,12 @@ static const struct column columns[] = {
 	  .help = "All that it ever started" },
 };
 
-static void add_process_metrics(const struct harvest *harvest,
-				const struct session_settings *settings, struct document *document)
+static void add_process_metrics(const struct counts *counts, struct document *document)
 {
 	struct map processes = { 0 };
 
-	for (size_t i = 0; i < harvest->program_count; i++) {
-		const struct program_work *program = &harvest->programs[i];
+	for (size_t i = 0; i < counts->program_count; i++) {
+		const struct counts_program *program = &counts->programs[i];
 		struct quantities *sum = map_get(&processes, program->pid);
 
 		if (!sum)
@@ -39,13 +40,13 @@ static void add_process_metrics(const struct harvest *harvest,
 		quantities_add(sum, &program->work);
 	}
 	for (size_t i = 0, count = processes.count;
-	     count > 1 && count <= MOST_ROWS && i < harvest->program_count; i++) {
+	     count > 1 && count <= MOST_ROWS && i < counts->program_count; i++) {
 		const struct metrics_scope scope = { METRICS_TOTAL,
-						     .pid = harvest->programs[i].pid };
+						     .pid = counts->programs[i].pid };
 		struct quantities *sum = map_remove(&processes, scope.pid);
 
 		if (sum && scope.pid)
-			figures_add_metrics(metrics_table(document), &scope, sum, settings,
+			figures_add_metrics(metrics_table(document), &scope, sum, &counts->model,
 					    FIGURES_MAIN);
 		free(sum);
 	}
@@ -54,30 +55,30 @@ static void add_process_metrics(const struct harvest *harvest,
 
 static int by_instructions(const void *a, const void *b)
 {
-	uint64_t first = (*(const struct program_work *const *)a)->work.of[QUANTITY_INSTRUCTIONS];
-	uint64_t second = (*(const struct program_work *const *)b)->work.of[QUANTITY_INSTRUCTIONS];
+	uint64_t first = (*(const struct counts_program *const *)a)->work.of[QUANTITY_INSTRUCTIONS];
+	uint64_t second = (*(const struct counts_program *const *)b)->work.of[QUANTITY_INSTRUCTIONS];
 
 	return (first < second) - (first > second);
 }
 
-void programs_add_tables(const struct harvest *harvest, const struct session_settings *settings,
+void counts_tabulate_programs(const struct counts *counts,
 			 struct document *document)
 {
 	struct table *table = document_add_table(document, "programs", "Processes", columns,
 						 ARRAY_LENGTH(columns));
-	const struct program_work **programs =
-		memory_alloc(harvest->program_count + 1, sizeof(*programs));
+	const struct counts_program **programs =
+		memory_alloc(counts->program_count + 1, sizeof(*programs));
 
-	figures_add_columns(table, settings, FIGURES_MAIN);
-	table->detail = harvest->program_count < 2;
+	figures_add_columns(table, &counts->model, FIGURES_MAIN);
+	table->detail = counts->program_count < 2;
 	table->summary_rows = SUMMARY_ROWS;
-	if (harvest->program_count > MOST_ROWS)
+	if (counts->program_count > MOST_ROWS)
 		table_set_caption(table, "The %d busiest of %zu.", MOST_ROWS,
-				  harvest->program_count);
-	for (size_t i = 0; i < harvest->program_count; i++)
-		programs[i] = &harvest->programs[i];
-	qsort(programs, harvest->program_count, sizeof(*programs), by_instructions);
-	for (size_t i = 0; i < harvest->program_count && i < MOST_ROWS; i++) {
+				  counts->program_count);
+	for (size_t i = 0; i < counts->program_count; i++)
+		programs[i] = &counts->programs[i];
+	qsort(programs, counts->program_count, sizeof(*programs), by_instructions);
+	for (size_t i = 0; i < counts->program_count && i < MOST_ROWS; i++) {
 		struct row *row = table_add_row(table);
 
 		row_set_int(row, "number", programs[i]->number);
@@ -87,5 +88,5 @@ void programs_add_tables(const struct harvest *harvest, const struct session_set
 		figures_fill_row(row, &programs[i]->work);
 	}
 	free(programs);
-	add_process_metrics(harvest, settings, document);
+	add_process_metrics(counts, document);
 }

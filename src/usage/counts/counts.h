@@ -1,0 +1,174 @@
+/* What a translated run did: its code by piece, loop and function, its programs and its regions.
+ *
+ * Code is known by its object and its offset there. The objects belong to a `struct symbols` that
+ * the caller owns and that outlives the counts, so a profile on the same set joins by address. */
+#pragma once
+
+#include <stddef.h>
+
+#include "platform/host/symbols.h"
+#include "platform/x86/width.h"
+#include "usage/markers/markers.h"
+#include "usage/translate/quantity.h"
+
+#define COUNTS_CACHE_LEVELS 3
+#define COUNTS_LINE_BYTES 64
+
+/* The translator leaves every time zeroed. Whoever has samples or a native run fills them. */
+struct counts_time {
+	double seconds;		   /* native wall time, each instant shared among working threads */
+	double cpu_seconds;	   /* native, summed over threads */
+	double spin_seconds;	   /* the part of `cpu_seconds` in spin-waits */
+	double translated_seconds; /* wall time under the translator */
+	double spread;		   /* relative, of `seconds`; 0 if it was timed */
+	uint64_t samples;	   /* 0 if it was timed */
+};
+
+enum counts_piece_kind {
+	COUNTS_PLAIN,	    /* a run of instructions */
+	COUNTS_JUMP,	    /* the same, ending in a jump to `target` */
+	COUNTS_CONDITIONAL, /* the same, if a condition holds */
+	COUNTS_NOT_TAKEN,   /* the times that such a condition did not hold */
+	COUNTS_ELEMENTS,    /* the active lanes or repeats of one instruction */
+};
+
+/* A counted place in the code, summed over all threads and processes. Pieces overlap where code is
+ * entered in the middle. */
+struct counts_piece {
+	struct symbol_object *object;
+	uint64_t offset;
+	uint64_t end;
+	uint64_t target;
+	enum counts_piece_kind kind;
+	bool is_paired; /* conditional, with a COUNTS_NOT_TAKEN */
+	bool pauses;
+
+	uint64_t runs;
+	struct quantities work;
+
+	/* With the mix: its widest register, and the instructions that use a whole one. */
+	enum x86_width width;
+	uint64_t vector_instructions;
+
+	struct counts_function *function;
+	struct counts_loop *loop; /* the innermost, or NULL */
+};
+
+/* Its work and time include those of its loops, but not those of the functions that it calls. */
+struct counts_function {
+	struct symbol_object *object;
+	struct symbol_function *symbol;
+	struct quantities work;
+	struct counts_time time;
+	struct symbol_line hottest_line; /* `file` is NULL unless whoever timed it knows one */
+	int64_t calls;
+	const char *no_calls; /* why `calls` is not known, or NULL */
+};
+
+/* The code between a backward branch and its target, within one function. Its work and time are its
+ * own, without those of inner loops and called functions. */
+struct counts_loop {
+	struct counts_function *function;
+	struct counts_loop *outer; /* or NULL */
+	uint64_t offset;
+	uint64_t end;
+	uint64_t iterations;
+	struct quantities work;
+	struct counts_time time;
+	enum x86_width width; /* of its widest arithmetic, or else of its widest register */
+	bool is_vectorised;
+};
+
+/* What one process did between two execs. */
+struct counts_program {
+	uint32_t number;
+	int32_t pid;
+	char *path;
+	uint64_t threads;
+	struct quantities work;
+};
+
+/* A marker region with finished passes, summed over its threads. */
+struct counts_region {
+	const char *name;
+	struct quantities work;
+	struct counts_time time;
+};
+
+/* Instructions of one mnemonic, extension and width. The strings are static. */
+struct counts_form {
+	const char *mnemonic;
+	const char *extension;
+	enum x86_width width;
+	uint64_t runs;
+};
+
+struct counts_model {
+	bool is_on;
+	bool has_l1;
+	uint32_t sample_rate; /* it sees one line in this many */
+	uint64_t cache_bytes[COUNTS_CACHE_LEVELS];
+};
+
+/* Zeroed, but for `symbols`, is empty. */
+struct counts {
+	struct symbols *symbols;
+	struct counts_model model;
+
+	struct counts_piece *pieces; /* once finished, by object and offset */
+	size_t piece_count;
+	struct counts_program *programs; /* in the order of starting */
+	size_t program_count;
+	struct counts_form *forms; /* with the mix */
+	size_t form_count;
+	struct markers_result markers;
+	struct counts_region *regions;
+	size_t region_count;
+	struct counts_time time; /* of the whole run */
+	char *device_runtimes;	 /* "CUDA, OpenCL", or NULL */
+
+	/* What is missing: see counts_are_complete(). */
+	char **uncounted; /* why a program ran natively */
+	size_t uncounted_count;
+	size_t unfinished; /* processes that were still running at the end */
+
+	/* From counts_finish(). */
+	struct quantities total;
+	struct counts_function *functions; /* by object and offset */
+	size_t function_count;
+	struct counts_loop *loops; /* inner ones before their outer ones */
+	size_t loop_count;
+};
+
+/* Orders the pieces, and sums them by function, by loop and in total. Call it again after changing
+ * their work: functions and loops are then made anew, without their times. */
+void counts_finish(struct counts *counts);
+void counts_read_markers(struct counts *counts, const struct markers *markers);
+void counts_release(struct counts *counts);
+
+/* The most-run piece that holds this instruction, with its function and innermost loop. NULL if the
+ * instruction never ran. */
+struct counts_piece *counts_find_piece(const struct counts *counts,
+				       const struct symbol_object *object, uint64_t offset);
+
+/* Spreads combine as independent errors. */
+void counts_time_add(struct counts_time *sum, const struct counts_time *part);
+
+/* Adds to the time of the piece's function and loop. */
+void counts_add_time(const struct counts_piece *piece, const struct counts_time *time);
+
+/* Where the loop begins in the source. False without line information. */
+bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line);
+
+bool counts_are_complete(const struct counts *counts);
+
+/* The most that one program started. */
+uint64_t counts_threads(const struct counts *counts);
+
+/* False if the region has no counts. */
+bool counts_of_region(const struct markers_region *region, struct quantities *work);
+
+static inline bool counts_piece_is_run(const struct counts_piece *piece)
+{
+	return piece->kind <= COUNTS_CONDITIONAL;
+}
