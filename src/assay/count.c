@@ -7,7 +7,18 @@
 #include "assay/ending.h"
 #include "assay/native.h"
 #include "base/memory.h"
+#include "usage/counts/tables.h"
 #include "verdict/native_time.h"
+
+static void tabulate(const struct translate_options *options, const struct counts *counts,
+		     struct document *document)
+{
+	counts_tabulate(counts, document);
+	if (options->loops)
+		counts_tabulate_loops(counts, document);
+	if (options->mix)
+		counts_tabulate_mix(counts, document);
+}
 
 static int run_translated(const struct count_request *request, const struct process_spec *program,
 			  struct document *document, struct process_end *end, struct error *err)
@@ -16,7 +27,7 @@ static int run_translated(const struct count_request *request, const struct proc
 	struct run_observers observers = { 0 };
 	struct markers *markers = NULL;
 	struct translate_run *run;
-	int rc = translate_open(&request->translate, &run, err);
+	int rc = translate_open(&request->translate, request->counts, &run, err);
 
 	if (rc == 0 && request->translate.markers)
 		rc = markers_open(&setup, &markers, err);
@@ -26,8 +37,10 @@ static int run_translated(const struct count_request *request, const struct proc
 		run_observers_add(&observers, translate_observer(run));
 		rc = run_program(program, &observers, end, err);
 	}
+	if (rc == 0 && markers)
+		counts_read_markers(request->counts, markers);
 	if (rc == 0)
-		translate_tabulate(run, markers, document);
+		tabulate(&request->translate, request->counts, document);
 	markers_close(markers);
 	translate_close(run);
 	return rc;
@@ -57,7 +70,7 @@ static void join_time(const struct count_request *request, const struct document
 				    native_status, counted->status);
 		return;
 	}
-	native_time_join(document, timed);
+	native_time_join(timed, request->counts, document);
 	if (request->keeps_profile)
 		keep_profile(timed, document);
 }
@@ -102,8 +115,8 @@ static int run_twice(const struct count_request *request, struct document *docum
 	return rc;
 }
 
-int count_program(const struct count_request *request, struct document *document,
-		  struct process_end *end, struct error *err)
+static int count_and_time(const struct count_request *request, struct document *document,
+			  struct process_end *end, struct error *err)
 {
 	int rc = request->native_time ?
 			 run_twice(request, document, end, err) :
@@ -115,4 +128,21 @@ int count_program(const struct count_request *request, struct document *document
 		join_time(request, request->saved_time, end, document);
 	ending_record(end, document);
 	return 0;
+}
+
+int count_program(const struct count_request *request, struct document *document,
+		  struct process_end *end, struct error *err)
+{
+	struct count_request keeping = *request;
+	struct counts counts = { 0 };
+	int rc;
+
+	if (request->counts)
+		return count_and_time(request, document, end, err);
+	counts.symbols = symbols_new();
+	keeping.counts = &counts;
+	rc = count_and_time(&keeping, document, end, err);
+	counts_release(&counts);
+	symbols_free(counts.symbols);
+	return rc;
 }

@@ -13,6 +13,9 @@ struct count_request {
 	bool native_time;
 	const struct document *saved_time;
 	bool keeps_profile; /* of either */
+
+	/* For a caller that wants more than the tables: empty but for its symbols. May be NULL. */
+	struct counts *counts;
 };
 
 /* Adds the tables `metrics`, `functions` and `programs`, and how the program ended. Sets `end`, to

@@ -11,7 +11,6 @@
 #include "assay/native.h"
 #include "base/text.h"
 #include "platform/host/launcher.h"
-#include "result/metrics.h"
 #include "verdict/ceilings.h"
 #include "verdict/native_time.h"
 #include "verdict/roofline.h"
@@ -66,23 +65,22 @@ static int report_machine(const struct report_request *request, struct document 
 
 /* Without a native run, every thread that the program made is taken to have worked: the ceilings
  * are then too high if anything, so shares stay lower bounds. */
-static unsigned threads_of(const struct document *usage, const struct topology *topology)
+static unsigned threads_of(const struct counts *counts, const struct document *usage,
+			   const struct topology *topology)
 {
 	const json_t *working = document_condition(usage, "working_threads");
-	double threads =
-		working ? json_number_value(working) :
-			  metrics_value(document_table(usage, "metrics"), METRICS_TOTAL, "threads");
+	double threads = working ? json_number_value(working) : (double)counts_threads(counts);
 
 	return (unsigned)fmin(fmax(threads, 1), (double)topology_usable_threads(topology));
 }
 
 static int judge(const struct report_request *request, struct document *document,
-		 const struct topology *topology, const struct document *usage,
-		 struct document *limits, struct error *err)
+		 const struct topology *topology, const struct counts *counts,
+		 const struct document *usage, struct document *limits, struct error *err)
 {
 	const struct roofline_run run = { basename(request->program->argv[0]),
 					  topology_usable_threads(topology) };
-	unsigned threads = threads_of(usage, topology);
+	unsigned threads = threads_of(counts, usage, topology);
 	struct roofs roofs;
 	int rc = limits_add(topology, threads, &request->limits, limits, err);
 
@@ -90,7 +88,7 @@ static int judge(const struct report_request *request, struct document *document
 		return rc;
 	if (!roofs_read(&roofs, limits, threads))
 		return error_set(err, ENOTSUP, "this CPU's limits could not be measured");
-	roofline_judge(usage, &roofs, &run, document);
+	roofline_judge(counts, &roofs, &run, document);
 	if (launcher_is_mpi())
 		document_add_remark(document, FINDING_NOTE, "limits-of-one-rank",
 				    "The limits are those of this rank's CPUs working alone. Ranks "
@@ -98,8 +96,8 @@ static int judge(const struct report_request *request, struct document *document
 	return 0;
 }
 
-static int count(const struct report_request *request, struct document *usage,
-		 struct process_end *end, struct error *err)
+static int count(const struct report_request *request, struct counts *counts,
+		 struct document *usage, struct process_end *end, struct error *err)
 {
 	const struct count_request counting = {
 		.program = *request->program,
@@ -107,6 +105,7 @@ static int count(const struct report_request *request, struct document *usage,
 		.native_time = request->native_time,
 		.saved_time = request->saved_time,
 		.keeps_profile = true,
+		.counts = counts,
 	};
 	int rc = translate_check(request->program->path, err);
 
@@ -122,14 +121,15 @@ static int report_program(const struct report_request *request, struct document 
 			  struct process_end *end, const struct topology *topology,
 			  struct document *limits, struct error *err)
 {
+	struct counts counts = { .symbols = symbols_new() };
 	struct document *usage = document_new(NULL);
 	int rc = devices_survey(&request->devices, limits, err);
 
 	document_set_title(document, "%s on %s", basename(request->program->argv[0]),
 			   json_string_value(document_condition(document, "cpu")));
 	if (rc == 0)
-		rc = count(request, usage, end, err);
-	if (rc == 0 && judge(request, document, topology, usage, limits, err) < 0) {
+		rc = count(request, &counts, usage, end, err);
+	if (rc == 0 && judge(request, document, topology, &counts, usage, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
 		document_absorb(document, usage);
@@ -138,6 +138,8 @@ static int report_program(const struct report_request *request, struct document 
 		append_details(document, usage, false);
 	}
 	document_free(usage);
+	counts_release(&counts);
+	symbols_free(counts.symbols);
 	return rc;
 }
 

@@ -22,7 +22,7 @@
 
 struct subject {
 	const struct work *work;
-	const struct placement *place;
+	const struct work_placement *place;
 	const struct roofs *roofs;
 };
 
@@ -55,7 +55,7 @@ static struct unit_text fraction_words(double share)
 	return advice_percent(share);
 }
 
-char *advice_arithmetic(const struct work *work, const struct placement *place)
+char *advice_arithmetic(const struct work *work, const struct work_placement *place)
 {
 	double fused_share = work->fused_flops / work->flops;
 	const char *fusion = fused_share > 0.9 ? " FMA" : " part FMA";
@@ -86,7 +86,7 @@ static char *describe_ceiling(const struct subject *s)
 	return text;
 }
 
-char *advice_bound(const struct work *work, const struct placement *place,
+char *advice_bound(const struct work *work, const struct work_placement *place,
 		   const struct roofs *roofs)
 {
 	const char *kind = place->nearest == ROOF_COMPUTE ? "" : " bandwidth";
@@ -278,7 +278,7 @@ static char *general_remedy(const struct subject *s)
 	return text_copy(at_limit[s->place->nearest]);
 }
 
-char *advice_remedy(const struct work *work, const struct placement *place,
+char *advice_remedy(const struct work *work, const struct work_placement *place,
 		    const struct roofs *roofs)
 {
 	/* The most telling first. Each gives NULL where it doesn't apply. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "result/metrics.h"
-#include "verdict/work.h"
+#include "usage/counts/figures.h"
 
 /* Code that only the native run executed is pointed out from this many samples and this share. */
 #define NOTABLE_SAMPLES 20
@@ -39,14 +39,15 @@ static void join_time(struct table *metrics, const struct row *timed, const stru
 	row_set_source(row, SOURCE_TIMED);
 }
 
-static void join_dram_counters(struct document *counted, const struct table *timed)
+static void join_dram_counters(const struct table *timed, const struct counts *counts,
+			       struct document *counted)
 {
 	const struct row *row = metrics_find(timed, METRICS_TOTAL, "socket_dram_bytes");
-	double modelled = metrics_value(metrics_table(counted), METRICS_TOTAL, "dram_bytes");
+	double modelled = figures_dram_bytes(&counts->total);
 
 	if (row)
 		table_copy_row(metrics_table(counted), row);
-	if (row && row_has(row, "value") && !isnan(modelled))
+	if (row && row_has(row, "value") && counts->model.is_on)
 		document_add_remark(
 			counted, FINDING_NOTE, "dram-counters",
 			"The DRAM counters saw %s during the native run, from every process "
@@ -55,9 +56,79 @@ static void join_dram_counters(struct document *counted, const struct table *tim
 			unit_format(modelled, UNIT_BYTES).text);
 }
 
+static const struct row *find_function(const struct table *profile, const char *name,
+				       const char *object)
+{
+	const struct row_list list = table_rows_with(profile, "function", name);
+
+	for (size_t i = 0; i < list.count; i++)
+		if (text_equal(row_text(list.rows[i], "object"), object))
+			return list.rows[i];
+	return NULL;
+}
+
+/* The rows that the sampler adds for time outside any function have no object. */
+static double seconds_outside(const struct table *profile, const char *name)
+{
+	const struct row *row = find_function(profile, name, NULL);
+
+	return row ? row_real(row, "seconds") : 0;
+}
+
+static void time_program(const struct document *timed, struct counts_time *time)
+{
+	const struct table *profile = document_table(timed, "profile");
+
+	time->system_seconds = seconds_outside(profile, "[kernel]");
+	time->asleep_seconds = seconds_outside(profile, "[off CPU]");
+	time->seconds = metrics_value(document_table(timed, "metrics"), METRICS_TOTAL, "seconds") -
+			time->system_seconds - time->asleep_seconds;
+}
+
+static void time_region(const struct table *metrics, struct counts_region *region)
+{
+	region->time.seconds = fmax(metrics_value(metrics, region->name, "seconds"), 0);
+	region->time.cpu_seconds = fmax(metrics_value(metrics, region->name, "thread_seconds"), 0);
+}
+
+static void time_function(const struct row *row, struct counts_function *function)
+{
+	double cpu_seconds = row_real(row, "cpu_seconds");
+
+	function->time = (struct counts_time){
+		.seconds = row_real(row, "seconds"),
+		.cpu_seconds = cpu_seconds,
+		.spin_seconds = cpu_seconds * row_real(row, "spin_share"),
+		.spread = row_spread(row, "seconds"),
+		.samples = row_int(row, "samples"),
+	};
+	counts_set_hottest_line(function, row_text(row, "file"), (int)row_int(row, "line"));
+}
+
+static void time_counts(const struct document *timed, struct counts *counts)
+{
+	const struct table *profile = document_table(timed, "profile");
+
+	time_program(timed, &counts->time);
+	for (size_t i = 0; i < counts->region_count; i++)
+		time_region(document_table(timed, "metrics"), &counts->regions[i]);
+	for (size_t i = 0; i < counts->function_count; i++) {
+		struct counts_function *function = &counts->functions[i];
+		const struct row *row =
+			find_function(profile, function->name, function->object_name);
+
+		if (row)
+			time_function(row, function);
+	}
+	counts->is_sampled =
+		profile &&
+		!text_equal(json_string_value(document_condition(timed, "sampler")), "none");
+}
+
 /* As when the second run finds its results made already, and ends well without the work. */
 static void warn_of_uncounted_code(struct document *counted, const struct table *profile)
 {
+	const struct table *functions = document_table(counted, "functions");
 	const char *example = NULL;
 	double uncounted = 0;
 	double all = 0;
@@ -68,7 +139,7 @@ static void warn_of_uncounted_code(struct document *counted, const struct table 
 		if (!row_has(row, "object") || !row_has(row, "samples"))
 			continue;
 		all += row_real(row, "samples");
-		if (work_same_function(document_table(counted, "functions"), row))
+		if (find_function(functions, row_text(row, "function"), row_text(row, "object")))
 			continue;
 		uncounted += row_real(row, "samples");
 		example = example ?: row_text(row, "function");
@@ -82,7 +153,7 @@ static void warn_of_uncounted_code(struct document *counted, const struct table 
 				    100 * uncounted / all, example);
 }
 
-void native_time_join(struct document *counted, const struct document *timed)
+void native_time_join(const struct document *timed, struct counts *counts, struct document *counted)
 {
 	const struct table *table = document_table(timed, "metrics");
 
@@ -91,7 +162,8 @@ void native_time_join(struct document *counted, const struct document *timed)
 			if (metrics_is_sum(table->rows[i], times[j].name) &&
 			    row_has(table->rows[i], "value"))
 				join_time(metrics_table(counted), table->rows[i], &times[j]);
-	join_dram_counters(counted, table);
+	time_counts(timed, counts);
+	join_dram_counters(table, counts, counted);
 	warn_of_uncounted_code(counted, document_table(timed, "profile"));
 }
 

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "result/document.h"
+#include "usage/counts/counts.h"
 
-/* Sets `seconds` and `thread_seconds`, for the total and each region, from `timed`'s metrics, and
- * puts its `socket_dram_bytes` beside the model's traffic. */
-void native_time_join(struct document *counted, const struct document *timed);
+/* `timed` is a native run, which may have been saved, so its functions and regions join by name.
+ * Gives the counts its times, and sets `seconds` and `thread_seconds` in the metrics of `counted`,
+ * with `socket_dram_bytes` beside the model's traffic. */
+void native_time_join(const struct document *timed, struct counts *counts,
+		      struct document *counted);
 
 /* Adds each region's rates to `metrics`. Without native seconds they rest on the translated time,
  * and are noted as lower bounds. */

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "result/metrics.h"
 #include "verdict/advice.h"
 #include "verdict/ceilings.h"
 #include "verdict/roofline_table.h"
@@ -30,13 +29,13 @@
 
 struct part {
 	struct work work;
-	struct placement place;
+	struct work_placement place;
 	double weight; /* its share of the time, or with no profile of the work */
 	size_t position;
 };
 
 struct judgement {
-	const struct document *usage;
+	const struct counts *counts;
 	const struct roofs *roofs;
 	struct document *document;
 	struct part total;
@@ -63,6 +62,8 @@ static int by_weight(const void *left, const void *right)
 
 	if (a->weight != b->weight)
 		return a->weight > b->weight ? -1 : 1;
+	if (a->work.flops != b->work.flops && !a->work.region)
+		return a->work.flops > b->work.flops ? -1 : 1;
 	return a->position < b->position ? -1 : 1;
 }
 
@@ -75,24 +76,13 @@ static double weigh(const struct part *part, const struct part *total, bool has_
 		    0);
 }
 
-static bool was_sampled(const struct document *usage)
-{
-	return document_table(usage, "profile") &&
-	       !text_equal(json_string_value(document_condition(usage, "sampler")), "none");
-}
-
 static void collect_functions(struct judgement *j)
 {
-	const struct table *functions = document_table(j->usage, "functions");
-	const struct table *profile = document_table(j->usage, "profile");
-	bool sampled = was_sampled(j->usage);
+	bool sampled = j->counts->is_sampled;
 
-	for (size_t i = 0; functions && i < functions->row_count; i++) {
-		const struct row *row = functions->rows[i];
-		struct part part = {
-			.work = work_of_function(row, work_same_function(profile, row)),
-			.position = i,
-		};
+	for (size_t i = 0; i < j->counts->function_count; i++) {
+		struct part part = { .work = work_of_function(j->counts, &j->counts->functions[i]),
+				     .position = i };
 
 		part.place = work_place(&part.work, j->roofs);
 		part.weight = weigh(&part, &j->total, sampled);
@@ -109,17 +99,12 @@ static void collect_functions(struct judgement *j)
 		sampled && !(j->functions && j->functions->weight >= SOLE_WEIGHT);
 }
 
-static void collect_regions(struct judgement *j, const struct table *metrics)
+static void collect_regions(struct judgement *j)
 {
-	for (size_t i = 0; metrics && i < metrics->row_count; i++) {
-		const char *region = row_text(metrics->rows[i], "region");
-		struct part part = { .position = i };
+	for (size_t i = 0; i < j->counts->region_count; i++) {
+		struct part part = { .work = work_of_region(j->counts, &j->counts->regions[i]),
+				     .position = i };
 
-		if (!metrics_is_sum(metrics->rows[i], "instructions") ||
-		    text_equal(region, METRICS_TOTAL) ||
-		    metrics_value(metrics, region, "calls") == 0)
-			continue;
-		part.work = work_of_region(metrics, region);
 		part.place = work_place(&part.work, j->roofs);
 		part.weight = weigh(&part, &j->total, part.work.seconds > 0);
 		*ARRAY_APPEND(j->regions, j->region_count) = part;
@@ -128,22 +113,11 @@ static void collect_regions(struct judgement *j, const struct table *metrics)
 		qsort(j->regions, j->region_count, sizeof(*j->regions), by_weight);
 }
 
-/* The rows that the sampler adds for time outside any function have no object. */
-static double share_outside(const struct judgement *j, const char *name)
-{
-	const struct table *profile = document_table(j->usage, "profile");
-
-	for (size_t i = 0; profile && i < profile->row_count; i++)
-		if (text_equal(row_text(profile->rows[i], "function"), name) &&
-		    !row_has(profile->rows[i], "object"))
-			return row_real(profile->rows[i], "seconds") / j->total.work.seconds;
-	return 0;
-}
-
 static void append_time_outside(char **sentence, const struct judgement *j)
 {
-	double kernel = share_outside(j, "[kernel]");
-	double off_cpu = share_outside(j, "[off CPU]");
+	const struct counts_time *time = &j->counts->time;
+	double kernel = (time->fault_seconds + time->system_seconds) / j->total.work.seconds;
+	double off_cpu = (time->asleep_seconds + time->queued_seconds) / j->total.work.seconds;
 
 	if (kernel >= NOTABLE_TIME_SHARE)
 		text_append(sentence,
@@ -177,7 +151,7 @@ static bool is_mixed(const struct judgement *j)
 /* Its functions take turns, so their least times add up: more than any one ceiling implies. */
 static void place_mixed(struct judgement *j)
 {
-	struct placement *place = &j->total.place;
+	struct work_placement *place = &j->total.place;
 
 	for (enum roof roof = 0; roof < ROOF_NONE; roof++)
 		if (place->nearest == ROOF_NONE || j->weights[roof] > j->weights[place->nearest])
@@ -190,7 +164,7 @@ static void place_mixed(struct judgement *j)
 static void append_mixed(char **sentence, const struct judgement *j)
 {
 	enum roof first = j->total.place.nearest;
-	bool is_timed = was_sampled(j->usage);
+	bool is_timed = j->counts->is_sampled;
 
 	text_append(sentence, "; its functions meet different limits (%s", roof_name(first));
 	if (is_timed)
@@ -308,9 +282,9 @@ static void add_parts(const struct judgement *j, const struct part *parts, size_
 
 static void add_findings(const struct judgement *j)
 {
-	const char *runtimes = json_string_value(document_condition(j->usage, "device_runtimes"));
+	const char *runtimes = j->counts->device_runtimes;
 
-	if (runtimes && *runtimes)
+	if (runtimes)
 		document_add_remark(
 			j->document, FINDING_WARNING, "device-work-not-counted",
 			"The program loaded %s. Work that it ran on a GPU or another "
@@ -328,17 +302,16 @@ static void add_findings(const struct judgement *j)
 			"is judged against another limit.");
 }
 
-void roofline_judge(const struct document *usage, const struct roofs *roofs,
+void roofline_judge(const struct counts *counts, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document)
 {
 	const struct ceilings_scope scope = { "cpu", roofs->threads };
-	const struct table *metrics = document_table(usage, "metrics");
-	struct judgement j = { .usage = usage, .roofs = roofs, .document = document };
+	struct judgement j = { .counts = counts, .roofs = roofs, .document = document };
 
-	j.total.work = work_of_region(metrics, METRICS_TOTAL);
+	j.total.work = work_of_program(counts);
 	j.total.place = work_place(&j.total.work, roofs);
 	collect_functions(&j);
-	collect_regions(&j, metrics);
+	collect_regions(&j);
 	if (is_mixed(&j))
 		place_mixed(&j);
 	add_program_sentence(&j, run);

@@ -2,6 +2,7 @@
  * docs/report.md describes the method. */
 #pragma once
 
+#include "usage/counts/counts.h"
 #include "verdict/roofs.h"
 
 struct roofline_run {
@@ -9,7 +10,6 @@ struct roofline_run {
 	unsigned usable_threads; /* that it could have had */
 };
 
-/* Adds the summary, the tables `roofline` and `ceilings`, their chart, and findings. `usage` has
- * `metrics` and `functions`, and `profile` if the program also ran natively. */
-void roofline_judge(const struct document *usage, const struct roofs *roofs,
+/* Adds the summary, the tables `roofline` and `ceilings`, their chart, and findings. */
+void roofline_judge(const struct counts *counts, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document);

@@ -169,7 +169,7 @@ static void set_count(struct row *row, const char *column, double count)
 		row_set_int(row, column, llround(count));
 }
 
-static void set_counts(struct row *row, const struct work *work, const struct placement *place)
+static void set_counts(struct row *row, const struct work *work, const struct work_placement *place)
 {
 	set_count(row, "instructions", work->instructions);
 	set_count(row, "flops", work->flops);
@@ -183,7 +183,7 @@ static void set_counts(struct row *row, const struct work *work, const struct pl
 			     work->flops / work->bytes[place->plotted_level]);
 }
 
-static void set_rates(struct row *row, const struct work *work, const struct placement *place)
+static void set_rates(struct row *row, const struct work *work, const struct work_placement *place)
 {
 	static const char *const timed[] = { "seconds", "flops_per_second", "share_of_limit" };
 
@@ -208,8 +208,9 @@ static void set_rates(struct row *row, const struct work *work, const struct pla
 			     advice_percent(place->share).text);
 }
 
-void roofline_table_add(struct table *table, const struct work *work, const struct placement *place,
-			const struct roofs *roofs, double total_seconds)
+void roofline_table_add(struct table *table, const struct work *work,
+			const struct work_placement *place, const struct roofs *roofs,
+			double total_seconds)
 {
 	struct row *row = table_add_row(table);
 
@@ -233,8 +234,8 @@ void roofline_table_add(struct table *table, const struct work *work, const stru
 		row_set_real(row, "best_flops_per_second",
 			     roofs_best_rate(roofs, place->precision));
 	}
-	if (work->file)
+	if (work->hottest_line.file)
 		take_text(row, "hottest_line",
-			  text_format("%s:%lld", work->file, (long long)work->line));
+			  text_format("%s:%d", work->hottest_line.file, work->hottest_line.line));
 	take_text(row, "advice", advice_remedy(work, place, roofs));
 }

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "result/metrics.h"
+#include "usage/counts/figures.h"
 
 /* Twice the model's error on streams. */
 #define TOLERANCE 0.02
@@ -15,6 +15,7 @@
 #define BYTES(value) unit_format(value, UNIT_BYTES).text
 
 struct account {
+	const struct counts *counts;
 	struct document *document;
 	struct table *table;
 	double expected;
@@ -65,25 +66,33 @@ add_cause(const struct account *account, const char *cause, double bytes, const 
 	free(text);
 }
 
-static double requested_bytes(const struct row *function)
+static double requested_bytes(const struct counts_function *function)
 {
-	return row_real(function, "load_bytes") + row_real(function, "store_bytes");
+	return figures_requested_bytes(&function->work);
+}
+
+static double dram_bytes(const struct counts_function *function)
+{
+	return figures_dram_bytes(&function->work);
 }
 
 /* The one that the user has in mind: it moves the most, whether or not the caches hide that. */
-static const struct row *find_kernel(const struct table *functions, const struct account *account)
+static const struct counts_function *find_kernel(const struct account *account)
 {
-	bool is_cached = account->total < account->expected;
-	const struct row *kernel = functions->rows[0];
+	double (*moved)(const struct counts_function *function) =
+		account->total < account->expected ? requested_bytes : dram_bytes;
+	const struct counts *counts = account->counts;
+	const struct counts_function *kernel = counts->functions;
 
-	for (size_t i = 1; i < functions->row_count; i++) {
-		const struct row *row = functions->rows[i];
-
-		if (is_cached ? requested_bytes(row) > requested_bytes(kernel) :
-				row_real(row, "dram_bytes") > row_real(kernel, "dram_bytes"))
-			kernel = row;
-	}
+	for (size_t i = 1; i < counts->function_count; i++)
+		if (moved(&counts->functions[i]) > moved(kernel))
+			kernel = &counts->functions[i];
 	return kernel;
+}
+
+static double calls_of(const struct counts_function *function)
+{
+	return function->no_calls ? NAN : (double)function->calls;
 }
 
 /* How many times `bytes` holds the expected figure; 0 unless that is a whole number. */
@@ -94,11 +103,12 @@ static double whole_repeats(double bytes, double expected)
 	return agree(bytes, repeats * expected) ? repeats : 0;
 }
 
-static void explain_repeats(const struct account *account, const struct row *kernel, double repeats)
+static void explain_repeats(const struct account *account, const struct counts_function *kernel,
+			    double repeats)
 {
-	const char *name = row_text(kernel, "function");
+	const char *name = kernel->name;
 	double bytes = (repeats - 1) * account->expected;
-	double calls = row_real(kernel, "calls");
+	double calls = calls_of(kernel);
 
 	if (calls == repeats)
 		add_cause(account, "repeats", bytes, "%s is called %.0f times, not once", name,
@@ -114,10 +124,10 @@ static void explain_repeats(const struct account *account, const struct row *ker
 			  name, repeats);
 }
 
-static void explain_rest(const struct account *account, const struct row *kernel, double planned,
-			 double moved)
+static void explain_rest(const struct account *account, const struct counts_function *kernel,
+			 double planned, double moved)
 {
-	const char *name = row_text(kernel, "function");
+	const char *name = kernel->name;
 	double requested = requested_bytes(kernel);
 
 	if (agree(planned, moved))
@@ -146,54 +156,63 @@ static void explain_write_allocate(const struct account *account, const char *wh
 		  who);
 }
 
-/* The table is in the order of DRAM traffic. */
-static void explain_others(const struct account *account, const struct table *functions,
-			   const struct row *kernel)
+static int by_falling_traffic(const void *a, const void *b)
 {
-	double bytes = account->total - row_real(kernel, "dram_bytes");
+	double first = dram_bytes(*(const struct counts_function *const *)a);
+	double second = dram_bytes(*(const struct counts_function *const *)b);
+
+	return (first < second) - (first > second);
+}
+
+static void explain_others(const struct account *account, const struct counts_function *kernel)
+{
+	const struct counts *counts = account->counts;
+	double bytes = account->total - dram_bytes(kernel);
+	const struct counts_function **others = NULL;
 	char *names = NULL;
-	size_t named = 0;
+	size_t count = 0;
 
-	for (size_t i = 0; i < functions->row_count && named < NAMED_FUNCTIONS; i++) {
-		const struct row *row = functions->rows[i];
-
-		if (row != kernel && row_real(row, "dram_bytes") > TOLERANCE * bytes)
-			text_append(&names, "%s%s %s", named++ ? ", " : ": ",
-				    row_text(row, "function"), BYTES(row_real(row, "dram_bytes")));
-	}
+	for (size_t i = 0; i < counts->function_count; i++)
+		if (&counts->functions[i] != kernel &&
+		    dram_bytes(&counts->functions[i]) > TOLERANCE * bytes)
+			*ARRAY_APPEND(others, count) = &counts->functions[i];
+	if (others)
+		qsort(others, count, sizeof(*others), by_falling_traffic);
+	for (size_t i = 0; i < count && i < NAMED_FUNCTIONS; i++)
+		text_append(&names, "%s%s %s", i ? ", " : ": ", others[i]->name,
+			    BYTES(dram_bytes(others[i])));
 	add_cause(account, "other functions", bytes, "other code, such as set-up and checking%s",
 		  names ?: "");
+	free(others);
 	free(names);
 }
 
-static void explain_by_kernel(const struct account *account, const struct table *functions)
+static void explain_by_kernel(const struct account *account)
 {
-	const struct row *kernel = find_kernel(functions, account);
-	double allocated = row_real(kernel, "dram_write_allocate_bytes");
-	double moved = row_real(kernel, "dram_bytes") - allocated;
+	const struct counts_function *kernel = find_kernel(account);
+	double allocated = kernel->work.of[QUANTITY_DRAM_ALLOCATES];
+	double moved = dram_bytes(kernel) - allocated;
 	double repeats = whole_repeats(requested_bytes(kernel), account->expected);
 
-	if (!repeats ||
-	    (repeats != row_real(kernel, "calls") && whole_repeats(moved, account->expected)))
+	if (!repeats || (repeats != calls_of(kernel) && whole_repeats(moved, account->expected)))
 		repeats = fmax(whole_repeats(moved, account->expected), 1);
 	explain_repeats(account, kernel, repeats);
-	explain_write_allocate(account, row_text(kernel, "function"), allocated);
-	explain_others(account, functions, kernel);
+	explain_write_allocate(account, kernel->name, allocated);
+	explain_others(account, kernel);
 	explain_rest(account, kernel, repeats * account->expected, moved);
 }
 
-void traffic_explain(struct document *document, double expected_bytes)
+void traffic_explain(const struct counts *counts, double expected_bytes, struct document *document)
 {
-	const struct table *metrics = document_table(document, "metrics");
-	const struct table *functions = document_table(document, "functions");
-	double allocated = metrics_value(metrics, METRICS_TOTAL, "dram_write_allocate_bytes");
+	double allocated = counts->total.of[QUANTITY_DRAM_ALLOCATES];
 	struct account account = {
+		.counts = counts,
 		.document = document,
 		.table = document_add_table(document, "traffic_explanation",
 					    "From the expected traffic to the modelled", columns,
 					    ARRAY_LENGTH(columns)),
 		.expected = expected_bytes,
-		.total = metrics_value(metrics, METRICS_TOTAL, "dram_bytes"),
+		.total = figures_dram_bytes(&counts->total),
 	};
 
 	add_row(&account, "expected", expected_bytes);
@@ -209,8 +228,8 @@ void traffic_explain(struct document *document, double expected_bytes)
 		if (agree(account.total - allocated, expected_bytes)) {
 			explain_write_allocate(&account, "the program", allocated);
 			add_row(&account, "rest", account.total - allocated - expected_bytes);
-		} else if (functions->row_count) {
-			explain_by_kernel(&account, functions);
+		} else if (counts->function_count) {
+			explain_by_kernel(&account);
 		}
 	}
 	add_row(&account, "total", account.total);

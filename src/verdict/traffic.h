@@ -2,7 +2,8 @@
 #pragma once
 
 #include "result/document.h"
+#include "usage/counts/counts.h"
 
-/* From `metrics` and `functions`, adds the table `traffic_explanation`, whose rows lead from the
+/* Adds the table `traffic_explanation`, whose rows lead from the
  * expected bytes to the modelled ones, and the same in words to the summary. */
-void traffic_explain(struct document *document, double expected_bytes);
+void traffic_explain(const struct counts *counts, double expected_bytes, struct document *document);

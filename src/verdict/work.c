@@ -1,11 +1,11 @@
 #include "verdict/work.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "result/metrics.h"
+#include "usage/counts/figures.h"
 
 /* Below this share of its nearest ceiling, that ceiling explains nothing. */
 #define LEAST_BOUND_SHARE 0.05
@@ -25,85 +25,82 @@
 /* The table has the whole name. */
 #define LONGEST_NAME_BYTES 72
 
-/* Where the counts are: in one row, or in a region's rows of `metrics`. */
-struct counts {
-	const struct row *row;
-	const struct table *metrics;
-	const char *region;
-};
-
-static double count_of(const struct counts *counts, const char *name)
+static double known(double seconds)
 {
-	return counts->row ? row_real(counts->row, name) :
-			     metrics_value(counts->metrics, counts->region, name);
+	return seconds > 0 ? seconds : NAN;
 }
 
-static struct work read_counts(const struct counts *counts)
+static struct work work_of_counts(const struct quantities *counted,
+				  const struct counts_model *model)
 {
+	static const enum quantity scalar_flops[] = {
+		[ROOF_FP64] = QUANTITY_DP_SCALAR, [ROOF_FP32] = QUANTITY_SP_SCALAR
+	};
 	struct work work = {
-		.instructions = count_of(counts, "instructions"),
-		.flops = count_of(counts, "flops"),
-		.fused_flops = fmax(count_of(counts, "flops_fma"), 0),
-		.bytes = { count_of(counts, "load_bytes") + count_of(counts, "store_bytes"),
-			   count_of(counts, "l2_bytes"), count_of(counts, "l3_bytes"),
-			   count_of(counts, "dram_bytes") },
-		.write_allocate_bytes = count_of(counts, "dram_write_allocate_bytes"),
+		.function = METRICS_TOTAL,
+		.instructions = counted->of[QUANTITY_INSTRUCTIONS],
+		.flops = figures_flops(counted),
+		.fused_flops = counted->of[QUANTITY_FUSED_FLOPS],
+		.bytes = { figures_requested_bytes(counted), NAN, NAN, NAN },
 		.seconds = NAN,
-		.translated_seconds = count_of(counts, "translated_seconds"),
+		.translated_seconds = NAN,
 		.seconds_spread = NAN,
 		.threads = NAN,
 		.spin_share = NAN,
 	};
 
-	for (enum roof_precision precision = 0; precision < ROOF_PRECISION_COUNT; precision++) {
-		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++) {
-			char name[32];
-
-			snprintf(name, sizeof(name), "flops_%s_%s",
-				 precision == ROOF_FP64 ? "dp" : "sp", cpu_width_name(width));
-			work.flops_by_kind[precision][width] = fmax(count_of(counts, name), 0);
-		}
+	if (model->has_l1)
+		work.bytes[ROOF_L2] = counted->of[QUANTITY_L2_BYTES];
+	if (model->is_on) {
+		work.bytes[ROOF_L3] = counted->of[QUANTITY_L3_BYTES];
+		work.bytes[ROOF_DRAM] = figures_dram_bytes(counted);
+		work.write_allocate_bytes = counted->of[QUANTITY_DRAM_ALLOCATES];
 	}
+	for (enum roof_precision precision = 0; precision < ROOF_PRECISION_COUNT; precision++)
+		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
+			work.flops_by_kind[precision][width] =
+				counted->of[scalar_flops[precision] + width];
 	/* x87 is never faster than scalar SSE, so that ceiling holds for it too. */
-	work.flops_by_kind[ROOF_FP64][CPU_WIDTH_SCALAR] += fmax(count_of(counts, "flops_x87"), 0);
+	work.flops_by_kind[ROOF_FP64][CPU_WIDTH_SCALAR] += counted->of[QUANTITY_X87];
 	return work;
 }
 
-struct work work_of_region(const struct table *metrics, const char *region)
+struct work work_of_program(const struct counts *counts)
 {
-	struct work work = read_counts(&(struct counts){ .metrics = metrics, .region = region });
+	struct work work = work_of_counts(&counts->total, &counts->model);
 
-	work.function = METRICS_TOTAL;
-	work.region = text_equal(region, METRICS_TOTAL) ? NULL : region;
-	work.seconds = metrics_value(metrics, region, "seconds");
-	work.threads = metrics_value(metrics, region, "thread_seconds") / work.seconds;
+	work.seconds = known(counts_wall_seconds(&counts->time));
+	work.seconds_spread = known(counts->time.spread);
+	work.translated_seconds = counts->time.translated_seconds;
 	return work;
 }
 
-const struct row *work_same_function(const struct table *table, const struct row *row)
+struct work work_of_region(const struct counts *counts, const struct counts_region *region)
 {
-	const struct row_list list = table_rows_with(table, "function", row_text(row, "function"));
+	struct work work = work_of_counts(&region->work, &counts->model);
 
-	for (size_t i = 0; i < list.count; i++)
-		if (text_equal(row_text(list.rows[i], "object"), row_text(row, "object")))
-			return list.rows[i];
-	return NULL;
+	work.region = region->name;
+	work.seconds = known(counts_wall_seconds(&region->time));
+	work.seconds_spread = known(region->time.spread);
+	work.translated_seconds = region->time.translated_seconds;
+	work.threads = known(region->time.cpu_seconds) / work.seconds;
+	return work;
 }
 
-struct work work_of_function(const struct row *counts, const struct row *profile)
+struct work work_of_function(const struct counts *counts, const struct counts_function *function)
 {
-	struct work work = read_counts(&(struct counts){ .row = counts });
+	struct work work = work_of_counts(&function->work, &counts->model);
+	const struct counts_time *time = &function->time;
 
-	work.function = row_text(counts, "function");
-	work.object = row_text(counts, "object");
-	if (!profile || row_real(profile, "samples") < FEWEST_SAMPLES)
+	work.function = function->name;
+	work.object = function->object_name;
+	if (time->samples < FEWEST_SAMPLES)
 		return work;
-	work.seconds = row_real(profile, "seconds");
-	work.seconds_spread = row_spread(profile, "seconds");
-	work.threads = row_real(profile, "threads");
-	work.spin_share = row_real(profile, "spin_share");
-	work.file = row_text(profile, "file");
-	work.line = row_int(profile, "line");
+	work.seconds = time->seconds;
+	work.seconds_spread = time->spread;
+	work.threads = fmax((time->cpu_seconds - time->spin_seconds) / time->seconds, 1);
+	work.spin_share = time->spin_seconds / time->cpu_seconds;
+	work.hottest_line = function->hottest_line;
 	return work;
 }
 
@@ -132,7 +129,7 @@ static double seconds_at(double amount, double rate)
 
 /* Three things can run out, each summed over the widths and precisions: the FMA units, the
  * arithmetic instructions that can start (an FMA does two FLOPs in one), and the best FLOP rate. */
-static void place_arithmetic(struct placement *place, const struct work *work,
+static void place_arithmetic(struct work_placement *place, const struct work *work,
 			     const struct roofs *roofs)
 {
 	double fused_share = work->flops > 0 ? fmin(work->fused_flops / work->flops, 1) : 0;
@@ -179,7 +176,7 @@ static enum roof choose_plotted_level(const struct work *work, enum roof nearest
 }
 
 /* Whether the nearest ceiling is near enough to explain anything. */
-static bool is_held(const struct work *work, const struct placement *place)
+static bool is_held(const struct work *work, const struct work_placement *place)
 {
 	bool is_integer =
 		!(place->arithmetic_instructions > work->instructions * LEAST_NUMERIC_SHARE);
@@ -193,9 +190,9 @@ static bool is_held(const struct work *work, const struct placement *place)
 		work->bytes[place->nearest] >= work->instructions * LEAST_BYTES_PER_INSTRUCTION);
 }
 
-struct placement work_place(const struct work *work, const struct roofs *roofs)
+struct work_placement work_place(const struct work *work, const struct roofs *roofs)
 {
-	struct placement place = { .nearest = ROOF_NONE, .seconds = work->seconds };
+	struct work_placement place = { .nearest = ROOF_NONE, .seconds = work->seconds };
 	double least_seconds = 0;
 
 	place_arithmetic(&place, work, roofs);

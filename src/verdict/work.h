@@ -1,9 +1,10 @@
 /* What a program, a region or a function did, and where that places it under the ceilings. */
 #pragma once
 
+#include "usage/counts/counts.h"
 #include "verdict/roofs.h"
 
-/* NAN stands for whatever is not known. The strings belong to the document that was read. */
+/* NAN stands for whatever is not known. The strings belong to the counts. */
 struct work {
 	const char *function; /* "total" for the program and its regions */
 	const char *object;
@@ -21,12 +22,11 @@ struct work {
 	double seconds_spread;	   /* of the sampling; NAN if it was timed */
 	double threads;		   /* mean working at once */
 	double spin_share;
-	bool is_diluted;  /* its time is spread over code of different kinds */
-	const char *file; /* the most sampled line, or NULL */
-	int64_t line;
+	bool is_diluted;		 /* its time is spread over code of different kinds */
+	struct symbol_line hottest_line; /* its file may be NULL */
 };
 
-struct placement {
+struct work_placement {
 	/* Each ceiling alone would allow the work to finish in this time; 0 if it sets no limit. */
 	double least_seconds[ROOF_NONE];
 	enum roof nearest; /* the one that allows least. The counts alone decide it. */
@@ -46,15 +46,9 @@ struct placement {
 	enum roof plotted_level; /* whose traffic puts it under its own ceiling on the chart */
 };
 
-/* From the rows of `metrics` that sum a region over its threads. */
-struct work work_of_region(const struct table *metrics, const char *region);
-
-/* The row of `functions` or `profile` for the function that `row` of the other is about, or NULL.
- */
-const struct row *work_same_function(const struct table *table, const struct row *row);
-
-/* From its rows of `functions` and `profile`; the latter may be NULL. */
-struct work work_of_function(const struct row *counts, const struct row *profile);
+struct work work_of_program(const struct counts *counts);
+struct work work_of_region(const struct counts *counts, const struct counts_region *region);
+struct work work_of_function(const struct counts *counts, const struct counts_function *function);
 
 /* For sentences and charts, as a new string: "region solve", "unnamed@0x4290 in gzip". */
 char *work_name(const struct work *work);
@@ -62,4 +56,4 @@ char *work_name(const struct work *work);
 /* Whether the function has no symbol, so that only its object tells a reader what it is. */
 bool work_is_unnamed(const struct work *work);
 
-struct placement work_place(const struct work *work, const struct roofs *roofs);
+struct work_placement work_place(const struct work *work, const struct roofs *roofs);

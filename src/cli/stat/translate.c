@@ -98,26 +98,33 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 const struct argp stat_translate_argp = { .options = translator_options, .parser = parse_option };
 
+static void explain(const struct counts *counts, uint64_t expected_bytes, struct document *document)
+{
+	native_time_add_rates(document);
+	if (expected_bytes)
+		traffic_explain(counts, expected_bytes, document);
+	if (counts->device_runtimes)
+		document_add_remark(
+			document, FINDING_WARNING, "device-work-not-counted",
+			"The program loaded %s. Work that it ran on a GPU is not counted.",
+			counts->device_runtimes);
+}
+
 int stat_translate(struct invocation *call, const struct stat_translate_options *options,
 		   struct error *err)
 {
+	struct counts counts = { .symbols = symbols_new() };
+	struct count_request request = options->count;
 	struct process_end end = { 0 };
-	const json_t *runtimes;
-	int rc = options->count.native_time ? second_run_announce(call->program, err) : 0;
+	int rc = request.native_time ? second_run_announce(call->program, err) : 0;
 
+	request.counts = &counts;
 	if (rc == 0)
-		rc = count_program(&options->count, call->document, &end, err);
+		rc = count_program(&request, call->document, &end, err);
 	call->status = end.status;
-	if (rc < 0)
-		return rc;
-	native_time_add_rates(call->document);
-	if (options->expected_bytes)
-		traffic_explain(call->document, options->expected_bytes);
-	runtimes = document_condition(call->document, "device_runtimes");
-	if (runtimes)
-		document_add_remark(
-			call->document, FINDING_WARNING, "device-work-not-counted",
-			"The program loaded %s. Work that it ran on a GPU is not counted.",
-			json_string_value(runtimes));
-	return 0;
+	if (rc == 0)
+		explain(&counts, options->expected_bytes, call->document);
+	counts_release(&counts);
+	symbols_free(counts.symbols);
+	return rc;
 }

@@ -12,6 +12,9 @@
 /* The translator ends a piece before it grows longer. */
 #define LONGEST_PIECE_BYTES UINT8_MAX
 
+static const char never_entered[] = "no known start of a function was passed";
+static const char loops_to_start[] = "its calls can't be told from its loops";
+
 static int compare_places(const struct counts_piece *piece, const struct symbol_object *object,
 			  uint64_t offset)
 {
@@ -28,77 +31,102 @@ static int by_place(const void *a, const void *b)
 }
 
 /* The calls are the runs of the first instruction, less the function's own branches to it. */
-static void count_calls(struct counts_function *function, const struct counts_piece *first,
-			const struct counts_piece *end)
+static void count_calls(struct counts_function *function, const struct counts_piece *piece)
 {
-	uint64_t start = symbols_function_offset(function->symbol);
-	const char *name = symbols_function_name(function->symbol);
-	bool loops_to_start = false; /* by a branch whose outcomes were not counted */
-	bool was_entered = false;
+	uint64_t start = symbols_function_offset(symbols_function(piece->object, piece->offset));
 
-	for (const struct counts_piece *piece = first; piece < end; piece++) {
-		if (counts_piece_is_run(piece) && piece->offset == start && piece->end > start) {
-			function->calls += piece->runs;
-			was_entered = true;
-		}
-		if (piece->kind == COUNTS_PLAIN || piece->kind == COUNTS_ELEMENTS ||
-		    piece->target != start)
-			continue;
-		function->calls += piece->kind == COUNTS_NOT_TAKEN ? piece->runs : -piece->runs;
-		loops_to_start |=
-			piece->kind == COUNTS_CONDITIONAL && !piece->is_paired && piece->runs;
+	if (counts_piece_is_run(piece) && piece->offset == start && piece->end > start) {
+		function->calls += piece->runs;
+		if (function->no_calls == never_entered &&
+		    !text_equal(function->name, SYMBOLS_UNKNOWN) &&
+		    !text_equal(function->name, SYMBOLS_JIT))
+			function->no_calls = NULL;
 	}
-	if (!was_entered || text_equal(name, SYMBOLS_UNKNOWN) || text_equal(name, SYMBOLS_JIT))
-		function->no_calls = "no known start of a function was passed";
-	else if (loops_to_start || function->calls < 0)
-		function->no_calls = "its calls can't be told from its loops";
+	if (piece->kind == COUNTS_PLAIN || piece->kind == COUNTS_ELEMENTS || piece->target != start)
+		return;
+	function->calls += piece->kind == COUNTS_NOT_TAKEN ? piece->runs : -piece->runs;
+	if (piece->kind == COUNTS_CONDITIONAL && !piece->is_paired && piece->runs &&
+	    !function->no_calls)
+		function->no_calls = loops_to_start;
 }
 
-/* One symbol's pieces need not be neighbours: unnamed code lies between named functions. */
-static void find_functions(struct counts *counts)
+static size_t count_symbols(const struct counts *counts)
 {
-	struct map by_symbol = { 0 };
+	const struct symbol_function *last = NULL;
+	size_t count = 0;
 
 	for (size_t i = 0; i < counts->piece_count; i++) {
-		struct counts_piece *piece = &counts->pieces[i];
+		const struct counts_piece *piece = &counts->pieces[i];
+		const struct symbol_function *symbol =
+			symbols_function(piece->object, piece->offset);
 
-		map_put(&by_symbol, (uintptr_t)symbols_function(piece->object, piece->offset),
-			piece);
+		count += symbol != last;
+		last = symbol;
 	}
-	counts->functions = memory_alloc(by_symbol.count + 1, sizeof(*counts->functions));
-	map_clear(&by_symbol, NULL);
+	return count;
+}
+
+static struct counts_function *find_function(struct counts *counts, struct map *by_name,
+					     struct symbol_object *object,
+					     struct symbol_function *symbol)
+{
+	const struct counts_function empty = { .name = symbols_function_name(symbol),
+					       .object_name = symbols_object_name(object),
+					       .object = object,
+					       .symbol = symbol,
+					       .no_calls = never_entered };
+	uint64_t key = text_hash(empty.name) - text_hash(empty.object_name);
+	struct counts_function *function;
+
+	while ((function = map_get(by_name, key))) {
+		if (text_equal(function->name, empty.name) &&
+		    text_equal(function->object_name, empty.object_name))
+			return function;
+		key++;
+	}
+	function = &counts->functions[counts->function_count++];
+	*function = empty;
+	map_put(by_name, key, function);
+	return function;
+}
+
+static void find_functions(struct counts *counts)
+{
+	const struct symbol_function *last = NULL;
+	struct counts_function *function = NULL;
+	struct map by_name = { 0 };
+
+	counts->functions = memory_alloc(count_symbols(counts), sizeof(*counts->functions));
 	for (size_t i = 0; i < counts->piece_count; i++) {
 		struct counts_piece *piece = &counts->pieces[i];
 		struct symbol_function *symbol = symbols_function(piece->object, piece->offset);
 
-		piece->function = map_get(&by_symbol, (uintptr_t)symbol);
-		if (piece->function)
-			continue;
-		piece->function = &counts->functions[counts->function_count++];
-		piece->function->object = piece->object;
-		piece->function->symbol = symbol;
-		map_put(&by_symbol, (uintptr_t)symbol, piece->function);
+		if (!function || symbol != last)
+			function = find_function(counts, &by_name, piece->object, symbol);
+		piece->function = function;
+		last = symbol;
 	}
-	map_clear(&by_symbol, NULL);
+	map_clear(&by_name, NULL);
 }
 
 static void sum_functions(struct counts *counts)
 {
-	const struct counts_piece *end = counts->pieces + counts->piece_count;
-	const struct counts_piece *first = counts->pieces;
+	for (size_t i = 0; i < counts->piece_count; i++) {
+		const struct counts_piece *piece = &counts->pieces[i];
 
-	for (const struct counts_piece *piece = first; piece < end; piece++) {
 		quantities_add(&piece->function->work, &piece->work);
 		quantities_add(&counts->total, &piece->work);
-		if (piece + 1 == end || piece[1].function != piece->function) {
-			count_calls(piece->function, first, piece + 1);
-			first = piece + 1;
-		}
+		count_calls(piece->function, piece);
 	}
+	for (size_t i = 0; i < counts->function_count; i++)
+		if (counts->functions[i].calls < 0 && !counts->functions[i].no_calls)
+			counts->functions[i].no_calls = loops_to_start;
 }
 
 static void forget_sums(struct counts *counts)
 {
+	for (size_t i = 0; i < counts->function_count; i++)
+		counts_set_hottest_line(&counts->functions[i], NULL, 0);
 	free(counts->functions);
 	free(counts->loops);
 	counts->functions = NULL;
@@ -148,6 +176,7 @@ void counts_release(struct counts *counts)
 		free(counts->programs[i].path);
 	for (size_t i = 0; i < counts->uncounted_count; i++)
 		free(counts->uncounted[i]);
+	forget_sums(counts);
 	markers_result_release(&counts->markers);
 	free(counts->pieces);
 	free(counts->programs);
@@ -155,8 +184,6 @@ void counts_release(struct counts *counts)
 	free(counts->regions);
 	free(counts->device_runtimes);
 	free(counts->uncounted);
-	free(counts->functions);
-	free(counts->loops);
 }
 
 struct counts_piece *counts_find_piece(const struct counts *counts,
@@ -190,11 +217,22 @@ void counts_time_add(struct counts_time *sum, const struct counts_time *part)
 	double error_seconds = hypot(sum->seconds * sum->spread, part->seconds * part->spread);
 
 	sum->seconds += part->seconds;
+	sum->fault_seconds += part->fault_seconds;
+	sum->system_seconds += part->system_seconds;
+	sum->asleep_seconds += part->asleep_seconds;
+	sum->queued_seconds += part->queued_seconds;
+	sum->faults += part->faults;
 	sum->cpu_seconds += part->cpu_seconds;
 	sum->spin_seconds += part->spin_seconds;
 	sum->translated_seconds += part->translated_seconds;
 	sum->samples += part->samples;
 	sum->spread = sum->seconds > 0 ? error_seconds / sum->seconds : 0;
+}
+
+double counts_wall_seconds(const struct counts_time *time)
+{
+	return time->seconds + time->fault_seconds + time->system_seconds + time->asleep_seconds +
+	       time->queued_seconds;
 }
 
 void counts_add_time(const struct counts_piece *piece, const struct counts_time *time)
@@ -204,10 +242,16 @@ void counts_add_time(const struct counts_piece *piece, const struct counts_time 
 		counts_time_add(&piece->loop->time, time);
 }
 
+void counts_set_hottest_line(struct counts_function *function, const char *file, int line)
+{
+	free((char *)function->hottest_line.file);
+	function->hottest_line = (struct symbol_line){ .file = text_copy(file), .line = line };
+}
+
 /* Compilers give the branch that closes a loop the line of its `for` or `while`. */
 bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line)
 {
-	return symbols_line(loop->function->object, loop->end - 1, line);
+	return symbols_line(loop->object, loop->end - 1, line);
 }
 
 bool counts_are_complete(const struct counts *counts)

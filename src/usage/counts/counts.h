@@ -14,14 +14,23 @@
 #define COUNTS_CACHE_LEVELS 3
 #define COUNTS_LINE_BYTES 64
 
-/* The translator leaves every time zeroed. Whoever has samples or a native run fills them. */
+/* The translator gives only `translated_seconds`, of the run and of regions. Whoever has samples or
+ * a native run fills the rest. Wall time shares each instant among the threads that worked in it.
+ */
 struct counts_time {
-	double seconds;		   /* native wall time, each instant shared among working threads */
-	double cpu_seconds;	   /* native, summed over threads */
-	double spin_seconds;	   /* the part of `cpu_seconds` in spin-waits */
+	/* Native wall time. The parts don't overlap: see counts_wall_seconds(). */
+	double seconds;	       /* in user code; all of it, if nothing tells the parts apart */
+	double fault_seconds;  /* in the kernel, for this code's page faults */
+	double system_seconds; /* in the kernel, for its system calls */
+	double asleep_seconds;
+	double queued_seconds; /* ready, but without a CPU */
+
+	double cpu_seconds;	   /* native, in user code, summed over threads */
+	double spin_seconds;	   /* the part of `cpu_seconds` that only waits */
 	double translated_seconds; /* wall time under the translator */
-	double spread;		   /* relative, of `seconds`; 0 if it was timed */
-	uint64_t samples;	   /* 0 if it was timed */
+	double faults;
+	double spread;	  /* relative, of `seconds`; 0 if it was timed */
+	uint64_t samples; /* 0 if it was timed */
 };
 
 enum counts_piece_kind {
@@ -54,13 +63,17 @@ struct counts_piece {
 	struct counts_loop *loop; /* the innermost, or NULL */
 };
 
-/* Its work and time include those of its loops, but not those of the functions that it calls. */
+/* Its work and time include those of its loops, but not those of the functions that it calls.
+ * Generated code of one name is one function, however often and in whichever process it was made.
+ */
 struct counts_function {
+	const char *name;
+	const char *object_name;
 	struct symbol_object *object;
 	struct symbol_function *symbol;
 	struct quantities work;
 	struct counts_time time;
-	struct symbol_line hottest_line; /* `file` is NULL unless whoever timed it knows one */
+	struct symbol_line hottest_line; /* `file` is NULL until counts_set_hottest_line() */
 	int64_t calls;
 	const char *no_calls; /* why `calls` is not known, or NULL */
 };
@@ -68,6 +81,7 @@ struct counts_function {
 /* The code between a backward branch and its target, within one function. Its work and time are its
  * own, without those of inner loops and called functions. */
 struct counts_loop {
+	struct symbol_object *object;
 	struct counts_function *function;
 	struct counts_loop *outer; /* or NULL */
 	uint64_t offset;
@@ -125,6 +139,7 @@ struct counts {
 	struct counts_region *regions;
 	size_t region_count;
 	struct counts_time time; /* of the whole run */
+	bool is_sampled;	 /* so a function with no time took next to none */
 	char *device_runtimes;	 /* "CUDA, OpenCL", or NULL */
 
 	/* What is missing: see counts_are_complete(). */
@@ -154,8 +169,13 @@ struct counts_piece *counts_find_piece(const struct counts *counts,
 /* Spreads combine as independent errors. */
 void counts_time_add(struct counts_time *sum, const struct counts_time *part);
 
+double counts_wall_seconds(const struct counts_time *time);
+
 /* Adds to the time of the piece's function and loop. */
 void counts_add_time(const struct counts_piece *piece, const struct counts_time *time);
+
+/* Copies `file`, which may be NULL. */
+void counts_set_hottest_line(struct counts_function *function, const char *file, int line);
 
 /* Where the loop begins in the source. False without line information. */
 bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line);

@@ -13,8 +13,8 @@
 #define DRAM_READ (OF(DRAM_LOADS) | OF(DRAM_ALLOCATES))
 #define DRAM_WRITE (OF(DRAM_WRITE_BACKS) | OF(STREAMED_BYTES))
 
-/* Code is vectorised if whole vectors do this much of its FLOPs or, if it has none, are in this many
- * of its instructions. The rest of a vector loop is addresses and counting. */
+/* Code is vectorised if whole vectors do this much of its FLOPs or, if it has none, are in this
+ * many of its instructions. The rest of a vector loop is addresses and counting. */
 #define VECTOR_SHARE_OF_FLOPS 0.5
 #define VECTOR_SHARE_OF_INSTRUCTIONS 0.25
 
@@ -101,7 +101,8 @@ bool figures_are_vectorised(const struct quantities *work, uint64_t vector_instr
 
 	if (flops)
 		return sum_of(work, FLOPS & ~SCALAR) >= VECTOR_SHARE_OF_FLOPS * flops;
-	return vector_instructions >= VECTOR_SHARE_OF_INSTRUCTIONS * work->of[QUANTITY_INSTRUCTIONS];
+	return vector_instructions >=
+	       VECTOR_SHARE_OF_INSTRUCTIONS * work->of[QUANTITY_INSTRUCTIONS];
 }
 
 uint64_t figures_requested_bytes(const struct quantities *work)
@@ -143,8 +144,7 @@ void figures_add_metrics(struct table *metrics, const struct metrics_scope *scop
 	     figure++) {
 		const struct metric metric = { figure->name, figure->unit, better_of(figure) };
 
-		if (is_given(figure, model, set) &&
-		    !(is_region && figure->flags & NOT_IN_REGIONS))
+		if (is_given(figure, model, set) && !(is_region && figure->flags & NOT_IN_REGIONS))
 			row_set_int(metrics_add(metrics, scope, &metric, source_of(figure)),
 				    "value", sum_of(work, figure->quantities));
 	}

@@ -14,8 +14,6 @@
 
 struct entry {
 	const struct counts_function *function;
-	const char *name;
-	const char *object;
 	double share; /* the greatest of its shares of instructions, FLOPs and DRAM traffic */
 };
 
@@ -34,8 +32,8 @@ static void add_row(struct table *table, const struct entry *entry)
 {
 	struct row *row = table_add_row(table);
 
-	row_set_text(row, "function", entry->name);
-	row_set_text(row, "object", entry->object);
+	row_set_text(row, "function", entry->function->name);
+	row_set_text(row, "object", entry->function->object_name);
 	if (entry->function->no_calls)
 		row_set_missing(row, "calls", "%s", entry->function->no_calls);
 	else
@@ -62,7 +60,8 @@ static int by_falling_share(const void *a, const void *b)
 
 	if (first->share != second->share)
 		return first->share < second->share ? 1 : -1;
-	return strcmp(first->name, second->name) ?: strcmp(first->object, second->object);
+	return strcmp(first->function->name, second->function->name) ?:
+		       strcmp(first->function->object_name, second->function->object_name);
 }
 
 void counts_tabulate_functions(const struct counts *counts, struct document *document)
@@ -81,9 +80,8 @@ void counts_tabulate_functions(const struct counts *counts, struct document *doc
 	for (size_t i = 0; i < counts->function_count; i++) {
 		const struct counts_function *function = &counts->functions[i];
 
-		entries[i] = (struct entry){ function, symbols_function_name(function->symbol),
-					     symbols_object_name(function->object),
-					     greatest_share(&function->work, &counts->total) };
+		entries[i] =
+			(struct entry){ function, greatest_share(&function->work, &counts->total) };
 	}
 	qsort(entries, counts->function_count, sizeof(*entries), by_falling_share);
 	for (size_t i = 0; i < counts->function_count; i++) {

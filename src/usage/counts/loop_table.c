@@ -69,8 +69,8 @@ static void set_place(struct row *row, const struct counts_loop *loop)
 	char *text = text_format("%#" PRIx64, loop->offset);
 	struct symbol_line line;
 
-	row_set_text(row, "function", symbols_function_name(function->symbol));
-	row_set_text(row, "object", symbols_object_name(function->object));
+	row_set_text(row, "function", function->name);
+	row_set_text(row, "object", function->object_name);
 	row_set_text(row, "offset", text);
 	free(text);
 	if (!counts_loop_line(loop, &line))

@@ -65,7 +65,8 @@ void loops_mark_spinning(struct counts *counts)
 static bool closes_loop(const struct counts_piece *piece)
 {
 	return branches_back(piece) && piece->runs > 1 &&
-	       piece->function->symbol == symbols_function(piece->object, piece->target);
+	       symbols_function(piece->object, piece->offset) ==
+		       symbols_function(piece->object, piece->target);
 }
 
 /* Branches back to one place close one loop, which reaches to the last of them. */
@@ -124,6 +125,7 @@ static void fill_loop(struct counts_loop *loop, const struct span *span)
 {
 	uint64_t vector_instructions = 0;
 
+	loop->object = span->branch->object;
 	loop->function = span->branch->function;
 	loop->offset = span->branch->target;
 	loop->end = span->branch->end;

@@ -56,13 +56,13 @@ static void add_process_metrics(const struct counts *counts, struct document *do
 static int by_instructions(const void *a, const void *b)
 {
 	uint64_t first = (*(const struct counts_program *const *)a)->work.of[QUANTITY_INSTRUCTIONS];
-	uint64_t second = (*(const struct counts_program *const *)b)->work.of[QUANTITY_INSTRUCTIONS];
+	uint64_t second =
+		(*(const struct counts_program *const *)b)->work.of[QUANTITY_INSTRUCTIONS];
 
 	return (first < second) - (first > second);
 }
 
-void counts_tabulate_programs(const struct counts *counts,
-			 struct document *document)
+void counts_tabulate_programs(const struct counts *counts, struct document *document)
 {
 	struct table *table = document_add_table(document, "programs", "Processes", columns,
 						 ARRAY_LENGTH(columns));

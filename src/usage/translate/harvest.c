@@ -110,7 +110,7 @@ static struct symbol_object *find_object(struct harvest *harvest, const struct s
 }
 
 static struct counts_piece *find_piece(struct harvest *harvest, struct symbol_object *object,
-				const struct session_site *site)
+				       const struct session_site *site)
 {
 	struct map *pieces = map_get(&harvest->objects, (uintptr_t)object);
 	uint64_t key = site->offset << 16 | site->size_bytes << 8 | site->kind << 2 |
@@ -166,7 +166,7 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 	struct reading reading = read_image(supervisor, index);
 	const struct session_image *image = reading.image;
 	struct counts_program program = { entry->number, entry->pid,
-					.threads = image->threads_started };
+					  .threads = image->threads_started };
 
 	for (uint32_t number = 1; number < reading.site_count; number++) {
 		struct session_site site = image->sites[number];
@@ -313,7 +313,8 @@ void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor)
 		take_image(harvest, supervisor, i);
 	}
 	if (counts->programs)
-		qsort(counts->programs, counts->program_count, sizeof(*counts->programs), by_number);
+		qsort(counts->programs, counts->program_count, sizeof(*counts->programs),
+		      by_number);
 	counts->model = harvest_model(supervisor);
 	deliver_pieces(harvest, counts);
 	deliver_forms(harvest, counts);

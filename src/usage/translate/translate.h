@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "result/document.h"
-#include "usage/markers/markers.h"
+#include "usage/counts/counts.h"
 #include "usage/run.h"
 
 enum translate_model {
@@ -20,8 +20,8 @@ struct translate_options {
 	enum translate_model model;
 	bool unsampled;		 /* model every line: much slower, but sees conflict misses */
 	uint64_t cache_bytes[3]; /* L1, L2 and L3; 0 for this machine's */
-	bool mix;		 /* adds the table `mix` */
-	bool loops;		 /* adds the table `loops` */
+	bool mix;		 /* counts each form of instruction */
+	bool loops;		 /* learns whether loops with no FLOPs are vectorised */
 	bool markers;		 /* answers the marker library with the thread's counts */
 
 	/* If set, called at about that interval with a `metrics` table of the totals so far. */
@@ -36,15 +36,12 @@ int translate_check(const char *path, struct error *err);
 
 struct translate_run;
 
-/* Close `*run` whether or not this succeeds. `options` must outlive it. */
-int translate_open(const struct translate_options *options, struct translate_run **run,
-		   struct error *err);
+/* Close `*run` whether or not this succeeds. `options` must outlive it. The run fills and
+ * finishes `counts`, which must be empty but for its symbols. */
+int translate_open(const struct translate_options *options, struct counts *counts,
+		   struct translate_run **run, struct error *err);
 void translate_close(struct translate_run *run);
 
 /* It takes the program's place, and its counts survive any end of the program. Collecting fails
  * with -ENOTSUP if the program did something that can't be counted. */
 struct run_observer translate_observer(struct translate_run *run);
-
-/* After the run. Adds the tables `metrics`, `functions` and `programs`. `markers` may be NULL. */
-void translate_tabulate(const struct translate_run *run, const struct markers *markers,
-			struct document *document);

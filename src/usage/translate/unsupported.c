@@ -9,10 +9,11 @@ int translate_check(const char *path, struct error *err)
 			 path);
 }
 
-int translate_open(const struct translate_options *options, struct translate_run **run,
-		   struct error *err)
+int translate_open(const struct translate_options *options, struct counts *counts,
+		   struct translate_run **run, struct error *err)
 {
 	(void)options;
+	(void)counts;
 	*run = NULL;
 	return error_set(err, ENOTSUP, "the translator works only on x86-64");
 }
@@ -25,12 +26,4 @@ void translate_close(struct translate_run *run)
 struct run_observer translate_observer(struct translate_run *run)
 {
 	return (struct run_observer){ .context = run };
-}
-
-void translate_tabulate(const struct translate_run *run, const struct markers *markers,
-			struct document *document)
-{
-	(void)run;
-	(void)markers;
-	(void)document;
 }

@@ -102,7 +102,7 @@ struct model_sharing {
 
 enum model_independence {
 	MODEL_INDEPENDENCE_UNKNOWN,
-	MODEL_INDEPENDENT,	   /* only counters and pointers pass from one iteration to the next */
+	MODEL_INDEPENDENT, /* only counters and pointers pass from one iteration to the next */
 	MODEL_INDEPENDENT_BUT_SUM, /* and a reduction */
 	MODEL_DEPENDENT,	   /* `carried` needs a result of an earlier iteration */
 };

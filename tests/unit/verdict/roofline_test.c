@@ -1,7 +1,6 @@
 /* The verdict on made-up counts, under round ceilings. */
 #include "support/unit.h"
 
-#include "result/metrics.h"
 #include "verdict/advice.h"
 #include "verdict/roofline.h"
 
@@ -48,10 +47,10 @@ static struct work triad(double seconds)
 	return work;
 }
 
-static struct placement assert_verdict(struct work work, enum roof bound, const char *words)
+static struct work_placement assert_verdict(struct work work, enum roof bound, const char *words)
 {
 	struct roofs roofs = machine();
-	struct placement place = work_place(&work, &roofs);
+	struct work_placement place = work_place(&work, &roofs);
 	char *limit = advice_bound(&work, &place, &roofs);
 	char *remedy = advice_remedy(&work, &place, &roofs);
 	char sentence[1024];
@@ -155,24 +154,18 @@ static void without_time_only_heavy_traffic_binds_integer_code(void **state)
 
 static void a_program_that_used_a_gpu_is_told_so(void **state)
 {
-	const struct metrics_scope total = { .region = METRICS_TOTAL };
-	struct document *usage = document_new(NULL);
+	const struct counts counts = { .total.of[QUANTITY_INSTRUCTIONS] = 1000,
+				       .device_runtimes = (char[]){ "CUDA" } };
 	struct document *verdict = document_new(NULL);
 	struct roofs roofs = machine();
 
 	(void)state;
-	row_set_int(metrics_add(metrics_table(usage), &total,
-				&(struct metric){ "instructions", UNIT_COUNT, BETTER_LOWER },
-				SOURCE_COUNTED),
-		    "value", 1000);
-	document_set_condition_text(usage, "device_runtimes", "CUDA");
-	roofline_judge(usage, &roofs, &(struct roofline_run){ "a.out", 1 }, verdict);
+	roofline_judge(&counts, &roofs, &(struct roofline_run){ "a.out", 1 }, verdict);
 	assert_int_equal(verdict->finding_count, 1);
 	assert_contains(verdict->findings[0].message, "loaded CUDA");
 	assert_string_equal(row_text(document_table(verdict, "roofline")->rows[0], "bound"),
 			    "none");
 	document_free(verdict);
-	document_free(usage);
 }
 
 int main(void)
