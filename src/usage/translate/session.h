@@ -24,7 +24,7 @@
 #define CACHE_LINE_SHIFT 6
 #define CACHE_LINE_BYTES (1U << CACHE_LINE_SHIFT)
 
-/* The rates at which the line hash is even: see core/cache_model.h. An L1 cache has too few
+/* The rates at which the line hash is even: see x86/line_hash.h. An L1 cache has too few
  * lines for the sparse one. */
 #define SPARSE_SAMPLE_RATE 256
 #define DENSE_SAMPLE_RATE 16

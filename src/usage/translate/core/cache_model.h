@@ -22,17 +22,6 @@ enum cache_model_event {
 	CACHE_DIRTIED = 2, /* it will have to go back there */
 };
 
-/* Zero in its low bits for the sampled lines. At the rates 16 and 256, the 32-bit CRC-32C picks
- * exactly one line of each aligned group, so sets fill as evenly as the real ones. Other rates and
- * the 64-bit form do not. Translated code computes the same. */
-static inline uint32_t cache_line_hash(uint64_t line)
-{
-	uint32_t hash = line;
-
-	__asm__("crc32l %1, %0" : "+r"(hash) : "r"(0U));
-	return hash;
-}
-
 /* Sets all but `lines`, and returns the bytes that those need. */
 size_t cache_plan(struct cache_model *cache, const struct session_cache_shape *shape,
 		  uint32_t sample_rate);

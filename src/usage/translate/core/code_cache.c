@@ -7,13 +7,14 @@
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/sites.h"
 #include "usage/translate/core/thread.h"
+#include "usage/translate/x86/lookup.h"
+#include "usage/translate/x86/writer.h"
 
 #define LITERAL_COUNT (1UL << 20)
 #define STREAM_BYTES (96UL << 20)
 #define STREAM_ANCHORS (4UL << 20)
 #define CODE_BYTES (LITERAL_COUNT * sizeof(uint64_t) + STREAM_COUNT * STREAM_BYTES)
 #define MAPPING_BYTES (CODE_BYTES + STREAM_COUNT * STREAM_ANCHORS * sizeof(struct code_anchor))
-#define LOOKUP_BYTES (LOOKUP_ENTRIES * sizeof(void *))
 
 /* Far more than the longest chain takes of bytes, anchors, literals or blocks. */
 #define CHAIN_BYTES (1UL << 20)
@@ -23,7 +24,6 @@
 /* About what the dynamic loader alone fills of each stream and of its anchors. */
 #define START_UP_BYTES (128UL << 10)
 
-#define LOWEST_MAPPING 0x10000
 #define HEADS_CHAIN (1U << 31)
 #define HAS_PAD (1U << 30)
 
@@ -54,36 +54,11 @@ bool code_cache_map(void)
 	return true;
 }
 
-static void empty_lookup_table(void)
-{
-	for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-		__atomic_store_n(&gate_lookup_table[i], gate_lookup_miss, __ATOMIC_RELAXED);
-}
-
-/* A jump can index a table without a base register only in the lowest 2 GiB. */
-bool code_cache_map_lookup_table(void)
-{
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
-	long table =
-		kernel(SYS_mmap, 0, LOOKUP_BYTES, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
-
-	if (kernel_failed(table))
-		table = kernel(SYS_mmap, LOWEST_MAPPING, LOOKUP_BYTES, PROT_READ | PROT_WRITE,
-			       flags, -1);
-	if (kernel_failed(table) || table > INT32_MAX)
-		return false;
-	gate_lookup_table = (const void **)table;
-	empty_lookup_table();
-	return true;
-}
-
 bool code_cache_overlaps(uint64_t start, uint64_t end)
 {
 	uint64_t code = (uint64_t)gate_code_base;
-	uint64_t table = (uint64_t)gate_lookup_table;
 
-	return (start < code + MAPPING_BYTES && end > code) ||
-	       (start < table + LOOKUP_BYTES && end > table);
+	return (start < code + MAPPING_BYTES && end > code) || lookup_overlaps(start, end);
 }
 
 bool code_cache_reserve(void)
@@ -158,27 +133,19 @@ bool code_cache_anchor(uint64_t address, struct code_anchor *anchor)
 	return true;
 }
 
-void code_cache_link(uint8_t *rel32, const uint8_t *target)
-{
-	int32_t distance = target - (rel32 + sizeof(distance));
-
-	/* One store, which is atomic because the writer keeps it inside a cache line. */
-	__asm__ volatile("movl %1, (%0)" : : "r"(rel32), "r"(distance) : "memory");
-}
-
 /* Every cycle in translated code passes a link or the lookup table. */
 static void cut_cycles(void)
 {
 	const struct code_stream *cold = &code_cache_streams[STREAM_COLD];
 
-	empty_lookup_table();
+	lookup_empty();
 	for (size_t i = 0; i < cold->anchor_count; i++) {
 		const uint8_t *stub = gate_code_base + cold->anchors[i].host;
 		const struct gate_request *request =
 			(const struct gate_request *)(stub + LINK_STUB_BYTES);
 
 		if (cold->anchors[i].flags & ANCHOR_LINK_STUB)
-			code_cache_link(gate_code_base + request->operand, stub);
+			writer_link(gate_code_base + request->operand, stub);
 	}
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
@@ -188,7 +155,7 @@ void code_cache_flush(void)
 	cut_cycles();
 	for (const struct runtime_thread *thread = thread_list; thread; thread = thread->next)
 		while (__atomic_load_n(&thread->entry->running, __ATOMIC_ACQUIRE) &&
-		       !__atomic_load_n(&thread->outside, __ATOMIC_ACQUIRE))
+		       !__atomic_load_n(&thread->cpu.outside, __ATOMIC_ACQUIRE))
 			kernel(SYS_nanosleep, &(struct timespec){ .tv_nsec = 20000 });
 	for (size_t i = 0; i < STREAM_COUNT; i++) {
 		code_cache_streams[i].next = code_cache_streams[i].start;

@@ -8,9 +8,6 @@
 
 #include "usage/translate/core/request.h"
 
-#define LOOKUP_ENTRIES 65536
-#define LINK_STUB_BYTES 20 /* between a stub's start and its request */
-
 enum code_anchor_flag {
 	ANCHOR_LINEAR = 1 << 0, /* `pc` and `done_bytes` advance as the translated code does */
 	ANCHOR_R11_SPILLED = 1 << 1,
@@ -58,10 +55,9 @@ extern struct code_stream code_cache_streams[STREAM_COUNT];
 /* Counts the flushes. */
 extern uint32_t code_cache_generation;
 
-/* Call the first before the program is loaded, so that its libraries land within reach, and the
- * second after, so that it keeps its fixed addresses. False if memory is short. */
+/* Call it before the program is loaded, so that its libraries land within reach. False if memory is
+ * short. */
 bool code_cache_map(void);
-bool code_cache_map_lookup_table(void);
 
 bool code_cache_overlaps(uint64_t start, uint64_t end);
 
@@ -76,9 +72,6 @@ const uint64_t *code_cache_literal(uint64_t value);
 
 /* False if the address is not in translated code. */
 bool code_cache_anchor(uint64_t address, struct code_anchor *anchor);
-
-/* Redirects a branch, which other threads may be running, by its last four bytes. */
-void code_cache_link(uint8_t *rel32, const uint8_t *target);
 
 /* Discards every translation, once all threads have come out. The caller must be outside. */
 void code_cache_flush(void);

@@ -11,6 +11,7 @@
 #include "usage/translate/core/translator.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/x86/writer.h"
 
 static void detach(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
 {
@@ -42,10 +43,9 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	if (!code && obstacle)
 		detach(thread, request.pc, obstacle);
 	if (code && link && generation == code_cache_generation)
-		code_cache_link(link, code);
-	thread->resume = code ?: (const uint8_t *)request.pc;
-	thread->outside = !code;
-	thread->spills[R11] = thread->registers[R11];
+		writer_link(link, code);
+	cpu_resume_at(&thread->cpu, code ?: (const uint8_t *)request.pc);
+	thread->cpu.outside = !code;
 	lock_release(&runtime.lock);
 }
 
@@ -64,15 +64,13 @@ void dispatch_give_up(struct runtime_thread *thread, uint64_t pc, const char *ob
 
 static void go_outside(struct runtime_thread *thread)
 {
-	__atomic_store_n(&thread->outside, true, __ATOMIC_RELEASE);
+	__atomic_store_n(&thread->cpu.outside, true, __ATOMIC_RELEASE);
 }
 
 static void serve_lookup(struct runtime_thread *thread)
 {
-	uint64_t pc = thread->registers[R11];
+	uint64_t pc = cpu_leave_lookup(&thread->cpu);
 
-	thread->registers[R11] = thread->spills[R11];
-	thread->registers[RCX] = thread->spills[RCX];
 	go_outside(thread);
 	resume(thread, (struct translator_request){ pc, .indirect = true }, NULL, 0);
 }
@@ -80,7 +78,7 @@ static void serve_lookup(struct runtime_thread *thread)
 static void serve_stub(struct runtime_thread *thread)
 {
 	const struct gate_request *stored =
-		(const struct gate_request *)(gate_code_base + thread->origin);
+		(const struct gate_request *)(gate_code_base + thread->cpu.origin);
 	struct translator_request wanted = { .stale = stored->kind == REQUEST_STALE };
 	uint32_t generation = code_cache_generation;
 	struct gate_request request = *stored;
@@ -88,13 +86,13 @@ static void serve_stub(struct runtime_thread *thread)
 
 	if (request.kind >= REQUEST_ACCESS) {
 		traffic_drain(thread);
-		thread->resume = gate_record;
+		thread->cpu.resume = gate_record;
 		return;
 	}
 	memcpy(&wanted.pc, stored + 1, sizeof(wanted.pc));
 	go_outside(thread);
 	if (runtime.settings.models)
-		thread->registers[R11] = thread->spills[R11];
+		cpu_fetch_scratch(&thread->cpu);
 	if (request.kind == REQUEST_MARKER)
 		marker_answer(thread);
 	if (request.kind == REQUEST_LINK)
@@ -104,14 +102,14 @@ static void serve_stub(struct runtime_thread *thread)
 
 void dispatch_request(struct runtime_thread *thread)
 {
-	thread_use_runtime_fs(thread);
-	if (thread->origin == ORIGIN_SYSCALL) {
+	cpu_use_runtime_fs(&thread->cpu);
+	if (thread->cpu.origin == ORIGIN_SYSCALL) {
 		go_outside(thread);
 		syscalls_serve(thread);
-	} else if (thread->origin == ORIGIN_LOOKUP) {
+	} else if (thread->cpu.origin == ORIGIN_LOOKUP) {
 		serve_lookup(thread);
 	} else {
 		serve_stub(thread);
 	}
-	thread_use_program_fs(thread);
+	cpu_use_program_fs(&thread->cpu);
 }

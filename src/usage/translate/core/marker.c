@@ -66,18 +66,19 @@ static bool is_usable(struct runtime_thread *thread, uint64_t buffer, size_t siz
 
 void marker_answer(struct runtime_thread *thread)
 {
-	uint64_t *registers = thread->registers;
-	size_t count = registers[RSI] < QUANTITY_COUNT ? registers[RSI] : QUANTITY_COUNT;
+	uint64_t count;
+	uint64_t buffer = cpu_marker_buffer(&thread->cpu, &count);
 
+	if (count > QUANTITY_COUNT)
+		count = QUANTITY_COUNT;
 	if (!thread->marked_counters)
 		thread->marked_counters = kernel_pages(IMAGE_MAX_SITES * sizeof(uint64_t));
 	if (!thread->marked_counters)
 		runtime_refuse("left no memory for its marker regions");
-	if (!thread->marked_counters ||
-	    !is_usable(thread, registers[RDI], count * sizeof(uint64_t)))
+	if (!thread->marked_counters || !is_usable(thread, buffer, count * sizeof(uint64_t)))
 		return;
 	traffic_drain(thread);
 	update_totals(thread);
-	memcpy((void *)registers[RDI], thread->totals.of, count * sizeof(uint64_t));
-	registers[RAX] = count;
+	memcpy((void *)buffer, thread->totals.of, count * sizeof(uint64_t));
+	cpu_answer_marker(&thread->cpu, count);
 }

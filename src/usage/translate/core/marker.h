@@ -3,5 +3,5 @@
 
 #include "usage/translate/core/thread.h"
 
-/* Stores up to rsi of the thread's quantities at rdi, and their number in rax. */
+/* Stores the thread's quantities in the buffer that its registers name. */
 void marker_answer(struct runtime_thread *thread);

@@ -5,12 +5,9 @@
 
 #include "usage/translate/core/index.h"
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/x86/work.h"
 
 #define FNV_PRIME 0x100000001b3
-
-/* A tile's element is four bytes of each factor: two bf16 products, or four of int8, each added. */
-#define TILE_BF16_FLOPS 4
-#define TILE_INT8_OPERATIONS 8
 
 struct draft {
 	struct session_site site;
@@ -145,43 +142,9 @@ static void begin_draft(struct draft *draft, const struct code_region *region, u
 		draft->site.offset = pc - region->start + region->offset;
 }
 
-static enum quantity flops_quantity(const struct x86_class *class)
-{
-	switch (class->precision) {
-	case X86_FP64:
-		return QUANTITY_DP_SCALAR + (class->width - X86_WIDTH_SCALAR);
-	case X86_FP32:
-		return QUANTITY_SP_SCALAR + (class->width - X86_WIDTH_SCALAR);
-	case X86_FP16:
-		return QUANTITY_FP16;
-	case X86_BF16:
-		return class->width == X86_WIDTH_AMX ? QUANTITY_AMX_BF16 : QUANTITY_BF16;
-	default:
-		return QUANTITY_X87;
-	}
-}
-
-static void add_flops(struct draft *draft, const struct x86_class *class, uint32_t flops)
-{
-	if (class->kind != X86_KIND_FLOAT)
-		return;
-	draft->amounts[flops_quantity(class)] += flops;
-	if (class->fused)
-		draft->amounts[QUANTITY_FUSED_FLOPS] += flops;
-}
-
-static void add_bytes(struct draft *draft, const struct x86_class *class, unsigned parts)
-{
-	draft->amounts[QUANTITY_LOAD_BYTES] += class->load_bytes / parts;
-	draft->amounts[QUANTITY_STORE_BYTES] += class->store_bytes / parts;
-	if (class->non_temporal)
-		draft->amounts[QUANTITY_STREAMED_BYTES] += class->store_bytes / parts;
-}
-
 static void add_form(struct draft *draft, const struct chain_step *step)
 {
-	uint32_t form = term_form(step->instruction.info.mnemonic, step->class.extension,
-				  step->class.width);
+	uint32_t form = work_form(step);
 	size_t at = 0;
 
 	while (at < draft->site.term_count && draft->terms[at].what != form)
@@ -211,12 +174,8 @@ uint32_t sites_for_run(const struct code_region *region, const struct chain_step
 	if (region->object != REGION_GENERATED)
 		describe_branch(&draft.site, steps->pc, &steps[count - 1]);
 	draft.site.paired = paired;
-	draft.amounts[QUANTITY_INSTRUCTIONS] = count;
 	for (const struct chain_step *step = steps; step < steps + count; step++) {
-		if (step->class.variable == X86_FIXED)
-			add_flops(&draft, &step->class, step->class.flops);
-		if (!step->class.bytes_vary)
-			add_bytes(&draft, &step->class, 1);
+		work_add_fixed(draft.amounts, step);
 		if (runtime.settings.mix)
 			add_form(&draft, step);
 		draft.site.pauses |= step->class.spins;
@@ -224,34 +183,12 @@ uint32_t sites_for_run(const struct code_region *region, const struct chain_step
 	return use(store(&draft));
 }
 
-static void add_tile_element(struct draft *draft, const struct chain_step *step)
-{
-	const struct x86_class *class = &step->class;
-
-	if (class->kind == X86_KIND_FLOAT)
-		add_flops(draft, class, TILE_BF16_FLOPS);
-	else if (class->kind == X86_KIND_SIMD_INTEGER)
-		draft->amounts[QUANTITY_AMX_INT8] = TILE_INT8_OPERATIONS;
-	else if (step->instruction.info.mnemonic == ZYDIS_MNEMONIC_TILESTORED)
-		draft->amounts[QUANTITY_STORE_BYTES] = 1;
-	else
-		draft->amounts[QUANTITY_LOAD_BYTES] = 1;
-}
-
 uint32_t sites_for_elements(const struct code_region *region, const struct chain_step *step)
 {
-	const struct x86_class *class = &step->class;
-	unsigned lanes = class->lanes ?: 1;
 	struct draft draft;
 
 	begin_draft(&draft, region, step->pc, SITE_ELEMENTS);
-	if (class->variable == X86_BY_TILE_SHAPE) {
-		add_tile_element(&draft, step);
-	} else {
-		add_flops(&draft, class, class->flops / lanes);
-		if (class->bytes_vary)
-			add_bytes(&draft, class, lanes);
-	}
+	work_add_element(draft.amounts, step);
 	return use(store(&draft));
 }
 

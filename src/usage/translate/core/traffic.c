@@ -1,6 +1,7 @@
 #include "usage/translate/core/traffic.h"
 
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/x86/line_hash.h"
 
 /* A sparse sample is drained in short batches, or threads would meet in the L3 too coarsely. */
 #define SPARSE_RECORDS 512
@@ -35,7 +36,7 @@ void traffic_prepare(struct runtime_thread *thread)
 {
 	bool sparse = runtime.settings.sample_rate >= SPARSE_SAMPLE_RATE;
 
-	thread->record_limit = (sparse ? SPARSE_RECORDS : THREAD_MAX_RECORDS) * RECORD_BYTES;
+	thread->cpu.record_limit = (sparse ? SPARSE_RECORDS : THREAD_MAX_RECORDS) * RECORD_BYTES;
 }
 
 static struct last_cache *lock_last_cache(struct drain *drain)
@@ -164,7 +165,7 @@ static void access_string(struct drain *drain, const struct access_record *recor
 
 static void access_tile(struct drain *drain, const struct access_record *record)
 {
-	const struct cpu_tile_config *tiles = &drain->thread->tiles;
+	const struct cpu_tile_config *tiles = &drain->thread->cpu.tiles;
 	unsigned tile = record->request.detail;
 
 	for (unsigned row = 0; row < tiles->rows[tile]; row++) {
@@ -200,7 +201,7 @@ static void apply_records(struct runtime_thread *thread, bool rewind)
 	size_t count;
 
 	lock_take(&thread->drain_lock);
-	count = __atomic_load_n(&thread->record_bytes, __ATOMIC_ACQUIRE) / RECORD_BYTES;
+	count = __atomic_load_n(&thread->cpu.record_bytes, __ATOMIC_ACQUIRE) / RECORD_BYTES;
 	if ((!runtime.settings.models_l1 || allocate(&thread->private_caches[0], shapes[0])) &&
 	    allocate(&thread->private_caches[1], shapes[1]))
 		for (size_t i = thread->applied_records; i < count; i++)
@@ -210,13 +211,13 @@ static void apply_records(struct runtime_thread *thread, bool rewind)
 		lock_release(&drain.last->lock);
 	thread->applied_records = rewind ? 0 : count;
 	if (rewind)
-		thread->record_bytes = 0;
+		thread->cpu.record_bytes = 0;
 	lock_release(&thread->drain_lock);
 }
 
 void traffic_drain(struct runtime_thread *thread)
 {
-	if (thread->record_bytes)
+	if (thread->cpu.record_bytes)
 		apply_records(thread, true);
 }
 
@@ -225,7 +226,7 @@ void traffic_drain_others(const struct runtime_thread *self)
 	struct runtime_thread *thread = __atomic_load_n(&thread_list, __ATOMIC_ACQUIRE);
 
 	for (; thread; thread = thread->next)
-		if (thread != self && thread->record_bytes)
+		if (thread != self && thread->cpu.record_bytes)
 			apply_records(thread, false);
 }
 
@@ -233,9 +234,9 @@ void traffic_shorten_string(struct runtime_thread *thread, uint64_t remaining)
 {
 	struct access_record *record;
 
-	if (!thread->record_bytes)
+	if (!thread->cpu.record_bytes)
 		return;
-	record = &thread->records[thread->record_bytes / RECORD_BYTES - 1];
+	record = &thread->records[thread->cpu.record_bytes / RECORD_BYTES - 1];
 	if ((record->request.kind == REQUEST_STRING || record->request.kind == REQUEST_COPY) &&
 	    record->count >= remaining)
 		record->count -= remaining;

@@ -18,17 +18,12 @@ static int forked_image_index;
 static void inherit(struct runtime_thread *child, const struct runtime_thread *parent,
 		    uint64_t flags)
 {
-	memcpy(child->registers, parent->registers, sizeof(child->registers));
-	memcpy(child->vector_state, parent->vector_state, sizeof(child->vector_state));
-	child->flags = parent->flags;
-	child->signal_mask = parent->signal_mask;
-	child->syscall_pc = parent->syscall_pc;
-	child->fs_base = parent->fs_base;
-	child->tiles = parent->tiles;
-	child->actions = parent->actions;
+	cpu_inherit(&child->cpu, &parent->cpu);
+	child->task.actions = parent->task.actions;
 	if (!(flags & CLONE_SIGHAND)) {
-		memcpy(child->own_actions, parent->actions, sizeof(child->own_actions));
-		child->actions = child->own_actions;
+		memcpy(child->task.own_actions, parent->task.actions,
+		       sizeof(child->task.own_actions));
+		child->task.actions = child->task.own_actions;
 	}
 }
 
@@ -48,13 +43,13 @@ static long fork_process(struct runtime_thread *parent, uint64_t flags)
 	inherit(child, parent, flags);
 	memcpy(child->private_caches, parent->private_caches, sizeof(child->private_caches));
 	child->totals = parent->totals;
-	child->forked = true;
+	child->task.forked = true;
 	runtime_publish_image(forked_image_index);
 
 	/* The child may end, and its slot be reused, before this thread runs again. */
 	entry = child->entry;
-	stack_top = child->stack_top;
-	pid = gate_clone(parent->registers, child);
+	stack_top = child->cpu.stack_top;
+	pid = gate_clone(parent->cpu.registers, child);
 	thread_release_stack(stack_top);
 	if (pid < 0)
 		entry->running = false;
@@ -72,37 +67,37 @@ static long share_memory(struct runtime_thread *parent, uint64_t flags)
 	child = thread_create();
 	if (child) {
 		inherit(child, parent, flags);
-		child->released_by_parent = flags & CLONE_VFORK;
+		child->task.released_by_parent = flags & CLONE_VFORK;
 		if (flags & CLONE_THREAD)
 			child->entry->pid = parent->entry->pid;
 	}
 	lock_release(&runtime.lock);
 	if (!child)
 		return -EAGAIN;
-	id = gate_clone(parent->registers, child);
+	id = gate_clone(parent->cpu.registers, child);
 	if (id > 0 && flags & CLONE_THREAD)
 		__atomic_add_fetch(&runtime.image->threads_started, 1, __ATOMIC_RELAXED);
 	if (id < 0 || flags & CLONE_VFORK) {
-		if (child->scratch.start)
-			kernel(SYS_munmap, child->scratch.start, child->scratch.size_bytes);
-		child->scratch.start = NULL;
+		if (child->task.scratch.start)
+			kernel(SYS_munmap, child->task.scratch.start,
+			       child->task.scratch.size_bytes);
+		child->task.scratch.start = NULL;
 		__atomic_store_n(&child->entry->running, false, __ATOMIC_RELEASE);
 	}
 	return id;
 }
 
-long clone_serve(struct runtime_thread *thread)
+long clone_serve(struct runtime_thread *thread, const struct system_call *call)
 {
-	const uint64_t *registers = thread->registers;
-	uint64_t flags = registers[RAX] == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
+	uint64_t flags = call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
 	long result;
 
-	if (registers[RAX] == SYS_clone)
-		flags = registers[RDI];
-	if (registers[RAX] == SYS_clone3) {
-		if (!guest_can_read(registers[RDI], sizeof(flags)))
+	if (call->number == SYS_clone)
+		flags = call->arguments[0];
+	if (call->number == SYS_clone3) {
+		if (!guest_can_read(call->arguments[0], sizeof(flags)))
 			return SYSCALL_PASS;
-		memcpy(&flags, (const void *)registers[RDI], sizeof(flags));
+		memcpy(&flags, (const void *)call->arguments[0], sizeof(flags));
 	}
 	if (flags & CLONE_VM)
 		return share_memory(thread, flags);
@@ -114,26 +109,26 @@ long clone_serve(struct runtime_thread *thread)
 
 void clone_child_begin(struct runtime_thread *thread)
 {
-	thread_use_runtime_fs(thread);
-	if (thread->forked) {
+	cpu_use_runtime_fs(&thread->cpu);
+	if (thread->task.forked) {
 		runtime.lock = (struct runtime_lock){ LOCK_FREE };
 		traffic_after_fork();
 		runtime_use_image(forked_image, forked_image_index);
 		thread_list = thread;
 	}
 	thread_attach(thread);
-	if (thread->actions == thread->own_actions)
+	if (thread->task.actions == thread->task.own_actions)
 		signals_begin_process(thread);
 	syscalls_finish(thread, 0);
-	thread_use_program_fs(thread);
+	cpu_use_program_fs(&thread->cpu);
 }
 
-long clone_serve_exit(struct runtime_thread *thread)
+long clone_serve_exit(struct runtime_thread *thread, const struct system_call *call)
 {
 	traffic_drain(thread);
-	if (thread->registers[RAX] == SYS_exit_group && !thread->released_by_parent)
+	if (call->number == SYS_exit_group && !thread->task.released_by_parent)
 		traffic_drain_others(thread);
-	if (thread->registers[RAX] == SYS_exit_group || thread->released_by_parent)
-		return syscalls_make(thread->registers);
-	gate_exit_thread(thread->registers[RDI], &thread->entry->running);
+	if (call->number == SYS_exit_group || thread->task.released_by_parent)
+		return syscalls_make(call);
+	gate_exit_thread(call->arguments[0], &thread->entry->running);
 }

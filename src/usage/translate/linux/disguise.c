@@ -43,44 +43,43 @@ static bool points_to_own_link(uint64_t address)
 	return guest_read_text(address, path, sizeof(path)) && disguise_names_executable(path);
 }
 
-static bool follows_links(const uint64_t *registers)
+static bool follows_links(const struct system_call *call)
 {
-	switch (registers[RAX]) {
+	switch (call->number) {
 	case SYS_open:
-		return !(registers[RSI] & O_NOFOLLOW);
+		return !(call->arguments[1] & O_NOFOLLOW);
 	case SYS_openat:
-		return !(registers[RDX] & O_NOFOLLOW);
+		return !(call->arguments[2] & O_NOFOLLOW);
 	case SYS_newfstatat:
-		return !(registers[R10] & AT_SYMLINK_NOFOLLOW);
+		return !(call->arguments[3] & AT_SYMLINK_NOFOLLOW);
 	case SYS_statx:
-		return !(registers[RDX] & AT_SYMLINK_NOFOLLOW);
+		return !(call->arguments[2] & AT_SYMLINK_NOFOLLOW);
 	default:
 		return true;
 	}
 }
 
-long disguise_path(struct runtime_thread *thread)
+long disguise_path(struct runtime_thread *thread, const struct system_call *call)
 {
-	uint64_t registers[GPR_COUNT];
-	uint64_t number = thread->registers[RAX];
-	enum gpr path = number == SYS_open || number == SYS_stat ? RDI : RSI;
+	struct system_call changed = *call;
+	uint64_t *path = &changed.arguments[call->number != SYS_open && call->number != SYS_stat];
 
-	if (!follows_links(thread->registers) || !points_to_own_link(thread->registers[path]))
+	(void)thread;
+	if (!follows_links(call) || !points_to_own_link(*path))
 		return SYSCALL_PASS;
-	memcpy(registers, thread->registers, sizeof(registers));
-	registers[path] = (uint64_t)runtime.executable;
-	return syscalls_make(registers);
+	*path = (uint64_t)runtime.executable;
+	return syscalls_make(&changed);
 }
 
-long disguise_link(struct runtime_thread *thread)
+long disguise_link(struct runtime_thread *thread, const struct system_call *call)
 {
-	const uint64_t *registers = thread->registers;
-	bool at = registers[RAX] == SYS_readlinkat;
-	uint64_t buffer = registers[at ? RDX : RSI];
-	int capacity = registers[at ? R10 : RDX];
+	bool at = call->number == SYS_readlinkat;
+	uint64_t buffer = call->arguments[at + 1];
+	int capacity = call->arguments[at + 2];
 	int length = strlen(runtime.executable);
 
-	if (capacity <= 0 || !points_to_own_link(registers[at ? RSI : RDI]))
+	(void)thread;
+	if (capacity <= 0 || !points_to_own_link(call->arguments[at]))
 		return SYSCALL_PASS;
 	length = length < capacity ? length : capacity;
 	if (!guest_can_read(buffer, length))
@@ -113,21 +112,23 @@ static rlim_t lowered(int resource, rlim_t limit)
 }
 
 /* A limit on memory that the program sets is one on its own part. */
-long disguise_limit(struct runtime_thread *thread)
+long disguise_limit(struct runtime_thread *thread, const struct system_call *call)
 {
-	const uint64_t *registers = thread->registers;
-	bool both = registers[RAX] == SYS_prlimit64;
-	uint64_t wanted = both				  ? registers[RDX] :
-			  registers[RAX] == SYS_setrlimit ? registers[RSI] :
-							    0;
-	uint64_t old = both ? registers[R10] : registers[RAX] == SYS_getrlimit ? registers[RSI] : 0;
+	bool both = call->number == SYS_prlimit64;
+	uint64_t wanted = both				? call->arguments[2] :
+			  call->number == SYS_setrlimit ? call->arguments[1] :
+							  0;
+	uint64_t old = both			     ? call->arguments[3] :
+		       call->number == SYS_getrlimit ? call->arguments[1] :
+						       0;
 	struct rlimit *shown = (struct rlimit *)old;
 	struct rlimit limit = { 0 };
-	int resource = registers[both ? RSI : RDI];
+	int resource = call->arguments[both];
 	long rc;
 
-	if ((resource != RLIMIT_AS && resource != RLIMIT_DATA) || (both && (int)registers[RDI]) ||
-	    (wanted && !guest_can_read(wanted, sizeof(limit))))
+	(void)thread;
+	if ((resource != RLIMIT_AS && resource != RLIMIT_DATA) ||
+	    (both && (int)call->arguments[0]) || (wanted && !guest_can_read(wanted, sizeof(limit))))
 		return SYSCALL_PASS;
 	if (wanted) {
 		const struct rlimit *own = (const struct rlimit *)wanted;

@@ -10,7 +10,7 @@
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/syscalls.h"
 
-struct call {
+struct exec_call {
 	int folder_fd;
 	uint64_t path;
 	uint64_t argv;
@@ -18,12 +18,13 @@ struct call {
 	int flags;
 };
 
-static struct call read_call(const uint64_t *registers)
+static struct exec_call read_call(const struct system_call *call)
 {
-	if (registers[RAX] == SYS_execve)
-		return (struct call){ AT_FDCWD, registers[RDI], registers[RSI], registers[RDX], 0 };
-	return (struct call){ registers[RDI], registers[RSI], registers[RDX], registers[R10],
-			      registers[R8] };
+	if (call->number == SYS_execve)
+		return (struct exec_call){ AT_FDCWD, call->arguments[0], call->arguments[1],
+					   call->arguments[2], 0 };
+	return (struct exec_call){ call->arguments[0], call->arguments[1], call->arguments[2],
+				   call->arguments[3], call->arguments[4] };
 }
 
 static bool list_is_readable(uint64_t list)
@@ -48,12 +49,13 @@ static bool can_launch(int program_fd)
 
 static long run_natively(struct runtime_thread *thread, const char *path, const char *reason)
 {
-	thread->pending_notice = runtime_note_uncounted(path, reason);
+	thread->task.pending_notice = runtime_note_uncounted(path, reason);
 	return SYSCALL_PASS;
 }
 
 /* As the kernel names it to a script's interpreter (fs/exec.c). */
-static void name_program(struct launch_request *launch, const struct call *call, const char *path)
+static void name_program(struct launch_request *launch, const struct exec_call *call,
+			 const char *path)
 {
 	if (call->folder_fd == AT_FDCWD || path[0] == '/')
 		snprintf(launch->path, sizeof(launch->path), "%s", path);
@@ -62,21 +64,21 @@ static void name_program(struct launch_request *launch, const struct call *call,
 			 *path ? "/" : "", path);
 }
 
-long exec_serve(struct runtime_thread *thread)
+long exec_serve(struct runtime_thread *thread, const struct system_call *call)
 {
-	struct call call = read_call(thread->registers);
+	struct exec_call exec = read_call(call);
 	struct launch_request launch = { .session_id = runtime.session->id,
 					 .previous_image = LAUNCH_NO_IMAGE,
-					 .signal_mask = thread->signal_mask };
+					 .signal_mask = thread->cpu.signal_mask };
 	struct program_file program;
 	char path[PATH_MAX];
 	int rc;
 
-	if (!guest_read_text(call.path, path, sizeof(path)) || !list_is_readable(call.argv) ||
-	    !list_is_readable(call.envp))
+	if (!guest_read_text(exec.path, path, sizeof(path)) || !list_is_readable(exec.argv) ||
+	    !list_is_readable(exec.envp))
 		return SYSCALL_PASS;
-	rc = program_open(call.folder_fd,
-			  disguise_names_executable(path) ? runtime.executable : path, call.flags,
+	rc = program_open(exec.folder_fd,
+			  disguise_names_executable(path) ? runtime.executable : path, exec.flags,
 			  &program);
 	if (rc < 0)
 		return rc;
@@ -87,14 +89,14 @@ long exec_serve(struct runtime_thread *thread)
 		kernel(SYS_close, program.fd);
 		return run_natively(thread, path, "was started out of the translator's reach");
 	}
-	if (!thread->released_by_parent) {
+	if (!thread->task.released_by_parent) {
 		traffic_drain_others(thread);
 		launch.previous_image = runtime.image_index;
 	}
-	name_program(&launch, &call, path);
+	name_program(&launch, &exec, path);
 	launch.program_fd = program.fd;
-	rc = launch_exec(runtime.session, &launch, &program, (char **)call.argv, (char **)call.envp,
-			 &thread->scratch);
+	rc = launch_exec(runtime.session, &launch, &program, (char **)exec.argv, (char **)exec.envp,
+			 &thread->task.scratch);
 	kernel(SYS_close, program.fd);
 	return rc;
 }

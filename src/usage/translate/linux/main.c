@@ -14,9 +14,9 @@
 #include "usage/translate/linux/loader.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/x86/lookup.h"
 
 #define STATUS_FAILED 125
-#define INITIAL_FLAGS 0x202
 
 /* The program's auxiliary vector keeps pointing at its path. */
 static struct launch_request launch;
@@ -124,7 +124,7 @@ int main(int argc, char **argv, char **envp)
 	int rc;
 
 	(void)argc;
-	thread_init();
+	cpu_init();
 	rc = additions ? runtime_attach(launch.session_id) : 0;
 	if (!additions || rc < 0) {
 		dprintf(2, "hwassay-translate: %s\n",
@@ -138,20 +138,18 @@ int main(int argc, char **argv, char **envp)
 	rc = load(additions, &entry);
 	if (rc < 0)
 		return fail("it can't be loaded", -rc);
-	if (!code_cache_map_lookup_table())
+	if (!lookup_map())
 		return fail("no address below 2 GiB is free", ENOMEM);
 
 	syscalls_init();
-	thread->actions = thread->own_actions;
-	thread->forked = true;
+	thread->task.actions = thread->task.own_actions;
+	thread->task.forked = true;
 	signals_begin_process(thread);
-	thread->registers[RSP] = (uint64_t)(argv - 1);
-	thread->flags = INITIAL_FLAGS;
-	thread->signal_mask = launch.signal_mask;
-	thread_reset_vector_state(thread);
+	cpu_start_program(&thread->cpu, argv - 1);
+	thread->cpu.signal_mask = launch.signal_mask;
 	if (kernel(SYS_personality, UINT32_MAX) & READ_IMPLIES_EXEC)
 		dispatch_give_up(thread, entry, "has all its readable memory executable");
 	dispatch_resume_at(thread, entry);
-	thread_use_program_fs(thread);
+	cpu_use_program_fs(&thread->cpu);
 	gate_leave();
 }

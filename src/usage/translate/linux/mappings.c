@@ -1,5 +1,4 @@
 /* Follows the system calls that change where code is. */
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 
@@ -40,35 +39,36 @@ void mappings_make_stack_executable(uint64_t end)
 	regions_protect(end - depth, end, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
-static void follow_shmat(const uint64_t *registers, uint64_t start)
+static void follow_shmat(const struct system_call *call, uint64_t start)
 {
 	struct shmid_ds status = { 0 };
 
-	kernel(SYS_shmctl, registers[RDI], IPC_STAT, &status);
-	mappings_add(start, status.shm_segsz, registers[RDX] & SHM_EXEC ? PROT_EXEC : 0, true, -1,
-		     0);
+	kernel(SYS_shmctl, call->arguments[0], IPC_STAT, &status);
+	mappings_add(start, status.shm_segsz, call->arguments[2] & SHM_EXEC ? PROT_EXEC : 0, true,
+		     -1, 0);
 }
 
-static void follow(const uint64_t *registers, uint64_t result)
+static void follow(const struct system_call *call, uint64_t result)
 {
-	uint64_t start = registers[RDI];
-	uint64_t size_bytes = page_ceiling(registers[RSI]);
-	int protection = registers[RDX];
-	int flags = registers[R10];
+	uint64_t start = call->arguments[0];
+	uint64_t size_bytes = page_ceiling(call->arguments[1]);
+	int protection = call->arguments[2];
+	int flags = call->arguments[3];
 
-	switch (registers[RAX]) {
+	switch (call->number) {
 	case SYS_mmap:
 		mappings_add(result, size_bytes, protection, (flags & MAP_TYPE) != MAP_PRIVATE,
-			     flags & MAP_ANONYMOUS ? -1 : (int)registers[R8], registers[R9]);
+			     flags & MAP_ANONYMOUS ? -1 : (int)call->arguments[4],
+			     call->arguments[5]);
 		break;
 	case SYS_munmap:
 		regions_unmap(start, start + size_bytes);
 		break;
 	case SYS_mremap:
-		regions_move(start, size_bytes, result, page_ceiling(registers[RDX]));
+		regions_move(start, size_bytes, result, page_ceiling(call->arguments[2]));
 		break;
 	case SYS_shmat:
-		follow_shmat(registers, result);
+		follow_shmat(call, result);
 		break;
 	case SYS_shmdt:
 		regions_unmap(start, regions_end(start));
@@ -81,35 +81,34 @@ static void follow(const uint64_t *registers, uint64_t result)
 	}
 }
 
-static bool touches_the_translator(const uint64_t *registers)
+static bool touches_the_translator(const struct system_call *call)
 {
-	uint64_t number = registers[RAX];
+	uint64_t number = call->number;
 
-	if (number == SYS_shmat || number == SYS_shmdt || registers[RDI] % PAGE_BYTES ||
-	    (number == SYS_mmap && !(registers[R10] & MAP_FIXED)))
+	if (number == SYS_shmat || number == SYS_shmdt || call->arguments[0] % PAGE_BYTES ||
+	    (number == SYS_mmap && !(call->arguments[3] & MAP_FIXED)))
 		return false;
-	return code_cache_overlaps(registers[RDI], registers[RDI] + registers[RSI]);
+	return code_cache_overlaps(call->arguments[0], call->arguments[0] + call->arguments[1]);
 }
 
-long mappings_serve(struct runtime_thread *thread)
+long mappings_serve(struct runtime_thread *thread, const struct system_call *call)
 {
-	uint64_t registers[GPR_COUNT];
-	uint64_t number = thread->registers[RAX];
+	struct system_call changed = *call;
+	uint64_t number = call->number;
 	bool protects = number == SYS_mmap || number == SYS_mprotect || number == SYS_pkey_mprotect;
 	long result;
 
-	memcpy(registers, thread->registers, sizeof(registers));
-	if (number == SYS_mmap && !(registers[RDX] & PROT_EXEC) && !(registers[R10] & MAP_FIXED) &&
-	    (registers[R10] & MAP_TYPE) == MAP_PRIVATE)
+	if (number == SYS_mmap && !(call->arguments[2] & PROT_EXEC) &&
+	    !(call->arguments[3] & MAP_FIXED) && (call->arguments[3] & MAP_TYPE) == MAP_PRIVATE)
 		return SYSCALL_PASS;
-	if (touches_the_translator(registers))
+	if (touches_the_translator(call))
 		return syscalls_give_up(thread, "maps over the translator's memory");
-	if (protects && registers[RDX] & PROT_EXEC)
-		registers[RDX] |= PROT_READ;
+	if (protects && call->arguments[2] & PROT_EXEC)
+		changed.arguments[2] |= PROT_READ;
 	lock_take(&runtime.lock);
-	result = syscalls_make(registers);
+	result = syscalls_make(&changed);
 	if (!kernel_failed(result))
-		follow(registers, result);
+		follow(&changed, result);
 	lock_release(&runtime.lock);
 	return result;
 }

@@ -8,8 +8,8 @@
  * it, so that the last block is counted exactly and a core dump shows the program's state. */
 void signals_begin_process(struct runtime_thread *thread);
 
-/* rt_sigaction, from the thread's registers. */
-long signals_set_action(struct runtime_thread *thread);
+/* rt_sigaction. */
+long signals_set_action(struct runtime_thread *thread, const struct system_call *call);
 
 /* rt_sigreturn. Returns only if there is no frame. */
 void signals_return(struct runtime_thread *thread);

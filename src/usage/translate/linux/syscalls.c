@@ -20,40 +20,42 @@
 #define SECCOMP_OBSTACLE \
 	"restricts its system calls (seccomp), which would stop the translator's too"
 
-long syscalls_make(const uint64_t *registers)
+long syscalls_make(const struct system_call *call)
 {
-	return kernel(registers[RAX], registers[RDI], registers[RSI], registers[RDX],
-		      registers[R10], registers[R8], registers[R9]);
+	return kernel(call->number, call->arguments[0], call->arguments[1], call->arguments[2],
+		      call->arguments[3], call->arguments[4], call->arguments[5]);
 }
 
 long syscalls_give_up(struct runtime_thread *thread, const char *obstacle)
 {
-	dispatch_give_up(thread, thread->syscall_pc - SYSCALL_BYTES, obstacle);
+	dispatch_give_up(thread, thread->cpu.syscall_pc - SYSTEM_CALL_BYTES, obstacle);
 	return SYSCALL_RESUMED;
 }
 
 /* The kernel would look for a restartable sequence at addresses that never run. libc copes. */
-static long serve_rseq(struct runtime_thread *thread)
+static long serve_rseq(struct runtime_thread *thread, const struct system_call *call)
 {
 	(void)thread;
+	(void)call;
 	return -ENOSYS;
 }
 
-static long serve_sigreturn(struct runtime_thread *thread)
+static long serve_sigreturn(struct runtime_thread *thread, const struct system_call *call)
 {
+	(void)call;
 	signals_return(thread);
 	return SYSCALL_PASS;
 }
 
-static long serve_arch_prctl(struct runtime_thread *thread)
+static long serve_arch_prctl(struct runtime_thread *thread, const struct system_call *call)
 {
-	switch ((int)thread->registers[RDI]) {
+	switch ((int)call->arguments[0]) {
 	case ARCH_SET_GS:
 		return syscalls_give_up(thread, "sets the GS segment, which the translator needs");
 	case ARCH_GET_GS:
-		if (syscalls_make(thread->registers) < 0)
+		if (syscalls_make(call) < 0)
 			return -EFAULT;
-		*(uint64_t *)thread->registers[RSI] = 0;
+		*(uint64_t *)call->arguments[1] = 0;
 		return 0;
 	case ENABLE_SHADOW_STACK:
 		return -EOPNOTSUPP; /* as on a processor without one */
@@ -62,40 +64,37 @@ static long serve_arch_prctl(struct runtime_thread *thread)
 	}
 }
 
-static long serve_prctl(struct runtime_thread *thread)
+static long serve_prctl(struct runtime_thread *thread, const struct system_call *call)
 {
-	const uint64_t *registers = thread->registers;
-
-	if ((int)registers[RDI] == PR_SET_SECCOMP &&
-	    (registers[RSI] == SECCOMP_MODE_STRICT || registers[RDX]))
+	if ((int)call->arguments[0] == PR_SET_SECCOMP &&
+	    (call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2]))
 		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
-	if ((int)registers[RDI] == SET_USER_DISPATCH && registers[RSI])
+	if ((int)call->arguments[0] == SET_USER_DISPATCH && call->arguments[1])
 		return syscalls_give_up(thread, "traps its own system calls");
 	return SYSCALL_PASS;
 }
 
 /* Libraries probe for seccomp with calls that can only fail. */
-static long serve_seccomp(struct runtime_thread *thread)
+static long serve_seccomp(struct runtime_thread *thread, const struct system_call *call)
 {
-	const uint64_t *registers = thread->registers;
-	int operation = registers[RDI];
+	int operation = call->arguments[0];
 
-	if ((operation == SECCOMP_SET_MODE_STRICT && !registers[RSI] && !registers[RDX]) ||
-	    (operation == SECCOMP_SET_MODE_FILTER && registers[RDX]))
+	if ((operation == SECCOMP_SET_MODE_STRICT && !call->arguments[1] && !call->arguments[2]) ||
+	    (operation == SECCOMP_SET_MODE_FILTER && call->arguments[2]))
 		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
 	return SYSCALL_PASS;
 }
 
-static long serve_ptrace(struct runtime_thread *thread)
+static long serve_ptrace(struct runtime_thread *thread, const struct system_call *call)
 {
-	if (thread->registers[RDI] == PTRACE_TRACEME)
+	if (call->arguments[0] == PTRACE_TRACEME)
 		return syscalls_give_up(thread, "asks to be traced by a debugger");
 	return SYSCALL_PASS;
 }
 
-static long serve_personality(struct runtime_thread *thread)
+static long serve_personality(struct runtime_thread *thread, const struct system_call *call)
 {
-	unsigned wanted = thread->registers[RDI];
+	unsigned wanted = call->arguments[0];
 
 	if (wanted != QUERY_PERSONALITY && wanted & READ_IMPLIES_EXEC)
 		return syscalls_give_up(thread, "makes all readable memory executable");
@@ -103,15 +102,16 @@ static long serve_personality(struct runtime_thread *thread)
 }
 
 /* Locking all at once would fill the translator's mostly untouched mappings with memory. */
-static long serve_mlockall(struct runtime_thread *thread)
+static long serve_mlockall(struct runtime_thread *thread, const struct system_call *call)
 {
-	int flags = thread->registers[RDI];
+	int flags = call->arguments[0];
 
+	(void)thread;
 	return kernel(SYS_mlockall,
 		      flags & (MCL_CURRENT | MCL_FUTURE) ? flags | MCL_ONFAULT : flags);
 }
 
-static long (*const servers[])(struct runtime_thread *) = {
+static long (*const servers[])(struct runtime_thread *, const struct system_call *) = {
 	[SYS_arch_prctl] = serve_arch_prctl,
 	[SYS_clone] = clone_serve,
 	[SYS_clone3] = clone_serve,
@@ -156,30 +156,27 @@ void syscalls_init(void)
 
 void syscalls_finish(struct runtime_thread *thread, long result)
 {
-	thread->registers[RAX] = result;
-	thread->registers[RCX] = thread->syscall_pc;
-	thread->registers[R11] = thread->flags;
-	dispatch_resume_at(thread, thread->syscall_pc);
+	cpu_return_from_system_call(&thread->cpu, result);
+	dispatch_resume_at(thread, thread->cpu.syscall_pc);
 }
 
 void syscalls_serve(struct runtime_thread *thread)
 {
-	uint32_t number = thread->registers[RAX]; /* all that the kernel looks at */
+	struct system_call call = cpu_system_call(&thread->cpu);
 	long result = SYSCALL_PASS;
 
 	/* An exec that was left to the kernel has failed, or this thread would be gone. */
-	if (thread->pending_notice)
-		thread->pending_notice->stands = false;
-	thread->pending_notice = NULL;
+	if (thread->task.pending_notice)
+		thread->task.pending_notice->stands = false;
+	thread->task.pending_notice = NULL;
 	if (runtime.detached) {
-		dispatch_resume_at(thread, thread->syscall_pc - SYSCALL_BYTES);
+		dispatch_resume_at(thread, thread->cpu.syscall_pc - SYSTEM_CALL_BYTES);
 		return;
 	}
-	thread->registers[RAX] = number;
-	if (number < ARRAY_LENGTH(servers))
-		result = servers[number](thread);
+	if (call.number < ARRAY_LENGTH(servers))
+		result = servers[call.number](thread, &call);
 	if (result == SYSCALL_PASS)
-		thread->resume = gate_syscall_direct;
+		thread->cpu.resume = gate_syscall_direct;
 	else if (result != SYSCALL_RESUMED)
 		syscalls_finish(thread, result);
 }

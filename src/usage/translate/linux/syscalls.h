@@ -3,8 +3,6 @@
 
 #include "usage/translate/core/thread.h"
 
-#define SYSCALL_BYTES 2
-
 /* Results that no system call gives. The program is to make it itself, unchanged; or the thread
  * has been sent on its way already. */
 #define SYSCALL_PASS (-4096L)
@@ -13,8 +11,8 @@
 void syscalls_init(void);
 void syscalls_serve(struct runtime_thread *thread);
 
-/* Makes the call that the registers describe. Signals are blocked, so it must not wait long. */
-long syscalls_make(const uint64_t *registers);
+/* Signals are blocked, so it must not wait long. */
+long syscalls_make(const struct system_call *call);
 
 /* Sets the registers as the kernel would, and resumes the thread after the call. */
 void syscalls_finish(struct runtime_thread *thread, long result);
@@ -23,7 +21,7 @@ void syscalls_finish(struct runtime_thread *thread, long result);
 long syscalls_give_up(struct runtime_thread *thread, const char *obstacle);
 
 /* mappings.c */
-long mappings_serve(struct runtime_thread *thread);
+long mappings_serve(struct runtime_thread *thread, const struct system_call *call);
 
 /* Registers a mapping of the open file, or of no file if `fd` is -1. Needs the runtime's lock. */
 void mappings_add(uint64_t start, uint64_t size_bytes, int protection, bool shared, int fd,
@@ -31,16 +29,16 @@ void mappings_add(uint64_t start, uint64_t size_bytes, int protection, bool shar
 void mappings_make_stack_executable(uint64_t end);
 
 /* clone.c */
-long clone_serve(struct runtime_thread *thread);
-long clone_serve_exit(struct runtime_thread *thread);
+long clone_serve(struct runtime_thread *thread, const struct system_call *call);
+long clone_serve_exit(struct runtime_thread *thread, const struct system_call *call);
 
 /* exec.c */
-long exec_serve(struct runtime_thread *thread);
+long exec_serve(struct runtime_thread *thread, const struct system_call *call);
 
 /* disguise.c: keeps the translator out of what the program can learn of itself. */
-long disguise_path(struct runtime_thread *thread);
-long disguise_link(struct runtime_thread *thread);
-long disguise_limit(struct runtime_thread *thread);
+long disguise_path(struct runtime_thread *thread, const struct system_call *call);
+long disguise_link(struct runtime_thread *thread, const struct system_call *call);
+long disguise_limit(struct runtime_thread *thread, const struct system_call *call);
 bool disguise_names_executable(const char *path);
 
 /* The path of an open file. False if there is none. */

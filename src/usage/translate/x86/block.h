@@ -29,6 +29,10 @@ static inline const struct chain_step *block_last_step(const struct code_block *
 	return &block->steps[block->count - 1];
 }
 
+/* Pads up to where the block is to start, and then writes it. */
+void block_align(const struct code_block *block);
+void block_write(struct code_block *block);
+
 /* copy.c: the program's own instruction, which the writer's state then passes. */
 void copy_step(struct code_writer *writer, const struct chain_step *step);
 

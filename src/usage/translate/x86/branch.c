@@ -1,6 +1,7 @@
 /* Branches. A direct one is a link, which goes to the runtime until its target has been translated.
  * An indirect one goes through the lookup table to a list of landing pads. */
 #include "usage/translate/x86/block.h"
+#include "usage/translate/x86/lookup.h"
 
 struct link {
 	uint8_t *rel32;
@@ -21,7 +22,7 @@ void branch_link(struct code_writer *writer, int condition, uint64_t pc)
 	request.operand = rel32 - gate_code_base;
 	cold = writer_cold(writer);
 	writer_arrive(&cold, pc);
-	code_cache_link(rel32, write_request(&cold, SLOT(enter_address), request));
+	writer_link(rel32, write_request(&cold, SLOT(enter_address), request));
 	write_more(&cold, &pc, sizeof(pc));
 	links[link_count++] = (struct link){ rel32, pc };
 }
@@ -32,7 +33,7 @@ void branch_finish_chain(void)
 		struct code_translation target = code_cache_find(link->pc);
 
 		if (target.code)
-			code_cache_link(link->rel32, target.code);
+			writer_link(link->rel32, target.code);
 	}
 	link_count = 0;
 }
@@ -61,7 +62,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
 	*distance = writer_here(writer) - (distance + 1);
 	writer_arrive(writer, step->target);
 	branch_link(writer, CONDITION_ALWAYS, step->target);
-	code_cache_link(skip, writer_here(writer));
+	writer_link(skip, writer_here(writer));
 }
 
 /* The stack gets the program's own address, so that unwinders and longjmp work, and gets it in one
@@ -144,7 +145,7 @@ static void write_indirect(struct code_writer *writer, const struct chain_step *
 /* It compares by subtracting into rcx, which leaves the flags alone. */
 void branch_write_pad(struct code_writer *writer, uint64_t pc)
 {
-	const void *next = gate_lookup_table[pc % LOOKUP_ENTRIES];
+	const void *next = lookup_first_pad(pc);
 	struct writer_address difference = { .base = R11, .index = -1, .displacement = -pc };
 	uint8_t *distance;
 

@@ -4,7 +4,7 @@
  * translated code, or in the short stretches of gate.S whose labels are listed here. */
 #pragma once
 
-/* Offsets in struct runtime_thread, which GS points to. */
+/* Offsets in struct runtime_thread and its first member, which GS points to. */
 #define THREAD_REGISTERS 0
 #define THREAD_FLAGS 128
 #define THREAD_SIGNAL_MASK 136

@@ -31,7 +31,7 @@ bool probes_need_elements(const struct chain_step *step)
 		return false;
 	if (step->class.variable == X86_BY_REPEAT)
 		return step->class.store_bytes;
-	return step->class.variable == X86_BY_TILE_SHAPE || chain_is_indexed(&step->instruction);
+	return step->class.variable == X86_BY_TILE_SHAPE || step_is_indexed(&step->instruction);
 }
 
 /* Scalars on the stack, in the program's data and in thread-local storage are taken to hit. */

@@ -3,10 +3,9 @@
 #include <cpuid.h>
 #include <string.h>
 
-#include "usage/translate/core/chain.h"
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/traffic.h"
-#include "usage/translate/linux/syscalls.h"
+#include "usage/translate/x86/step.h"
 
 #define CPUID_XSAVE 0xd
 #define XSAVE_XMM_OFFSET 160
@@ -21,8 +20,8 @@ static bool is_between(uint64_t pc, const char *start, const char *end)
 
 static void restore_flags(const struct runtime_thread *thread, struct cpu_state *state)
 {
-	uint64_t low = thread->spilled_flags >> 8 & 0xff & FLAGS_ARITHMETIC;
-	uint64_t overflow = thread->spilled_flags & 1 ? ZYDIS_CPUFLAG_OF : 0;
+	uint64_t low = thread->cpu.spilled_flags >> 8 & 0xff & FLAGS_ARITHMETIC;
+	uint64_t overflow = thread->cpu.spilled_flags & 1 ? ZYDIS_CPUFLAG_OF : 0;
 
 	state->flags = (state->flags & ~(uint64_t)FLAGS_ARITHMETIC) | low | overflow;
 }
@@ -66,8 +65,8 @@ static uint64_t elements_undone(const struct runtime_thread *thread, const struc
 	uint64_t pending = 0;
 
 	if (!x86_decode((const void *)state->pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &instruction) ||
-	    !chain_is_indexed(&instruction))
-		return thread->counted_elements;
+	    !step_is_indexed(&instruction))
+		return thread->cpu.counted_elements;
 	class = x86_classify(&instruction);
 	for (int component = COMPONENT_XMM; component <= COMPONENT_OPMASKS; component++)
 		saved[component] = saved_component(state->vectors, component);
@@ -102,9 +101,9 @@ static uint64_t apply_anchor(struct runtime_thread *thread, const struct code_an
 	if (anchor->spilled == SPILLED_RAX_IN_R11)
 		registers[RAX] = registers[R11];
 	else if (anchor->spilled != SPILLED_NOTHING)
-		registers[anchor->spilled] = thread->spills[anchor->spilled];
+		registers[anchor->spilled] = thread->cpu.spills[anchor->spilled];
 	if (anchor->flags & ANCHOR_R11_SPILLED)
-		registers[R11] = thread->spills[R11];
+		registers[R11] = thread->cpu.spills[R11];
 	if (anchor->flags & ANCHOR_FLAGS_SPILLED)
 		restore_flags(thread, state);
 	correct_counters(thread, anchor, state);
@@ -115,22 +114,22 @@ static uint64_t apply_anchor(struct runtime_thread *thread, const struct code_an
 static void leave_gates(const struct runtime_thread *thread, struct cpu_state *state)
 {
 	if (is_between(state->pc, gate_leave_unblocked, gate_leave_end)) {
-		memcpy(state->registers, thread->registers, sizeof(state->registers));
-		state->pc = (uint64_t)thread->resume;
+		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
+		state->pc = (uint64_t)thread->cpu.resume;
 	}
 	if (is_between(state->pc, gate_enter_saved, gate_enter_end))
-		memcpy(state->registers, thread->registers, sizeof(state->registers));
+		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
 	if (is_between(state->pc, gate_record_spilled, gate_record_end))
-		state->registers[RCX] = thread->record_rcx;
+		state->registers[RCX] = thread->cpu.record_rcx;
 	if (!is_between(state->pc, gate_enter, gate_enter_end) &&
 	    !is_between(state->pc, gate_record, gate_record_end))
 		return;
-	if (thread->origin == ORIGIN_SYSCALL)
+	if (thread->cpu.origin == ORIGIN_SYSCALL)
 		state->pc = (uint64_t)gate_syscall;
-	else if (thread->origin == ORIGIN_LOOKUP)
+	else if (thread->cpu.origin == ORIGIN_LOOKUP)
 		state->pc = (uint64_t)gate_lookup_miss;
 	else
-		state->pc = (uint64_t)gate_code_base + thread->origin - 1;
+		state->pc = (uint64_t)gate_code_base + thread->cpu.origin - 1;
 }
 
 uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state)
@@ -143,10 +142,10 @@ uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state)
 	leave_gates(thread, state);
 	if (is_between(state->pc, gate_syscall, gate_syscall_done)) {
 		/* Not made yet, or wound back by the kernel to be made again. */
-		state->pc = thread->syscall_pc - SYSCALL_BYTES;
-		thread_counters(thread)[thread->syscall_site]--;
+		state->pc = thread->cpu.syscall_pc - SYSTEM_CALL_BYTES;
+		thread_counters(thread)[thread->cpu.syscall_site]--;
 	} else if (is_between(state->pc, gate_syscall_done, gate_lookup_miss)) {
-		state->pc = state->registers[RCX] = thread->syscall_pc;
+		state->pc = state->registers[RCX] = thread->cpu.syscall_pc;
 		state->registers[R11] = state->flags;
 	} else if (is_between(state->pc, gate_lookup_miss, gate_lookup_miss_end)) {
 		return apply_anchor(thread, &in_lookup, state);

@@ -313,6 +313,14 @@ uint8_t *write_branch(struct code_writer *writer, int condition, const uint8_t *
 	return writer_here(writer) - sizeof(uint32_t);
 }
 
+void writer_link(uint8_t *rel32, const uint8_t *target)
+{
+	int32_t distance = target - (rel32 + sizeof(distance));
+
+	/* One store, which is atomic because the writer keeps it inside a cache line. */
+	__asm__ volatile("movl %1, (%0)" : : "r"(rel32), "r"(distance) : "memory");
+}
+
 void write_gate_jump(struct code_writer *writer, uint32_t gate_slot)
 {
 	write_with_slot(writer, 0xff, 4, gate_slot);

@@ -9,9 +9,10 @@
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/thread.h"
 
-#define SLOT(member) offsetof(struct runtime_thread, member)
+#define SLOT(member) offsetof(struct cpu_context, member)
 #define SPILL_SLOT(number) (SLOT(spills) + (number) * sizeof(uint64_t))
 #define GATE_JUMP_BYTES 8
+#define LINK_STUB_BYTES 20 /* between a stub's start and its request */
 #define COUNTER_SLOT(site) (THREAD_STATE_BYTES + (site) * sizeof(uint64_t))
 
 /* The opcode, after an 0x0f where there is one, and the operand size. */
@@ -105,8 +106,11 @@ void writer_restore_flags(struct code_writer *writer);
 /* The counter changes with the last instruction written. */
 void write_count(struct code_writer *writer, uint32_t site, int8_t amount, uint16_t live_flags);
 
-/* Returns the branch's last four bytes, for code_cache_link(). `target` may be NULL for now. */
+/* Returns the branch's last four bytes, for writer_link(). `target` may be NULL for now. */
 uint8_t *write_branch(struct code_writer *writer, int condition, const uint8_t *target);
+
+/* Redirects a branch, which other threads may be running, by its last four bytes. */
+void writer_link(uint8_t *rel32, const uint8_t *target);
 
 /* Leaves through the gate whose address is in `gate_slot`. Returns the first instruction. */
 uint8_t *write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request);

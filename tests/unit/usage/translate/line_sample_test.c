@@ -1,6 +1,7 @@
 #include "support/unit.h"
 
-#include "usage/translate/core/cache_model.h"
+#include "usage/translate/session.h"
+#include "usage/translate/x86/line_hash.h"
 
 static void assert_one_line_a_group(uint32_t rate)
 {
