@@ -76,7 +76,7 @@ enum session_site_kind {
 
 /* A place in the code with a counter. Its work is the counter times each of its terms. */
 struct session_site {
-	uint64_t offset;       /* in the object's file; 0 for generated code */
+	uint64_t offset;       /* in the object's file; for generated code, its address or 0 */
 	int32_t branch_offset; /* from `offset` */
 	uint32_t first_term;
 	uint16_t object;

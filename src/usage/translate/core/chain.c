@@ -1,7 +1,6 @@
 #include "usage/translate/core/chain.h"
 
 #include "usage/translate/core/code_cache.h"
-#include "usage/translate/core/runtime.h"
 
 #define LOOK_AHEAD_STEPS 6
 
@@ -39,14 +38,20 @@ static bool add_step(struct code_chain *chain, uint64_t pc, const char **obstacl
 	return true;
 }
 
+static void lead_at_branch_targets(struct code_chain *chain)
+{
+	struct chain_step *end = chain->steps + chain->count;
+
+	for (const struct chain_step *branch = chain->steps; branch < end; branch++)
+		for (struct chain_step *step = chain->steps; branch->target && step < end; step++)
+			step->leads |= step->pc == branch->target;
+}
+
 static void find_leaders(struct code_chain *chain)
 {
 	struct chain_step *end = chain->steps + chain->count;
 	uint64_t block_pc = chain->steps->pc;
 
-	for (const struct chain_step *branch = chain->steps; branch < end; branch++)
-		for (struct chain_step *step = chain->steps; branch->target && step < end; step++)
-			step->leads |= step->pc == branch->target;
 	chain->steps->leads = true;
 	for (struct chain_step *step = chain->steps + 1; step < end; step++) {
 		step->leads |= step[-1].flow != FLOW_ON || step->flow >= FLOW_SYSCALL ||
@@ -65,23 +70,56 @@ static bool begin(struct code_chain *chain, uint64_t pc)
 	return chain->region;
 }
 
-const char *chain_read(struct code_chain *chain, uint64_t pc)
+/* Adds the step at `*pc`, and says whether the chain can go on behind it. */
+static bool advance(struct code_chain *chain, uint64_t *pc, const char **obstacle)
+{
+	const struct chain_step *step = &chain->steps[chain->count];
+
+	if (!add_step(chain, *pc, obstacle))
+		return false;
+	*pc = step_end(step);
+	return step->flow < FLOW_TRAP && chain->count < CHAIN_MAX_STEPS && *pc < chain->region->end;
+}
+
+static void read_new_code(struct code_chain *chain, uint64_t pc, const char **obstacle)
+{
+	unsigned conditionals = 0;
+
+	while (advance(chain, &pc, obstacle)) {
+		conditionals += chain->steps[chain->count - 1].flow != FLOW_ON;
+		if (conditionals == MAX_CONDITIONALS || code_cache_find_any(pc).code)
+			break;
+	}
+	lead_at_branch_targets(chain);
+}
+
+static void read_known_blocks(struct code_chain *chain, uint64_t pc, const char **obstacle)
+{
+	bool goes_on = true;
+
+	while (goes_on && !code_cache_find(chain->variant, pc).code) {
+		struct chain_step *first = &chain->steps[chain->count];
+		size_t count = code_cache_find_any(pc).step_count;
+
+		goes_on = count && chain->count + count <= CHAIN_MAX_STEPS;
+		while (goes_on && count--)
+			goes_on = advance(chain, &pc, obstacle);
+		first->leads = true;
+	}
+}
+
+const char *chain_read(struct code_chain *chain, enum code_variant variant, uint64_t pc)
 {
 	const char *obstacle = NULL;
-	unsigned conditionals = 0;
 
 	if (!begin(chain, pc))
 		return step_describe_missing(pc);
-	while (add_step(chain, pc, &obstacle)) {
-		const struct chain_step *step = &chain->steps[chain->count - 1];
-
-		pc = step_end(step);
-		conditionals += step->flow != FLOW_ON;
-		if (step->flow >= FLOW_TRAP || conditionals == MAX_CONDITIONALS ||
-		    chain->count == CHAIN_MAX_STEPS || pc >= chain->region->end ||
-		    code_cache_find(pc).code)
-			break;
-	}
+	chain->variant = variant;
+	chain->repeats_blocks = !code_cache_find(variant, pc).code && code_cache_find_any(pc).code;
+	if (chain->repeats_blocks)
+		read_known_blocks(chain, pc, &obstacle);
+	else
+		read_new_code(chain, pc, &obstacle);
 	if (!chain->count)
 		return obstacle;
 	chain->region->translated = true;
@@ -136,7 +174,8 @@ void chain_find_live_flags(const struct code_chain *chain, struct chain_step *st
 	const struct chain_step *last = &steps[count - 1];
 
 	/* Looking ahead takes time, so it is left for the blocks that gain by it. */
-	if ((pass_backwards(steps, count, FLAGS_ARITHMETIC) && !runtime.settings.models) ||
+	if ((pass_backwards(steps, count, FLAGS_ARITHMETIC) &&
+	     !variant_watches_accesses(chain->variant)) ||
 	    chain->is_volatile)
 		return;
 	if (last->flow == FLOW_ON || last->flow == FLOW_JUMP || last->flow == FLOW_CALL)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usage/translate/core/regions.h"
+#include "usage/translate/core/variant.h"
 #include "usage/translate/x86/step.h"
 
 #define CHAIN_MAX_STEPS 96
@@ -9,14 +10,16 @@
 
 struct code_chain {
 	struct code_region *region;
+	enum code_variant variant;
 	bool is_volatile;
+	bool repeats_blocks; /* of another variant */
 	size_t count;
 	struct chain_step steps[CHAIN_MAX_STEPS];
 };
 
 /* Leaves the chain empty if the first instruction can't be translated, and then returns why, as
  * words that follow "it", or NULL if running it can only fault. */
-const char *chain_read(struct code_chain *chain, uint64_t pc);
+const char *chain_read(struct code_chain *chain, enum code_variant variant, uint64_t pc);
 
 /* Reads up to `end`, whether or not blocks start on the way. */
 void chain_read_range(struct code_chain *chain, uint64_t pc, uint64_t end);

@@ -24,13 +24,22 @@
 /* About what the dynamic loader alone fills of each stream and of its anchors. */
 #define START_UP_BYTES (128UL << 10)
 
-#define HEADS_CHAIN (1U << 31)
-#define HAS_PAD (1U << 30)
+/* A translation as the index holds it. */
+union entry {
+	uint64_t value;
+	struct {
+		uint32_t offset;
+		uint8_t step_count;
+		bool heads_chain;
+		bool paired;
+		bool has_pad;
+	};
+};
 
 struct code_stream code_cache_streams[STREAM_COUNT];
 uint32_t code_cache_generation;
 
-static struct index translations;
+static struct index translations[VARIANT_COUNT];
 static size_t literal_count;
 
 bool code_cache_map(void)
@@ -61,7 +70,7 @@ bool code_cache_overlaps(uint64_t start, uint64_t end)
 	return (start < code + MAPPING_BYTES && end > code) || lookup_overlaps(start, end);
 }
 
-bool code_cache_reserve(void)
+bool code_cache_reserve(enum code_variant variant)
 {
 	bool full = literal_count + CHAIN_BLOCKS > LITERAL_COUNT;
 
@@ -73,26 +82,36 @@ bool code_cache_reserve(void)
 	}
 	if (full)
 		code_cache_flush();
-	return index_reserve(&translations, CHAIN_BLOCKS);
+	return index_reserve(&translations[variant], CHAIN_BLOCKS);
 }
 
-struct code_translation code_cache_find(uint64_t pc)
+struct code_translation code_cache_find(enum code_variant variant, uint64_t pc)
 {
-	uint32_t value = index_get(&translations, pc);
+	union entry entry = { index_get(&translations[variant], pc) };
 
-	return (struct code_translation){
-		.code = value ? gate_code_base + (value & ~(HEADS_CHAIN | HAS_PAD)) : NULL,
-		.heads_chain = value & HEADS_CHAIN,
-		.has_pad = value & HAS_PAD,
-	};
+	return (struct code_translation){ entry.offset ? gate_code_base + entry.offset : NULL,
+					  entry.step_count, entry.heads_chain, entry.paired,
+					  entry.has_pad };
 }
 
-void code_cache_enter(uint64_t pc, struct code_translation translation)
+struct code_translation code_cache_find_any(uint64_t pc)
 {
-	index_put(&translations, pc,
-		  (translation.code - gate_code_base) |
-			  (translation.heads_chain ? HEADS_CHAIN : 0) |
-			  (translation.has_pad ? HAS_PAD : 0));
+	struct code_translation found = { 0 };
+
+	for (int variant = 0; variant < VARIANT_COUNT && !found.code; variant++)
+		found = code_cache_find(variant, pc);
+	return found;
+}
+
+void code_cache_enter(enum code_variant variant, uint64_t pc, struct code_translation translation)
+{
+	union entry entry = { .offset = translation.code - gate_code_base,
+			      .step_count = translation.step_count,
+			      .heads_chain = translation.heads_chain,
+			      .paired = translation.paired,
+			      .has_pad = translation.has_pad };
+
+	index_put(&translations[variant], pc, entry.value);
 }
 
 const uint64_t *code_cache_literal(uint64_t value)
@@ -162,7 +181,8 @@ void code_cache_flush(void)
 		code_cache_streams[i].anchor_count = 0;
 	}
 	literal_count = 0;
-	index_clear(&translations);
+	for (size_t i = 0; i < VARIANT_COUNT; i++)
+		index_clear(&translations[i]);
 	regions_forget_translations();
 	sites_forget_uses();
 	code_cache_generation++;

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "usage/translate/core/request.h"
+#include "usage/translate/core/variant.h"
 
 enum code_anchor_flag {
 	ANCHOR_LINEAR = 1 << 0, /* `pc` and `done_bytes` advance as the translated code does */
@@ -17,6 +18,10 @@ enum code_anchor_flag {
 	ANCHOR_AHEAD_BY_RCX = 1 << 5,
 	ANCHOR_BEHIND_BY_ONE = 1 << 6,
 	ANCHOR_LINK_STUB = 1 << 7,
+
+	/* The instruction is the program's own, or does the work of one of its branches. Without
+	 * this flag, the translator has added it. */
+	ANCHOR_OWN = 1 << 8,
 };
 
 enum { SPILLED_RAX_IN_R11 = 16, SPILLED_NOTHING };
@@ -29,8 +34,8 @@ struct code_anchor {
 	uint32_t extra_site;
 	int8_t ahead;	    /* runs of that block which are counted but not finished */
 	uint8_t done_bytes; /* of the block, before `pc` */
-	uint8_t flags;
-	uint8_t spilled; /* a register, besides r11, that is in its slot */
+	uint16_t flags : 11;
+	uint16_t spilled : 5; /* a register, besides r11, that is in its slot */
 };
 
 /* Code that seldom runs is kept out of the way of the rest. */
@@ -46,7 +51,9 @@ struct code_stream {
 
 struct code_translation {
 	uint8_t *code; /* NULL if there is none */
+	uint8_t step_count;
 	bool heads_chain;
+	bool paired; /* its branch has a counter for the times that it is not taken */
 	bool has_pad;
 };
 
@@ -62,10 +69,14 @@ bool code_cache_map(void);
 bool code_cache_overlaps(uint64_t start, uint64_t end);
 
 /* Makes room for one chain, by a flush if need be. False if memory is short. */
-bool code_cache_reserve(void);
+bool code_cache_reserve(enum code_variant variant);
 
-struct code_translation code_cache_find(uint64_t pc);
-void code_cache_enter(uint64_t pc, struct code_translation translation);
+struct code_translation code_cache_find(enum code_variant variant, uint64_t pc);
+
+/* In whichever variant has it. */
+struct code_translation code_cache_find_any(uint64_t pc);
+
+void code_cache_enter(enum code_variant variant, uint64_t pc, struct code_translation translation);
 
 /* A copy of the value that translated code can address relative to itself. */
 const uint64_t *code_cache_literal(uint64_t value);

@@ -11,6 +11,7 @@
 #include "usage/translate/core/translator.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/x86/lookup.h"
 #include "usage/translate/x86/writer.h"
 
 static void detach(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
@@ -37,6 +38,8 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	const uint8_t *code = NULL;
 
 	lock_take(&runtime.lock);
+	request.variant = thread->variant;
+	thread->cpu.lookup_table = lookup_table(thread->variant);
 	request.stale &= generation == code_cache_generation;
 	if (!runtime.detached)
 		code = translator_code(&request, &obstacle);
@@ -52,6 +55,12 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 void dispatch_resume_at(struct runtime_thread *thread, uint64_t pc)
 {
 	resume(thread, (struct translator_request){ .pc = pc }, NULL, 0);
+}
+
+void dispatch_switch_variant(struct runtime_thread *thread, enum code_variant variant)
+{
+	traffic_drain(thread);
+	thread->variant = variant;
 }
 
 void dispatch_give_up(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
@@ -91,7 +100,7 @@ static void serve_stub(struct runtime_thread *thread)
 	}
 	memcpy(&wanted.pc, stored + 1, sizeof(wanted.pc));
 	go_outside(thread);
-	if (runtime.settings.models)
+	if (variant_watches_accesses(thread->variant))
 		cpu_fetch_scratch(&thread->cpu);
 	if (request.kind == REQUEST_MARKER)
 		marker_answer(thread);

@@ -36,12 +36,12 @@ bool index_reserve(struct index *index, size_t more)
 	return true;
 }
 
-uint32_t index_get(const struct index *index, uint64_t key)
+uint64_t index_get(const struct index *index, uint64_t key)
 {
 	return index->capacity ? find_slot(index, key)->value : 0;
 }
 
-void index_put(struct index *index, uint64_t key, uint32_t value)
+void index_put(struct index *index, uint64_t key, uint64_t value)
 {
 	struct index_slot *slot = find_slot(index, key);
 

@@ -8,7 +8,7 @@
 
 struct index_slot {
 	uint64_t key;
-	uint32_t value;
+	uint64_t value;
 };
 
 struct index {
@@ -21,9 +21,9 @@ struct index {
 bool index_reserve(struct index *index, size_t more);
 
 /* 0 if the key is absent. */
-uint32_t index_get(const struct index *index, uint64_t key);
+uint64_t index_get(const struct index *index, uint64_t key);
 
 /* A new key needs room. */
-void index_put(struct index *index, uint64_t key, uint32_t value);
+void index_put(struct index *index, uint64_t key, uint64_t value);
 
 void index_clear(struct index *index);

@@ -3,11 +3,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "usage/translate/core/index.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/x86/work.h"
 
-#define FNV_PRIME 0x100000001b3
+/* Past this, equal pieces of generated code share a site wherever they lie, so that a compiler
+ * which never reuses an address can go on for ever. */
+#define MOST_PLACED_SITES (IMAGE_MAX_SITES / 2)
 
 struct draft {
 	struct session_site site;
@@ -78,18 +81,6 @@ uint16_t sites_object(const char *path)
 	return image->object_count++;
 }
 
-static uint64_t hash_words(uint64_t hash, const void *data, size_t size_bytes)
-{
-	for (size_t at = 0; at < size_bytes; at += sizeof(hash)) {
-		uint64_t word;
-
-		memcpy(&word, (const char *)data + at, sizeof(word));
-		hash = (hash ^ word) * FNV_PRIME;
-		hash ^= hash >> 29;
-	}
-	return hash;
-}
-
 static bool is_stored_as(const struct draft *draft, uint32_t number)
 {
 	struct session_site stored = runtime.image->sites[number];
@@ -140,6 +131,8 @@ static void begin_draft(struct draft *draft, const struct code_region *region, u
 	draft->site.object = region->object;
 	if (region->object != REGION_GENERATED)
 		draft->site.offset = pc - region->start + region->offset;
+	else if (runtime.image->site_count < MOST_PLACED_SITES)
+		draft->site.offset = pc;
 }
 
 static void add_form(struct draft *draft, const struct chain_step *step)
@@ -171,7 +164,7 @@ uint32_t sites_for_run(const struct code_region *region, const struct chain_step
 	struct draft draft;
 
 	begin_draft(&draft, region, steps->pc, SITE_PLAIN);
-	if (region->object != REGION_GENERATED)
+	if (region->object != REGION_GENERATED || draft.site.offset)
 		describe_branch(&draft.site, steps->pc, &steps[count - 1]);
 	draft.site.paired = paired;
 	for (const struct chain_step *step = steps; step < steps + count; step++) {

@@ -4,6 +4,7 @@
 #include "usage/translate/core/cache_model.h"
 #include "usage/translate/core/lock.h"
 #include "usage/translate/core/request.h"
+#include "usage/translate/core/variant.h"
 #include "usage/translate/linux/task.h"
 #include "usage/translate/x86/cpu.h"
 
@@ -11,6 +12,7 @@
 
 struct runtime_thread {
 	struct cpu_context cpu;
+	enum code_variant variant;
 	struct session_thread_entry *entry;
 	struct runtime_thread *next;
 

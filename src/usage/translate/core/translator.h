@@ -5,6 +5,7 @@
 
 struct translator_request {
 	uint64_t pc;
+	enum code_variant variant;
 	bool indirect; /* later indirect branches are to find it too */
 	bool stale;    /* its present translation is out of date */
 };

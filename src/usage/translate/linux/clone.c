@@ -19,6 +19,7 @@ static void inherit(struct runtime_thread *child, const struct runtime_thread *p
 		    uint64_t flags)
 {
 	cpu_inherit(&child->cpu, &parent->cpu);
+	child->variant = parent->variant;
 	child->task.actions = parent->task.actions;
 	if (!(flags & CLONE_SIGHAND)) {
 		memcpy(child->task.own_actions, parent->task.actions,

@@ -144,6 +144,7 @@ int main(int argc, char **argv, char **envp)
 	syscalls_init();
 	thread->task.actions = thread->task.own_actions;
 	thread->task.forked = true;
+	thread->variant = runtime.settings.models ? VARIANT_MODELLING : VARIANT_COUNTING;
 	signals_begin_process(thread);
 	cpu_start_program(&thread->cpu, argv - 1);
 	thread->cpu.signal_mask = launch.signal_mask;

@@ -83,23 +83,10 @@ static uint8_t *write_early_exit(const struct code_block *block)
 	return write_branch(&cold, CONDITION_ALWAYS, NULL);
 }
 
-/* A function's calls are the runs of its first instruction, less the branches back to that. Nothing
- * falls through into a function, so it starts a block->chain-> */
-static bool may_loop_to_function_start(const struct code_block *block)
-{
-	const struct chain_step *last = block_last_step(block);
-	struct code_translation target = code_cache_find(last->target);
-
-	return (last->flow == FLOW_CONDITIONAL || last->flow == FLOW_ON_RCX) &&
-	       last->target <= last->pc && block->chain->region->object != REGION_GENERATED &&
-	       (!target.code || target.heads_chain);
-}
-
-void block_write(struct code_block *block)
+void block_write(struct code_block *block, bool paired)
 {
 	const struct chain_step *last = block_last_step(block);
 	struct code_writer *writer = block->writer;
-	bool paired = may_loop_to_function_start(block);
 	size_t copies = copies_of(block);
 	uint8_t *exits[MAX_COPIES];
 

@@ -31,7 +31,7 @@ static inline const struct chain_step *block_last_step(const struct code_block *
 
 /* Pads up to where the block is to start, and then writes it. */
 void block_align(const struct code_block *block);
-void block_write(struct code_block *block);
+void block_write(struct code_block *block, bool paired);
 
 /* copy.c: the program's own instruction, which the writer's state then passes. */
 void copy_step(struct code_writer *writer, const struct chain_step *step);
@@ -45,7 +45,7 @@ void branch_link(struct code_writer *writer, int condition, uint64_t pc);
 void branch_fall_through(const struct code_block *block, struct code_writer *writer);
 
 /* Points the chain's forward links at its later blocks. */
-void branch_finish_chain(void);
+void branch_finish_chain(enum code_variant variant);
 
 /* The landing pad for indirect branches to `pc`. It ends where that block is to follow. */
 void branch_write_pad(struct code_writer *writer, uint64_t pc);
@@ -60,7 +60,7 @@ void probes_write_before(const struct code_block *block, size_t position);
 /* For a gather, scatter, rep string or tile. The flags are free and, if it has a mask, that is in
  * the thread's record_detail. */
 void probes_write_elements(const struct code_block *block, const struct chain_step *step);
-bool probes_need_elements(const struct chain_step *step);
+bool probes_need_elements(const struct code_block *block, const struct chain_step *step);
 
 /* verify.c: code that leaves by REQUEST_STALE unless the block's source is as it was. Its first
  * instruction, which verify_align() places, can be replaced by verify_redirect(). */

@@ -18,7 +18,9 @@ void branch_link(struct code_writer *writer, int condition, uint64_t pc)
 	uint8_t *rel32;
 
 	writer_settle_r11(writer);
+	writer->own = true;
 	rel32 = write_branch(writer, condition, NULL);
+	writer->own = false;
 	request.operand = rel32 - gate_code_base;
 	cold = writer_cold(writer);
 	writer_arrive(&cold, pc);
@@ -27,10 +29,10 @@ void branch_link(struct code_writer *writer, int condition, uint64_t pc)
 	links[link_count++] = (struct link){ rel32, pc };
 }
 
-void branch_finish_chain(void)
+void branch_finish_chain(enum code_variant variant)
 {
 	for (const struct link *link = links; link < links + link_count; link++) {
-		struct code_translation target = code_cache_find(link->pc);
+		struct code_translation target = code_cache_find(variant, link->pc);
 
 		if (target.code)
 			writer_link(link->rel32, target.code);
@@ -55,7 +57,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
 	uint8_t *skip;
 
 	writer_settle_r11(writer);
-	write_instruction(writer, step->bytes, step->instruction.info.length);
+	write_own(writer, step->bytes, step->instruction.info.length);
 	distance = writer_here(writer) - 1;
 	branch_fall_through(block, writer);
 	skip = write_branch(writer, CONDITION_ALWAYS, NULL);
@@ -69,6 +71,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
  * store, so that the return's load is forwarded. */
 static void write_push(struct code_writer *writer, uint64_t address)
 {
+	writer->own = true;
 	if (address <= INT32_MAX) {
 		WRITE(writer, 0x68);
 		write_32(writer, address);
@@ -76,6 +79,7 @@ static void write_push(struct code_writer *writer, uint64_t address)
 		WRITE(writer, 0xff, 0x35);
 		write_distance(writer, code_cache_literal(address));
 	}
+	writer->own = false;
 }
 
 static void write_target_to_r11(struct code_writer *writer, const struct chain_step *step)
@@ -111,7 +115,7 @@ static void write_pop_to_r11(struct code_writer *writer, const struct chain_step
 
 	writer_borrow_r11(writer);
 	if (!step->instruction.info.raw.imm[0].size) {
-		WRITE(writer, 0x41, 0x5b); /* pop r11 */
+		WRITE_OWN(writer, 0x41, 0x5b); /* pop r11 */
 		return;
 	}
 	write_with_address(writer, OP_LOAD, R11, &top);
@@ -138,14 +142,14 @@ static void write_indirect(struct code_writer *writer, const struct chain_step *
 	enter_lookup(writer);
 	writer_spill(writer, RCX);
 	WRITE(writer, 0x41, 0x0f, 0xb7, 0xcb); /* movzx ecx, r11w */
-	WRITE(writer, 0xff, 0x24, 0xcd);       /* jmp [table + rcx * 8] */
-	write_32(writer, (uintptr_t)gate_lookup_table);
+	WRITE_OWN(writer, 0xff, 0x24, 0xcd);   /* jmp [table + rcx * 8] */
+	write_32(writer, (uintptr_t)lookup_table(writer->variant));
 }
 
 /* It compares by subtracting into rcx, which leaves the flags alone. */
 void branch_write_pad(struct code_writer *writer, uint64_t pc)
 {
-	const void *next = lookup_first_pad(pc);
+	const void *next = lookup_first_pad(writer->variant, pc);
 	struct writer_address difference = { .base = R11, .index = -1, .displacement = -pc };
 	uint8_t *distance;
 

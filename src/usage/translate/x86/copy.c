@@ -64,7 +64,7 @@ static void write_relocated(struct code_writer *writer, const struct chain_step 
 		bytes[modrm] = (bytes[modrm] & MODRM_REG_FIELD) | MODRM_BASE_DISP32 | base;
 	}
 	memcpy(bytes + modrm + 1, &displacement, sizeof(displacement));
-	write_instruction(writer, bytes, length);
+	write_own(writer, bytes, length);
 }
 
 void copy_step(struct code_writer *writer, const struct chain_step *step)
@@ -76,7 +76,7 @@ void copy_step(struct code_writer *writer, const struct chain_step *step)
 	if (is_rip_relative(info))
 		write_relocated(writer, step);
 	else
-		write_instruction(writer, step->bytes, info->length);
+		write_own(writer, step->bytes, info->length);
 	if (step->written_registers & 1U << R11)
 		writer->r11_in_slot = false;
 	writer->state.pc += info->length;

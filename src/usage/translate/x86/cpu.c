@@ -29,6 +29,7 @@ AGREES(cpu.origin, THREAD_ORIGIN);
 AGREES(cpu.outside, THREAD_OUTSIDE);
 AGREES(cpu.record_bytes, THREAD_RECORD_BYTES);
 AGREES(cpu.record_limit, THREAD_RECORD_LIMIT);
+AGREES(cpu.lookup_table, THREAD_LOOKUP_TABLE);
 AGREES(cpu.vector_state, THREAD_VECTOR_STATE);
 AGREES(records, THREAD_RECORDS);
 

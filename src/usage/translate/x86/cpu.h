@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "platform/x86/registers.h"
+
 #define XSAVE_HEADER_OFFSET 512
 #define SYSTEM_CALL_BYTES 2
 #define SYSTEM_CALL_ARGUMENTS 6
-
-enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, GPR_COUNT = 16 };
 
 /* As sttilecfg stores it (Intel SDM, LDTILECFG). */
 struct cpu_tile_config {
@@ -34,6 +34,7 @@ struct cpu_context {
 	uint32_t outside; /* it holds no address in the code cache */
 	uint32_t record_bytes;
 	uint32_t record_limit;
+	const void **lookup_table; /* of the thread's variant */
 
 	/* Translated code uses these too. */
 	const void *enter_address;

@@ -103,7 +103,7 @@ void elements_write_step(const struct code_block *block, const struct chain_step
 	struct code_writer *writer = block->writer;
 	uint32_t site = sites_for_elements(block->chain->region, step);
 	bool repeats = step->class.variable == X86_BY_REPEAT;
-	bool probed = probes_need_elements(step);
+	bool probed = probes_need_elements(block, step);
 	bool keeps_flags = step->live_flags && (probed || !repeats);
 
 	writer->state.extra_site = site;

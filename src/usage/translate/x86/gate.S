@@ -123,7 +123,7 @@ label gate_syscall_done
 	xchg %ecx, %gs:THREAD_OUTSIDE /* a fence too: it must be seen before the table is read */
 	mov %r11, SPILL(11)
 	movzwl %gs:THREAD_SYSCALL_PC, %ecx
-	mov gate_lookup_table(%rip), %r11
+	mov %gs:THREAD_LOOKUP_TABLE, %r11
 	mov (%r11, %rcx, 8), %rcx
 	mov %gs:THREAD_SYSCALL_PC, %r11
 	mov %r11, SPILL(1)
@@ -192,8 +192,6 @@ all_signals:
 	.bss
 	.p2align 3
 label gate_code_base
-	.zero 8
-label gate_lookup_table
 	.zero 8
 label gate_intercepted_syscalls
 	.zero 65536

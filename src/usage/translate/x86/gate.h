@@ -19,6 +19,7 @@
 #define THREAD_OUTSIDE 324
 #define THREAD_RECORD_BYTES 328
 #define THREAD_RECORD_LIMIT 332
+#define THREAD_LOOKUP_TABLE 336
 #define THREAD_VECTOR_STATE 1024
 #define THREAD_RECORDS 8192
 
@@ -54,7 +55,6 @@ extern const char gate_signal[], gate_signal_end[];
 
 extern uint8_t gate_intercepted_syscalls[65536];
 extern uint8_t *gate_code_base;
-extern const void **gate_lookup_table;
 
 /* Loads the thread's saved state, and goes to its `resume` address. */
 void gate_leave(void) __attribute__((noreturn));

@@ -4,45 +4,65 @@
 #include "usage/translate/x86/gate.h"
 
 #define LOOKUP_ENTRIES 65536
-#define LOOKUP_BYTES (LOOKUP_ENTRIES * sizeof(void *))
 #define LOWEST_MAPPING 0x10000
 
-void lookup_empty(void)
-{
-	for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
-		__atomic_store_n(&gate_lookup_table[i], gate_lookup_miss, __ATOMIC_RELAXED);
-}
+struct table {
+	const void *pads[LOOKUP_ENTRIES];
+};
+
+static struct table *tables;
+static bool is_used[VARIANT_COUNT];
 
 /* A jump can index a table without a base register only in the lowest 2 GiB. */
 bool lookup_map(void)
 {
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
-	long table =
-		kernel(SYS_mmap, 0, LOOKUP_BYTES, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+	size_t size_bytes = VARIANT_COUNT * sizeof(*tables);
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	long start = kernel(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
 
-	if (kernel_failed(table))
-		table = kernel(SYS_mmap, LOWEST_MAPPING, LOOKUP_BYTES, PROT_READ | PROT_WRITE,
-			       flags, -1);
-	if (kernel_failed(table) || table > INT32_MAX)
+	if (kernel_failed(start))
+		start = kernel(SYS_mmap, LOWEST_MAPPING, size_bytes, PROT_READ | PROT_WRITE, flags,
+			       -1);
+	if (kernel_failed(start) || start + size_bytes > INT32_MAX)
 		return false;
-	gate_lookup_table = (const void **)table;
-	lookup_empty();
+	tables = (struct table *)start;
 	return true;
 }
 
 bool lookup_overlaps(uint64_t start, uint64_t end)
 {
-	uint64_t table = (uint64_t)gate_lookup_table;
-
-	return start < table + LOOKUP_BYTES && end > table;
+	return start < (uint64_t)(tables + VARIANT_COUNT) && end > (uint64_t)tables;
 }
 
-const void *lookup_first_pad(uint64_t pc)
+static void empty(struct table *table)
 {
-	return gate_lookup_table[pc % LOOKUP_ENTRIES];
+	for (size_t i = 0; i < LOOKUP_ENTRIES; i++)
+		__atomic_store_n(&table->pads[i], gate_lookup_miss, __ATOMIC_RELAXED);
 }
 
-void lookup_enter(uint64_t pc, const void *pad)
+const void **lookup_table(enum code_variant variant)
 {
-	__atomic_store_n(&gate_lookup_table[pc % LOOKUP_ENTRIES], pad, __ATOMIC_RELEASE);
+	if (!is_used[variant]) {
+		kernel_populate(&tables[variant], sizeof(*tables));
+		empty(&tables[variant]);
+		is_used[variant] = true;
+	}
+	return tables[variant].pads;
+}
+
+const void *lookup_first_pad(enum code_variant variant, uint64_t pc)
+{
+	return lookup_table(variant)[pc % LOOKUP_ENTRIES];
+}
+
+void lookup_enter(enum code_variant variant, uint64_t pc, const void *pad)
+{
+	__atomic_store_n(&lookup_table(variant)[pc % LOOKUP_ENTRIES], pad, __ATOMIC_RELEASE);
+}
+
+void lookup_empty(void)
+{
+	for (size_t variant = 0; variant < VARIANT_COUNT; variant++)
+		if (is_used[variant])
+			empty(&tables[variant]);
 }

@@ -1,9 +1,11 @@
-/* The table through which indirect branches find their landing pads, by the low bits of the target.
- * Changing it needs the runtime's lock. */
+/* The tables through which indirect branches find their landing pads, by the low bits of the
+ * target. Each variant has its own. Changing them needs the runtime's lock. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "usage/translate/core/variant.h"
 
 /* Call it after the program is loaded, so that it keeps its fixed addresses. False if no address is
  * free. */
@@ -11,8 +13,11 @@ bool lookup_map(void);
 
 bool lookup_overlaps(uint64_t start, uint64_t end);
 
-/* The first pad that a branch to `pc` would try, or gate_lookup_miss. */
-const void *lookup_first_pad(uint64_t pc);
+/* Its first use fills it. */
+const void **lookup_table(enum code_variant variant);
 
-void lookup_enter(uint64_t pc, const void *pad);
+/* The first pad that a branch to `pc` would try, or gate_lookup_miss. */
+const void *lookup_first_pad(enum code_variant variant, uint64_t pc);
+
+void lookup_enter(enum code_variant variant, uint64_t pc, const void *pad);
 void lookup_empty(void);

@@ -25,9 +25,9 @@ static const ZydisDecodedOperand *first_memory(const struct chain_step *step)
 	return operand;
 }
 
-bool probes_need_elements(const struct chain_step *step)
+bool probes_need_elements(const struct code_block *block, const struct chain_step *step)
 {
-	if (!runtime.settings.models || !step->class.bytes_vary)
+	if (block->chain->variant != VARIANT_MODELLING || !step->class.bytes_vary)
 		return false;
 	if (step->class.variable == X86_BY_REPEAT)
 		return step->class.store_bytes;
@@ -101,12 +101,12 @@ static void plan_operand(struct code_block *block, size_t at, const ZydisDecoded
 void probes_plan(struct code_block *block)
 {
 	block->probe_count = 0;
-	for (size_t at = 0; runtime.settings.models && at < block->count; at++) {
+	for (size_t at = 0; block->chain->variant == VARIANT_MODELLING && at < block->count; at++) {
 		const struct chain_step *step = &block->steps[at];
 		const ZydisDecodedOperand *operands = step->instruction.operands;
 
 		if ((!step->class.load_bytes && !step->class.store_bytes) ||
-		    probes_need_elements(step))
+		    probes_need_elements(block, step))
 			continue;
 		for (size_t i = 0; i < step->instruction.info.operand_count; i++)
 			if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)

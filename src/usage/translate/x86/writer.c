@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "usage/translate/core/runtime.h"
-
 #define PREFIX_FS 0x64
 #define PREFIX_GS 0x65
 #define PREFIX_OPERAND_16 0x66
@@ -17,13 +15,14 @@
 
 static void assume_r11_settled(struct code_writer *writer)
 {
-	writer->r11_in_slot = runtime.settings.models;
-	writer->r11_in_register = !runtime.settings.models;
+	writer->r11_in_slot = variant_watches_accesses(writer->variant);
+	writer->r11_in_register = !variant_watches_accesses(writer->variant);
 }
 
-struct code_writer writer_begin(uint64_t pc)
+struct code_writer writer_begin(enum code_variant variant, uint64_t pc)
 {
-	struct code_writer writer = { .stream = &code_cache_streams[STREAM_HOT] };
+	struct code_writer writer = { .stream = &code_cache_streams[STREAM_HOT],
+				      .variant = variant };
 
 	writer_arrive(&writer, pc);
 	assume_r11_settled(&writer);
@@ -74,6 +73,8 @@ static void drop_anchor(struct code_writer *writer)
 	anchor.host = stream->next - gate_code_base;
 	if (!writer->r11_in_register)
 		anchor.flags |= ANCHOR_R11_SPILLED;
+	if (writer->own)
+		anchor.flags |= ANCHOR_OWN;
 	if (stream->anchor_count && stretch_last_anchor(stream, anchor))
 		return;
 	stream->anchors[stream->anchor_count] = anchor;
@@ -91,6 +92,13 @@ void write_instruction(struct code_writer *writer, const void *bytes, size_t cou
 {
 	drop_anchor(writer);
 	write_more(writer, bytes, count);
+}
+
+void write_own(struct code_writer *writer, const void *bytes, size_t count)
+{
+	writer->own = true;
+	write_instruction(writer, bytes, count);
+	writer->own = false;
 }
 
 static void write_8(struct code_writer *writer, uint8_t value)
@@ -231,7 +239,7 @@ void writer_return_r11(struct code_writer *writer)
 
 void writer_settle_r11(struct code_writer *writer)
 {
-	if (runtime.settings.models)
+	if (variant_watches_accesses(writer->variant))
 		copy_r11_to_slot(writer);
 	else
 		writer_return_r11(writer);

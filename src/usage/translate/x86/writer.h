@@ -1,8 +1,8 @@
 /* Writes translated code, and with it the anchors that say where the program stands at each
  * instruction. Set `state` to what holds before an instruction, and then write that instruction.
  *
- * r11 is the scratch register. Between blocks the program's value is in the register, or, when the
- * cache model makes the scratch the more common use, in its slot. */
+ * r11 is the scratch register. Between blocks the program's value is in the register, or, in the
+ * variants that make the scratch the more common use, in its slot. */
 #pragma once
 
 #include "usage/translate/core/chain.h"
@@ -44,13 +44,15 @@ struct writer_address {
 
 struct code_writer {
 	struct code_stream *stream;
+	enum code_variant variant;
 	struct code_anchor state;
+	bool own;	      /* see ANCHOR_OWN */
 	bool r11_in_register; /* where the program's value is: one or both */
 	bool r11_in_slot;
 };
 
 /* At a block's start, with nothing under way. */
-struct code_writer writer_begin(uint64_t pc);
+struct code_writer writer_begin(enum code_variant variant, uint64_t pc);
 
 /* One that goes on from the same state in the cold stream. */
 struct code_writer writer_cold(const struct code_writer *writer);
@@ -65,6 +67,7 @@ static inline uint8_t *writer_here(const struct code_writer *writer)
 
 /* Starts an instruction; the others go on with it. */
 void write_instruction(struct code_writer *writer, const void *bytes, size_t count);
+void write_own(struct code_writer *writer, const void *bytes, size_t count);
 void write_more(struct code_writer *writer, const void *bytes, size_t count);
 void write_32(struct code_writer *writer, uint32_t value);
 void write_distance(struct code_writer *writer, const void *target);
@@ -72,6 +75,10 @@ void write_distance(struct code_writer *writer, const void *target);
 #define WRITE(writer, ...)                                          \
 	write_instruction(writer, (const uint8_t[]){ __VA_ARGS__ }, \
 			  sizeof((const uint8_t[]){ __VA_ARGS__ }))
+
+#define WRITE_OWN(writer, ...)                              \
+	write_own(writer, (const uint8_t[]){ __VA_ARGS__ }, \
+		  sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
 void write_nops(struct code_writer *writer, size_t size_bytes);
 void write_constant(struct code_writer *writer, int reg, uint64_t value);
