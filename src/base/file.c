@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,6 +16,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config.h"
+
+#define MOST_LINKS 40 /* that the kernel follows in a path */
+
+static int (*input_guard)(const struct file_input *input, struct error *err);
 
 int file_read_fd(int fd, size_t limit_bytes, char **text, size_t *size_bytes)
 {
@@ -45,18 +50,24 @@ int file_read_fd(int fd, size_t limit_bytes, char **text, size_t *size_bytes)
 	return 0;
 }
 
+void file_guard_inputs(int (*guard)(const struct file_input *input, struct error *err))
+{
+	input_guard = guard;
+}
+
 int file_read_input(const char *path, size_t limit_bytes, char **text, size_t *size_bytes,
 		    struct error *err)
 {
 	bool named = strcmp(path, "-") != 0;
 	int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
-	int rc = fd < 0 ? -errno : 0;
 	struct stat status;
+	struct file_input input = { .path = path, .status = &status };
+	int rc = fd < 0 || fstat(fd, &status) < 0 ? -errno : 0;
 
-	if (rc == 0 && fstat(fd, &status) == 0 && (uint64_t)status.st_size > limit_bytes)
+	if (rc == 0 && (uint64_t)status.st_size > limit_bytes)
 		rc = -EFBIG;
 	if (rc == 0)
-		rc = file_read_fd(fd, limit_bytes, text, size_bytes);
+		rc = file_read_fd(fd, limit_bytes, text, &input.size_bytes);
 	if (named && fd >= 0)
 		close(fd);
 	if (rc == -EFBIG)
@@ -64,6 +75,14 @@ int file_read_input(const char *path, size_t limit_bytes, char **text, size_t *s
 				 unit_format((double)limit_bytes, UNIT_CAPACITY).text);
 	if (rc < 0)
 		return error_set(err, EINVAL, "cannot read '%s': %s", path, strerror(-rc));
+	input.text = *text;
+	if (input_guard && input_guard(&input, err) < 0) {
+		free(*text);
+		*text = NULL;
+		return -EINVAL;
+	}
+	if (size_bytes)
+		*size_bytes = input.size_bytes;
 	return 0;
 }
 
@@ -80,11 +99,52 @@ int file_write_fd(int fd, const void *data, size_t size_bytes)
 	return 0;
 }
 
+static int descriptor_at(const char *path)
+{
+	char *copy = text_copy(path);
+	char *folder = realpath(dirname(copy), NULL);
+	char *ours = realpath("/proc/self/fd", NULL);
+	uint64_t number;
+	bool is_descriptor =
+		ours && text_equal(folder, ours) &&
+		text_parse_u64(strrchr(path, '/') ? strrchr(path, '/') + 1 : path, &number) == 0 &&
+		number <= INT_MAX;
+
+	free(ours);
+	free(folder);
+	free(copy);
+	return is_descriptor ? (int)number : -1;
+}
+
+/* Unlike realpath(), it gives a name that does not exist yet, and stops at a descriptor. */
 static char *follow_links(const char *path)
 {
-	char *target = realpath(path, NULL);
+	char *name = text_copy(path);
 
-	return target ? target : text_copy(path);
+	for (int i = 0; i < MOST_LINKS; i++) {
+		char target[PATH_MAX] = "";
+		char *link = name;
+
+		if (readlink(link, target, sizeof(target) - 1) < 0 || descriptor_at(link) >= 0)
+			break;
+		/* The kernel may refuse to follow a stranger's link: see protected_symlinks in
+		 * proc(5). */
+		if (access(link, F_OK) < 0 && errno == EACCES)
+			break;
+		name = *target == '/' ? text_copy(target) :
+					text_format("%s/%s", dirname(link), target);
+		free(link);
+	}
+	return name;
+}
+
+int file_descriptor_named(const char *path)
+{
+	char *target = follow_links(path);
+	int fd = descriptor_at(target);
+
+	free(target);
+	return fd;
 }
 
 /* Returns the descriptor of a new private file in the folder of `target`, or a negative errno. */
@@ -146,7 +206,19 @@ static void discard_pending(int signal)
 	sigtimedwait(&set, NULL, &(struct timespec){ 0 });
 }
 
-static int write_then_rename(const char *path, mode_t mode, const void *data, size_t size_bytes)
+/* link() refuses a taken name atomically, on NFS too. A file system without links gets a look. */
+static int rename_to_new(const char *from, const char *to)
+{
+	if (link(from, to) == 0)
+		return unlink(from);
+	if (errno != EEXIST && access(to, F_OK) < 0)
+		return rename(from, to);
+	errno = EEXIST;
+	return -1;
+}
+
+static int write_then_move(const char *path, mode_t mode, const void *data, size_t size_bytes,
+			   int (*move)(const char *from, const char *to))
 {
 	char *target = follow_links(path);
 	sigset_t all;
@@ -161,7 +233,7 @@ static int write_then_rename(const char *path, mode_t mode, const void *data, si
 	if (rc >= 0) {
 		fchmod(rc, mode);
 		rc = write_and_close(rc, data, size_bytes);
-		if (!rc && rename(temporary, target) < 0)
+		if (!rc && move(temporary, target) < 0)
 			rc = -errno;
 		if (rc < 0)
 			unlink(temporary);
@@ -174,24 +246,25 @@ static int write_then_rename(const char *path, mode_t mode, const void *data, si
 	return rc;
 }
 
-int file_replace(const char *path, const void *data, size_t size_bytes, struct error *err)
+static mode_t default_mode(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+int file_replace(const char *path, const void *data, size_t size_bytes)
 {
 	struct stat status;
-	int rc;
+	mode_t mode = stat(path, &status) < 0 ? default_mode() : status.st_mode & 0777;
 
-	if (stat(path, &status) < 0) {
-		mode_t mask = umask(0);
+	return write_then_move(path, mode, data, size_bytes, rename);
+}
 
-		umask(mask);
-		rc = write_then_rename(path, 0666 & ~mask, data, size_bytes);
-	} else if (S_ISREG(status.st_mode)) {
-		rc = write_then_rename(path, status.st_mode & 0777, data, size_bytes);
-	} else {
-		int fd = open(path, O_WRONLY | O_CLOEXEC);
-
-		rc = fd < 0 ? -errno : write_and_close(fd, data, size_bytes);
-	}
-	return rc < 0 ? error_set(err, EIO, "cannot write '%s': %s", path, strerror(-rc)) : 0;
+int file_create(const char *path, const void *data, size_t size_bytes)
+{
+	return write_then_move(path, default_mode(), data, size_bytes, rename_to_new);
 }
 
 int file_cache_path(const char *name, char **path, struct error *err)

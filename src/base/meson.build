@@ -10,6 +10,7 @@ core_sources += files(
   'preload.c',
   'process.c',
   'progress.c',
+  'seal.c',
   'statistics.c',
   'text.c',
   'tsv.c',

@@ -43,8 +43,8 @@ struct command {
 	const char *summary;
 	unsigned flags;
 
-	/* Its parser's input is `options_bytes` of zeroes. -o, -d, --format and --details are
-	 * taken. */
+	/* Its parser's input is `options_bytes` of zeroes. -o, -d, --force, --format and
+	 * --details are taken. */
 	const struct argp *argp;
 	size_t options_bytes;
 

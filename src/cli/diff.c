@@ -70,23 +70,15 @@ static error_t parse_diff(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static int load(const struct invocation *call, const char *path, struct document **result,
-		struct error *err)
-{
-	int rc = output_spare_input(&call->output, path, err);
-
-	return rc < 0 ? rc : document_load(path, result, err);
-}
-
 static int run_diff(struct invocation *call, void *input, struct error *err)
 {
 	struct diff_arguments *arguments = input;
 	struct document *before = NULL;
 	struct document *after = NULL;
-	int rc = load(call, arguments->paths[0], &before, err);
+	int rc = document_load(arguments->paths[0], &before, err);
 
 	if (rc == 0)
-		rc = load(call, arguments->paths[1], &after, err);
+		rc = document_load(arguments->paths[1], &after, err);
 	if (rc == 0)
 		rc = diff_compare(before, after, &arguments->options, call->document, err);
 	document_set_title(call->document, "From %s to %s", arguments->paths[0],

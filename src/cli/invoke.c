@@ -12,7 +12,7 @@
 #include "platform/host/cpu_model.h"
 #include "platform/host/launcher.h"
 
-enum { OPTION_FORMAT = 0x7000, OPTION_DETAILS };
+enum { OPTION_FORMAT = 0x7000, OPTION_DETAILS, OPTION_FORCE };
 
 struct parse {
 	const struct command *command;
@@ -99,6 +99,9 @@ static error_t parse_common(int key, char *arg, struct argp_state *state)
 	case OPTION_DETAILS:
 		output->details = true;
 		return 0;
+	case OPTION_FORCE:
+		output->force = true;
+		return 0;
 	case 'h':
 		argp_state_help(state, state->out_stream, ARGP_HELP_STD_HELP);
 		return 0;
@@ -139,6 +142,8 @@ static int parse_arguments(struct parse *parse, int count, char **arguments)
 		  ".html, "
 		  ".prom, .md or .txt. %h, %p, %j and %r become the host, pid, job and rank",
 		  0 },
+		{ "force", OPTION_FORCE, NULL, 0,
+		  "Replace an output file even if it is an input, or no result of hwassay's", 0 },
 		{ "format", OPTION_FORMAT, "FORMAT", 0,
 		  "Print the result as table (the default), json, csv, html, prom or md", 0 },
 		{ "details", OPTION_DETAILS, NULL, 0,
@@ -231,9 +236,9 @@ static int start(const struct parse *parse, struct error *err)
 
 	if (!runs_here(parse->command))
 		return error_set(err, ENOTSUP, "'%s' works only on x86-64", parse->command->name);
-	for (size_t i = 0; call->program && call->program[i]; i++)
-		if (output_spare_input(&call->output, call->program[i], err) < 0)
-			return -EINVAL;
+	if (output_claim_files(&call->output, call->program, err) < 0 ||
+	    destination_spare_arguments(call->program, err) < 0)
+		return -EINVAL;
 	return parse->command->run(call, parse->options, err);
 }
 

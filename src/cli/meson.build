@@ -24,6 +24,7 @@ cli_sources = files(
   'compat/perfctr/set.c',
   'compat/perfctr/sheet.c',
   'compat/perfctr/sheet_markup.c',
+  'destination.c',
   'diff.c',
   'doctor/doctor.c',
   'doctor/probes.c',

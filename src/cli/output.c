@@ -7,12 +7,12 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "platform/host/launcher.h"
+#include "render/text.h"
 
 static int refuse_format(struct error *err, const char *problem, const char *word, bool as_suffix)
 {
@@ -86,66 +86,81 @@ static void make_folders(char *path)
 	}
 }
 
+bool output_names_rank(const char *pattern)
+{
+	for (const char *at = strchr(pattern, '%'); at && at[1]; at = strchr(at + 2, '%'))
+		if (at[1] == 'r' || at[1] == 'p')
+			return true;
+	return false;
+}
+
 int output_add_file(struct output *output, const char *pattern, struct error *err)
 {
-	const char *dot = strrchr(pattern, '.');
-	struct output_file file = { .format = dot ? render_format_find(dot + 1) : NULL };
-	int rc;
+	struct output_file file = { .pattern = pattern, .format = render_format_of_path(pattern) };
 
 	if (!file.format)
 		return refuse_format(err, "no known suffix on the output file", pattern, true);
-	rc = output_expand_path(pattern, &file.path, err);
-	if (!rc && !text_equal(file.path, pattern))
-		make_folders(file.path);
-	if (!rc)
-		rc = file_check_replaceable(file.path, err);
-	if (rc < 0)
-		free(file.path);
-	else
-		*ARRAY_APPEND(output->files, output->file_count) = file;
-	return rc;
-}
-
-int output_spare_input(const struct output *output, const char *path, struct error *err)
-{
-	struct stat input;
-	struct stat existing;
-
-	for (size_t i = 0; i < output->file_count; i++)
-		if (stat(output->files[i].path, &existing) == 0 && S_ISREG(existing.st_mode) &&
-		    stat(path, &input) == 0 && input.st_dev == existing.st_dev &&
-		    input.st_ino == existing.st_ino)
-			return error_set(err, EINVAL,
-					 "-o would replace the input '%s'; give another name",
-					 path);
+	if (output_expand_path(pattern, &file.path, err) < 0)
+		return -EINVAL;
+	for (size_t i = 0; i < output->file_count; i++) {
+		if (text_equal(output->files[i].path, file.path)) {
+			free(file.path);
+			return 0;
+		}
+	}
+	*ARRAY_APPEND(output->files, output->file_count) = file;
 	return 0;
 }
 
-static char *render_to_memory(const struct render_format *format, const struct document *document,
-			      const struct render_options *options, size_t *size_bytes)
+int output_claim_files(struct output *output, bool runs_program, struct error *err)
 {
-	char *text = NULL;
-	FILE *out = memory_require(open_memstream(&text, size_bytes));
+	for (size_t i = 0; i < output->file_count; i++) {
+		struct output_file *file = &output->files[i];
+		const struct destination_rules rules = {
+			.is_ours = file->format->is_ours,
+			.suffix = file->format->suffix,
+			.force = output->force,
+			.is_rank_specific = output_names_rank(file->pattern),
+			.spares_readers = runs_program && !file->format->is_polled,
+		};
 
-	format->write(document, options, out);
-	return memory_require(fclose(out) == 0 ? text : NULL);
+		if (!text_equal(file->path, file->pattern))
+			make_folders(file->path);
+		if (destination_claim(file->path, &rules, &file->destination, err) < 0)
+			return -EINVAL;
+	}
+	return 0;
+}
+
+static int save_file(const struct output *output, const struct output_file *file,
+		     const struct document *document, struct error *err)
+{
+	const struct render_options options = { .everything = output->details };
+	size_t size_bytes;
+	char *text = render_to_memory(file->format->write, document, &options, &size_bytes);
+	int rc = destination_write(file->destination, text, size_bytes, err);
+
+	free(text);
+	return rc;
 }
 
 int output_save(const struct output *output, const struct document *document, struct error *err)
 {
-	const struct render_options options = { .everything = output->details };
 	int rc = 0;
 
-	for (size_t i = 0; i < output->file_count; i++) {
-		size_t size_bytes;
-		char *text =
-			render_to_memory(output->files[i].format, document, &options, &size_bytes);
-
-		if (file_replace(output->files[i].path, text, size_bytes, err) < 0)
+	for (size_t i = 0; i < output->file_count; i++)
+		if (save_file(output, &output->files[i], document, err) < 0)
 			rc = -EIO;
-		free(text);
-	}
 	return rc;
+}
+
+void output_save_interim(const struct output *output, const struct document *document)
+{
+	struct error ignored;
+
+	for (size_t i = 0; i < output->file_count; i++)
+		if (!destination_is_stream(output->files[i].destination))
+			save_file(output, &output->files[i], document, &ignored);
 }
 
 int output_print(const struct output *output, const struct document *document, FILE *stream,
@@ -158,7 +173,7 @@ int output_print(const struct output *output, const struct document *document, F
 
 	options.everything = output->details;
 	/* In one write, so that ranks that share a stream don't interleave. */
-	text = render_to_memory(output->format ? output->format : render_formats, document,
+	text = render_to_memory(output->format ? output->format->write : text_render, document,
 				&options, &size_bytes);
 	progress_clear();
 	if (fwrite(text, 1, size_bytes, stream) != size_bytes || fflush(stream) != 0)
@@ -169,7 +184,9 @@ int output_print(const struct output *output, const struct document *document, F
 
 void output_release(struct output *output)
 {
-	for (size_t i = 0; i < output->file_count; i++)
+	for (size_t i = 0; i < output->file_count; i++) {
+		destination_release(output->files[i].destination);
 		free(output->files[i].path);
+	}
 	free(output->files);
 }

@@ -57,9 +57,7 @@ static int show_many(struct invocation *call, const struct show_options *options
 		struct document *saved = NULL;
 
 		progress_step(i, options->path_count, "reading %s", options->paths[i]);
-		rc = output_spare_input(&call->output, options->paths[i], err);
-		if (rc == 0)
-			rc = document_load_next(&series, options->paths[i], &saved, err);
+		rc = document_load_next(&series, options->paths[i], &saved, err);
 		if (rc == 0)
 			rc = merge_add(merge, saved, options->paths[i], err);
 		document_free(saved);

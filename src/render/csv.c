@@ -162,3 +162,27 @@ void csv_render(const struct document *document, const struct render_options *op
 		write_finding(out, header, &document->findings[i]);
 	json_decref(header);
 }
+
+static bool has_heading(const char *header, const char *name)
+{
+	char *cell = text_format(",%s,", name);
+	bool found = strstr(header, cell);
+
+	free(cell);
+	return found;
+}
+
+/* A spreadsheet that saves it again leaves other line ends, or a byte order mark. */
+bool csv_is_ours(const char *content, size_t size_bytes)
+{
+	char *header = text_format("%.*s,", (int)strcspn(content, "\n"), content);
+	bool is_ours =
+		(text_starts_with(header, "table,") || text_starts_with(header, "table_id,")) &&
+		has_heading(header, "source") && has_heading(header, "note") &&
+		strlen(content) == size_bytes && text_ends_with(content, "\n");
+
+	free(header);
+	for (const char *line = content; is_ours && *line; line = strchr(line, '\n') + 1)
+		is_ours = line[strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_")] == ',';
+	return is_ours;
+}

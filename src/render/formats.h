@@ -10,5 +10,10 @@ void markdown_render(const struct document *document, const struct render_option
 void prometheus_render(const struct document *document, const struct render_options *options,
 		       FILE *out);
 
+/* See struct render_format. */
+bool csv_is_ours(const char *content, size_t size_bytes);
+bool html_is_ours(const char *content, size_t size_bytes);
+bool prometheus_is_ours(const char *content, size_t size_bytes);
+
 /* Any bytes as one CSV cell, which a spreadsheet takes as text. */
 void csv_write_text(FILE *out, const char *raw);

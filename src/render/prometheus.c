@@ -243,3 +243,15 @@ void prometheus_render(const struct document *document, const struct render_opti
 	json_decref(to.written);
 	free(to.family);
 }
+
+bool prometheus_is_ours(const char *content, size_t size_bytes)
+{
+	bool is_ours = text_starts_with(content, "# HELP hwassay_run_info ") &&
+		       strlen(content) == size_bytes && text_ends_with(content, "\n");
+
+	for (const char *line = content; is_ours && *line; line = strchr(line, '\n') + 1)
+		is_ours = text_starts_with(line, "hwassay_") ||
+			  text_starts_with(line, "# HELP hwassay_") ||
+			  text_starts_with(line, "# TYPE hwassay_");
+	return is_ours;
+}

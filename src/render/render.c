@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "render/formats.h"
 #include "render/text.h"
@@ -18,15 +19,67 @@ static void write_json(const struct document *document, const struct render_opti
 	document_write_json(document, false, out);
 }
 
+static bool json_is_ours(const char *content, size_t size_bytes)
+{
+	struct document *document = NULL;
+	struct error ignored;
+	int rc = document_parse(content, size_bytes, &document, &ignored);
+
+	document_free(document);
+	return rc == 0;
+}
+
+char *render_to_memory(render_writer *write, const struct document *document,
+		       const struct render_options *options, size_t *size_bytes)
+{
+	char *text = NULL;
+	size_t unwanted;
+	FILE *out = memory_require(open_memstream(&text, size_bytes ? size_bytes : &unwanted));
+
+	write(document, options, out);
+	return memory_require(fclose(out) == 0 ? text : NULL);
+}
+
+/* Takes over `text`. */
+static void put_sealed(char *text, FILE *out)
+{
+	char *sealed = seal_text(text);
+
+	fputs(sealed, out);
+	free(sealed);
+	free(text);
+}
+
+static void write_text(const struct document *document, const struct render_options *options,
+		       FILE *out)
+{
+	put_sealed(render_to_memory(text_render, document, options, NULL), out);
+}
+
+static void write_markdown(const struct document *document, const struct render_options *options,
+			   FILE *out)
+{
+	put_sealed(render_to_memory(markdown_render, document, options, NULL), out);
+}
+
 const struct render_format render_formats[] = {
-	{ "table", "txt", text_render },
-	{ "json", "json", write_json },
-	{ "csv", "csv", csv_render },
-	{ "html", "html", html_render },
-	{ "prom", "prom", prometheus_render },
-	{ "md", "md", markdown_render },
-	{ NULL, NULL, NULL },
+	{ "table", "txt", write_text, .is_ours = seal_is_intact },
+	{ "json", "json", write_json, .is_ours = json_is_ours },
+	{ "csv", "csv", csv_render, .is_ours = csv_is_ours },
+	{ "html", "html", html_render, .is_ours = html_is_ours },
+	{ "prom", "prom", prometheus_render, .is_ours = prometheus_is_ours, .is_polled = true },
+	{ "md", "md", write_markdown, .is_ours = seal_is_intact },
+	{ 0 },
 };
+
+const struct render_format *render_format_of_path(const char *path)
+{
+	for (const char *dot = strchr(basename(path), '.'); dot; dot = strchr(dot + 1, '.'))
+		for (const struct render_format *format = render_formats; format->name; format++)
+			if (strcasecmp(dot + 1, format->suffix) == 0)
+				return format;
+	return NULL;
+}
 
 const struct render_format *render_format_find(const char *word)
 {

@@ -11,18 +11,32 @@ struct render_options {
 	size_t width_cells; /* text: of the terminal; 0 when there is none */
 };
 
+typedef void render_writer(const struct document *document, const struct render_options *options,
+			   FILE *out);
+
 struct render_format {
 	const char *name;
-	const char *suffix;
-	void (*write)(const struct document *document, const struct render_options *options,
-		      FILE *out);
+	const char *suffix; /* without its first dot; it may hold another, as "pb.gz" does */
+	render_writer *write;
+
+	/* Whether a file's whole content, with a NUL after it, is what `write` wrote. Only such a
+	 * file is ever replaced, so another tool's file of this format must not pass. */
+	bool (*is_ours)(const char *content, size_t size_bytes);
+	bool is_polled; /* other programs read such a file all the time */
 };
 
-/* The first is the default. Ends with a NULL name. */
+/* Ends with a NULL name. */
 extern const struct render_format render_formats[];
 
 /* By name or by suffix, in any letter case. NULL if there is none. */
 const struct render_format *render_format_find(const char *word);
+
+/* By the longest suffix that the path ends with, in any letter case. NULL if there is none. */
+const struct render_format *render_format_of_path(const char *path);
+
+/* What `write` writes, as new bytes with a NUL after them. `size_bytes` may be NULL. */
+char *render_to_memory(render_writer *write, const struct document *document,
+		       const struct render_options *options, size_t *size_bytes);
 
 /* What a finding says beyond its message, labelled alike in every format. */
 struct render_detail {

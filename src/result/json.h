@@ -24,4 +24,5 @@ struct json_series;
 int document_load_next(struct json_series *series, const char *path, struct document **document,
 		       struct error *err);
 
+/* Replaces whatever is there, so it is only for files in our own cache folder. */
 int document_save(const struct document *document, const char *path, struct error *err);

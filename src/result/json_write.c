@@ -1,4 +1,6 @@
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -146,7 +148,7 @@ int document_save(const struct document *document, const char *path, struct erro
 
 	document_write_json(document, false, out);
 	memory_require(fclose(out) == 0 ? text : NULL);
-	rc = file_replace(path, text, size_bytes, err);
+	rc = file_replace(path, text, size_bytes);
 	free(text);
-	return rc;
+	return rc < 0 ? error_set(err, EIO, "cannot write '%s': %s", path, strerror(-rc)) : 0;
 }

@@ -126,3 +126,13 @@ def test_padding_is_scored_as_written_and_as_fused(result):
     plain = answer.row("fixes", fix="none")
     # Sixteen loads of 8 passes become four of 16, beside one store.
     assert (plain["passes"], plain["fused_passes"]) == pytest.approx((129 / 17, 65 / 17))
+
+
+def test_a_patch_replaces_only_an_earlier_patch(tmp_path):
+    diff = tmp_path / "fix.diff"
+    command = ("banks", EXAMPLES / "reduce.cl", "--group", 256, "--patch", diff)
+    diff.write_text(mine := "--- a.c\n+++ a.c\n@@ -1 +1 @@\n-old\n+new\n")
+    assert_refused(hwassay(*command), 2, "fix.diff", "--force")
+    assert diff.read_text() == mine
+    assert hwassay(*command, "--force").returncode == 0 and "reduce.cl" in diff.read_text()
+    assert hwassay(*command).returncode == 0

@@ -91,11 +91,11 @@ def test_folders_are_made_only_for_names_with_placeholders(saved, tmp_path):
 
 def test_a_file_is_replaced_whole_through_a_link_and_keeps_its_mode(saved, tmp_path):
     target, link = tmp_path / "target", tmp_path / "link.json"
-    target.write_text("old")
+    target.write_text(old := saved.read_text())
     target.chmod(0o640)
     link.symlink_to(target)
     with target.open() as reader:
         assert hwassay("show", saved, "-o", link).returncode == 0
-        assert reader.read() == "old"
+        assert reader.read() == old
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o640
     assert json.loads(target.read_text())["schema"] == 1

@@ -49,13 +49,16 @@ def living_members(session):
     return found
 
 
+OLD = json.dumps(document(bandwidth(L1=1.0)))
+
+
 class Trial:
     """A command in a session of its own, with an old result to replace."""
 
     def __init__(self, line, folder, **options):
         command, *words = line.split()
         self.folder, self.output = folder, folder / "out.json"
-        self.output.write_text('"old"')
+        self.output.write_text(OLD)
         self.process = subprocess.Popen(
             [HWASSAY, command, "-o", self.output, *words],
             env={**os.environ, "TMPDIR": str(folder)},
@@ -80,7 +83,7 @@ class Trial:
                 os.killpg(self.process.pid, signal.SIGKILL)
         assert os.listdir(self.folder) == [self.output.name]
         content = json.loads(self.output.read_text())
-        assert content != "old" if self.process.returncode == 0 else content
+        assert content != json.loads(OLD) if self.process.returncode == 0 else content
         return self.process.returncode, errors
 
 
@@ -122,7 +125,9 @@ def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):
 def test_a_write_that_fails_keeps_the_old_file(saved, tmp_path):
     old = tmp_path / "out.html"
     old.write_text("old")
-    process = hwassay("show", saved, "-o", old, preexec_fn=limited(resource.RLIMIT_FSIZE, 1000))
+    process = hwassay(
+        "show", saved, "-o", old, "--force", preexec_fn=limited(resource.RLIMIT_FSIZE, 1000)
+    )
     assert_refused(process, 3, "out.html", "too large")
     assert (os.listdir(tmp_path), old.read_text()) == (["out.html"], "old")
     assert "425 GB/s" in process.stdout

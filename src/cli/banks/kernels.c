@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "cli/banks/banks.h"
 #include "usage/banks/kernels/analysis.h"
@@ -13,23 +13,18 @@
 /* Its rules are all measured. */
 #define DEFAULT_ARCHITECTURE "hopper"
 
-static int check_patch_path(const struct banks_options *options, struct error *err)
+static int claim_patch(const struct invocation *call, const char *path, struct destination **patch,
+		       struct error *err)
 {
-	const char *path = options->patch_path;
-	char *target = realpath(path, NULL);
-	char *source = options->index.expressions.count ?
-			       realpath(options->index.expressions.items[0], NULL) :
-			       NULL;
-	bool is_source = text_ends_with(path, ".cl") || (target && text_equal(target, source));
+	const struct destination_rules rules = { .is_ours = seal_is_intact,
+						 .force = call->output.force };
 
-	free(target);
-	free(source);
-	if (is_source)
+	if (text_ends_with(path, ".cl"))
 		return error_set(err, EINVAL,
 				 "--patch names the diff to write, such as fix.diff, and would "
 				 "overwrite the source %s",
 				 path);
-	return file_check_replaceable(path, err);
+	return destination_claim(path, &rules, patch, err);
 }
 
 static int capture(struct invocation *call, const struct banks_options *options,
@@ -78,13 +73,18 @@ static const char *default_architecture(struct document *document,
 	return DEFAULT_ARCHITECTURE;
 }
 
-static int save_patch(struct document *document, const char *path, const char *diff,
-		      struct error *err)
+/* patch and git apply pass over the seal, as over any text after the last hunk. */
+static int save_patch(struct document *document, const char *path, struct destination *patch,
+		      const char *diff, struct error *err)
 {
+	char *text = diff ? seal_text(diff) : text_copy("");
+	int rc = destination_write(patch, text, strlen(text), err);
+
 	if (!diff)
 		document_add_remark(document, FINDING_NOTE, "no-patch",
 				    "There is no verified fix, so %s is empty.", path);
-	return file_replace(path, diff ? diff : "", diff ? strlen(diff) : 0, err);
+	free(text);
+	return rc;
 }
 
 int banks_run_kernels(struct invocation *call, const struct banks_options *options,
@@ -96,10 +96,11 @@ int banks_run_kernels(struct invocation *call, const struct banks_options *optio
 	struct bank_kernels kernels = { 0 };
 	struct bank_analysis analysis = { &replayer, &kernels,
 					  .fails_with_kernel = !call->program };
+	struct destination *patch = NULL;
 	int rc = bank_replayer_open(&replayer, err);
 
 	if (rc == 0 && options->patch_path)
-		rc = check_patch_path(options, err);
+		rc = claim_patch(call, options->patch_path, &patch, err);
 	if (rc == 0 && options->architectures)
 		rc = bank_architectures_choose(options->architectures, &chosen, err);
 	if (rc == 0)
@@ -113,7 +114,8 @@ int banks_run_kernels(struct invocation *call, const struct banks_options *optio
 	if (rc == 0)
 		rc = bank_analyse(call->document, &analysis, err);
 	if (rc == 0 && options->patch_path)
-		rc = save_patch(call->document, options->patch_path, analysis.diff, err);
+		rc = save_patch(call->document, options->patch_path, patch, analysis.diff, err);
+	destination_release(patch);
 	free(analysis.diff);
 	free(chosen);
 	bank_kernels_release(&kernels);

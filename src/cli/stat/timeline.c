@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -90,22 +89,13 @@ static void add_charts(struct document *document, const struct pmu_figure *figur
 						     });
 }
 
-/* A pipe or a device would get the document over and over. A failure shows at the final save. */
 static void save_regular_files(struct stat_timeline *timeline)
 {
-	const struct output *output = &timeline->call->output;
 	double started = clock_seconds();
-	struct error ignored;
-	struct stat status;
 
 	if (started < timeline->next_save_seconds)
 		return;
-	for (size_t i = 0; i < output->file_count; i++) {
-		struct output one = { &output->files[i], 1, NULL, output->details };
-
-		if (stat(output->files[i].path, &status) < 0 || S_ISREG(status.st_mode))
-			output_save(&one, timeline->call->document, &ignored);
-	}
+	output_save_interim(&timeline->call->output, timeline->call->document);
 	timeline->next_save_seconds = started + (clock_seconds() - started) / SAVING_SHARE;
 }
 

@@ -24,9 +24,15 @@ static const char *title_of(const struct table *table)
 	return table->title ? table->title : table->id;
 }
 
+/* By these a page is known as ours. */
+#define PAGE_START "<!DOCTYPE html>\n"
+#define PAGE_MAKER "<header><p class=\"facts\"><span><b>hwassay</b> "
+#define PAGE_END "</script></body></html>\n"
+
 static void write_head(FILE *out, const char *title)
 {
-	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	fputs(PAGE_START
+	      "<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
@@ -39,7 +45,7 @@ static void write_header(FILE *out, const struct document *document, const char 
 {
 	char *command = render_command_line(document);
 
-	fputs("<header><p class=\"facts\"><span><b>hwassay</b> ", out);
+	fputs(PAGE_MAKER, out);
 	html_text(out, json_string_value(json_object_get(document->tool, "version")));
 	fputs("</span>", out);
 	html_element(out, "span", NULL, run_text(document, "host"));
@@ -219,5 +225,11 @@ void html_render(const struct document *document, const struct render_options *o
 		write_listing(out, &document->listings[i]);
 	write_findings(out, document, false);
 	write_run(out, document);
-	fprintf(out, "</main>\n<script>\n%s</script></body></html>\n", embedded_page_js);
+	fprintf(out, "</main>\n<script>\n%s" PAGE_END, embedded_page_js);
+}
+
+bool html_is_ours(const char *content, size_t size_bytes)
+{
+	return text_starts_with(content, PAGE_START) && strstr(content, "<body>" PAGE_MAKER) &&
+	       strlen(content) == size_bytes && text_ends_with(content, PAGE_END);
 }

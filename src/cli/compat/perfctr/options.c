@@ -1,16 +1,17 @@
 #include "cli/compat/perfctr/options.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum {
 	OPTION_STATS = 0x100,
+	OPTION_FORCE,
 	OPTION_EXECPID,
 	OPTION_PERFPID,
 	OPTION_ENGINE,
@@ -33,6 +34,7 @@ const char perfctr_help[] =
 	"  --perfpid PID      Count only that process\n"
 	"  -O                 Print CSV\n"
 	"  -o, --output FILE  Write to .txt, .csv, .json or .xml; %h, %p, %j and %r expand\n"
+	"  --force            Replace FILE even if it is no result of likwid-perfctr\n"
 	"  --stats            Print the STAT tables for one CPU too\n"
 	"  -a, -e, -E TEXT    List the groups, the events, or the events that hold TEXT\n"
 	"  -H                 With -g, show the group's formulas\n"
@@ -50,7 +52,8 @@ static const struct option long_options[] = {
 	{ "group", required_argument, NULL, 'g' },
 	{ "skip", required_argument, NULL, 's' },
 	{ "info", no_argument, NULL, 'i' },
-	{ "force", no_argument, NULL, 'f' },
+	/* Scripts give -f by habit, for the counters, so it must not cost them a file. */
+	{ "force", no_argument, NULL, OPTION_FORCE },
 	{ "marker", no_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "stats", no_argument, NULL, OPTION_STATS },
@@ -69,15 +72,50 @@ static int take_output(struct perfctr_options *options, const char *pattern, str
 		[PERFCTR_CSV] = ".csv", [PERFCTR_JSON] = ".json", [PERFCTR_XML] = ".xml"
 	};
 	const char *dot = strrchr(pattern, '.');
-	int rc;
 
-	if (options->output_path)
+	if (options->output_pattern)
 		return error_set(err, EINVAL, "-o can be given once");
 	for (size_t i = PERFCTR_CSV; dot && i < ARRAY_LENGTH(suffixes); i++)
 		if (strcasecmp(dot, suffixes[i]) == 0)
 			options->format = i;
-	rc = output_expand_path(pattern, &options->output_path, err);
-	return rc < 0 ? rc : file_check_replaceable(options->output_path, err);
+	options->output_pattern = pattern;
+	return 0;
+}
+
+/* LIKWID's formats have no room for a mark, so they are known by their first and last lines. */
+static bool is_perfctr_output(const char *content, size_t size_bytes)
+{
+	static const char *const shapes[] = {
+		"-----*-\nCPU name:\t*\nCPU type:\t*\nCPU clock:\t*[-+]\n",
+		"-----*-\nCPU name:\t*\nCPU type:\t*\nCPU clock:\t*+\n\n",
+		"STRUCT,Info,3*\nCPU name:,*\n",
+		"{\n    \"Info\": {\n        \"CPU name:\": *\n}\n",
+		"<perfctr>\n*</perfctr>\n",
+		"# HWThreads[:,]*\n",
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(shapes); i++)
+		if (strlen(content) == size_bytes && fnmatch(shapes[i], content, 0) == 0)
+			return true;
+	return false;
+}
+
+static int claim_output(struct perfctr_options *options, struct error *err)
+{
+	const struct destination_rules rules = {
+		.is_ours = is_perfctr_output,
+		.force = options->force,
+		.is_rank_specific = output_names_rank(options->output_pattern),
+		/* A timeline is opened before the program starts. */
+		.spares_readers = options->program && !options->interval_seconds,
+	};
+	char *path;
+	int rc = output_expand_path(options->output_pattern, &path, err);
+
+	if (rc == 0)
+		rc = destination_claim(path, &rules, &options->output, err);
+	free(path);
+	return rc;
 }
 
 static int take_option(struct perfctr_options *options, int key, char *arg, struct error *err)
@@ -112,6 +150,9 @@ static int take_option(struct perfctr_options *options, int key, char *arg, stru
 		return take_output(options, arg, err);
 	case OPTION_STATS:
 		options->always_stats = true;
+		break;
+	case OPTION_FORCE:
+		options->force = true;
 		break;
 	case OPTION_EXECPID:
 		options->only_program = true;
@@ -176,5 +217,7 @@ int perfctr_parse_options(int argc, char **argv, struct perfctr_options *options
 			return rc;
 	}
 	options->program = argv[optind] ? argv + optind : NULL;
-	return find_conflict(options) ? error_set(err, EINVAL, "%s", find_conflict(options)) : 0;
+	if (find_conflict(options))
+		return error_set(err, EINVAL, "%s", find_conflict(options));
+	return options->output_pattern ? claim_output(options, err) : 0;
 }

@@ -1,6 +1,7 @@
 /* The command line of likwid-perfctr. */
 #pragma once
 
+#include "cli/destination.h"
 #include "cli/stat/options.h"
 
 enum perfctr_format { PERFCTR_TEXT, PERFCTR_CSV, PERFCTR_JSON, PERFCTR_XML };
@@ -21,7 +22,9 @@ struct perfctr_options {
 	double interval_seconds;
 	char **program; /* NULL if there is none */
 
-	char *output_path; /* expanded; release with free() */
+	const char *output_pattern;
+	struct destination *output; /* NULL without -o; the caller releases it */
+	bool force;
 	enum perfctr_format format;
 	bool always_stats;
 

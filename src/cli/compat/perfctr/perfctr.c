@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "assay/count.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/compat/perfctr/columns.h"
@@ -111,16 +110,16 @@ static int deliver(struct job *job, struct error *err)
 	if (job->timeline)
 		return 0;
 	out = memory_require(open_memstream(&text, &size_bytes));
-	if (!options->output_path)
+	if (!options->output)
 		perfctr_write_rule(out);
 	else if (options->format == PERFCTR_TEXT)
 		perfctr_write_banner(&job->context.book, out);
 	write_book(job, out);
 	fclose(out);
-	if (options->output_path)
-		rc = file_replace(options->output_path, text, size_bytes, err);
+	if (options->output)
+		rc = destination_write(options->output, text, size_bytes, err);
 	/* A result that can't be saved is not lost. */
-	if (!options->output_path || rc < 0)
+	if (!options->output || rc < 0)
 		fputs(text, stdout);
 	free(text);
 	return rc;
@@ -277,10 +276,9 @@ static int place_program(struct job *job, struct error *err)
 
 static int open_timeline(struct job *job, struct error *err)
 {
-	const char *path = job->options->output_path;
-
-	job->timeline = path ? fopen(path, "we") : stderr;
-	return job->timeline ? 0 : error_from_errno(err, "cannot write '%s'", path);
+	job->timeline = stderr;
+	return job->options->output ? destination_open(job->options->output, &job->timeline, err) :
+				      0;
 }
 
 static int measure(struct job *job, struct error *err)
@@ -306,7 +304,7 @@ static int measure(struct job *job, struct error *err)
 			       "only the program was counted: counting all that runs "
 			       "on a CPU needs kernel.perf_event_paranoid=0");
 	job->context.book.cpu_type = job->cpu_type;
-	if (!options->output_path)
+	if (!options->output)
 		perfctr_write_banner(&job->context.book, stdout);
 	fflush(stdout);
 	return is_translated ? count_by_translator(job, err) : count_by_pmu(job, err);
@@ -391,7 +389,7 @@ static int run(const struct perfctr_options *options, int *status, struct error 
 	rc = act(&job, err);
 	if (job.timeline && job.timeline != stderr &&
 	    (ferror(job.timeline) | fclose(job.timeline)) && rc == 0)
-		rc = error_set(err, EIO, "cannot write '%s'", options->output_path);
+		rc = error_set(err, EIO, "cannot write '%s'", options->output_pattern);
 	if (fflush(stdout) != 0 && rc == 0)
 		rc = error_from_errno(err, "cannot print the result");
 	*status = rc == -ENOEXEC ? STATUS_CANNOT_EXECUTE : job.status;
@@ -413,7 +411,7 @@ static int likwid_perfctr_main(int argc, char **argv)
 		puts("likwid-perfctr, as hwassay " HWASSAY_VERSION " does it");
 	else if (rc == 0)
 		rc = run(&options, &status, &err);
-	free(options.output_path);
+	destination_release(options.output);
 	if (rc < 0)
 		terminal_say("%s", err.message);
 	return rc < 0 && !status ? EXIT_FAILURE : status;
