@@ -1,21 +1,21 @@
-/* What a sampler reports, in order of time. Both samplers speak it, and tasks.h listens. */
+/* What a sampler reports, in order of time. Both samplers speak it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-enum event_kind {
-	EVENT_SAMPLE,
-	EVENT_MAP,  /* of executable memory */
-	EVENT_FORK, /* of a thread or a process */
-	EVENT_NAME, /* a thread was renamed, or is met for the first time */
-	EVENT_EXEC,
-	EVENT_EXIT,	  /* of one thread */
-	EVENT_MAPS_STALE, /* mappings may have changed without an EVENT_MAP */
+enum sample_event_kind {
+	SAMPLE_EVENT_TICK,
+	SAMPLE_EVENT_MAP,  /* of executable memory */
+	SAMPLE_EVENT_FORK, /* of a thread or a process */
+	SAMPLE_EVENT_NAME, /* a thread was renamed, or is met for the first time */
+	SAMPLE_EVENT_EXEC,
+	SAMPLE_EVENT_EXIT,	 /* of one thread */
+	SAMPLE_EVENT_MAPS_STALE, /* mappings may have changed without an SAMPLE_EVENT_MAP */
 };
 
-struct event_map {
+struct sample_event_map {
 	uint64_t start;
 	uint64_t end;
 	uint64_t file_offset;
@@ -23,8 +23,8 @@ struct event_map {
 	uint64_t inode;
 };
 
-struct event {
-	enum event_kind kind;
+struct sample_event {
+	enum sample_event_kind kind;
 	pid_t pid;
 	pid_t tid;
 	double seconds;	  /* as clock_seconds() */
@@ -35,7 +35,7 @@ struct event {
 			unsigned cpu;
 			unsigned periods; /* of CPU time that it stands for */
 		} sample;
-		struct event_map map;
+		struct sample_event_map map;
 		struct {
 			pid_t pid;
 			pid_t tid;
@@ -44,4 +44,4 @@ struct event {
 };
 
 /* The event lives only during the call. */
-typedef void event_listener(const struct event *event, void *context);
+typedef void sample_event_listener(const struct sample_event *event, void *context);

@@ -6,13 +6,13 @@
 #define GAP_PERIODS 2
 #define LOOK_SHARE 0.02 /* of a CPU, at most */
 
-void gaps_follow(struct gaps *gaps, const struct event *event)
+void gaps_follow(struct gaps *gaps, const struct sample_event *event)
 {
-	if (event->kind == EVENT_EXIT)
+	if (event->kind == SAMPLE_EVENT_EXIT)
 		map_remove(&gaps->threads, event->tid);
 	else
 		map_put(&gaps->threads, event->tid, (void *)(intptr_t)event->pid);
-	if (event->kind == EVENT_SAMPLE)
+	if (event->kind == SAMPLE_EVENT_TICK)
 		gaps->sample_seconds = event->seconds;
 }
 

@@ -14,7 +14,7 @@ struct gaps {
 	unsigned sleeping_looks;
 };
 
-void gaps_follow(struct gaps *gaps, const struct event *event);
+void gaps_follow(struct gaps *gaps, const struct sample_event *event);
 
 /* Call when every event so far has been followed. In a gap, looks at the threads' states. */
 void gaps_look(struct gaps *gaps, double period_seconds);

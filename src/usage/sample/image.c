@@ -98,7 +98,7 @@ static void try_file(struct image *image, char *path)
 }
 
 /* The task may be in another mount namespace or gone, and its file deleted or replaced. */
-static void find_file(struct image *image, pid_t tid, const struct event_map *map)
+static void find_file(struct image *image, pid_t tid, const struct sample_event_map *map)
 {
 	unsigned char ident[EI_NIDENT];
 
@@ -126,7 +126,7 @@ static ssize_t read_memory(pid_t tid, void *code, size_t size_bytes, uint64_t ad
 }
 
 static struct mix read_and_classify(const struct image *image, pid_t tid,
-				    const struct event_map *map, uint64_t address)
+				    const struct sample_event_map *map, uint64_t address)
 {
 	uint8_t code[2 * MIX_REACH_BYTES];
 	uint64_t start =
@@ -145,7 +145,7 @@ static struct mix read_and_classify(const struct image *image, pid_t tid,
 	return mix_classify(code, count < 0 ? 0 : count, address - start);
 }
 
-struct mix image_classify(struct image *image, pid_t tid, const struct event_map *map,
+struct mix image_classify(struct image *image, pid_t tid, const struct sample_event_map *map,
 			  uint64_t address)
 {
 	uint64_t offset = address - map->start + map->file_offset;

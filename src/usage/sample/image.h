@@ -19,7 +19,7 @@ bool image_is_generated(const struct image *image);
 
 /* The code at `address` of the task `tid`, which has the image mapped as `map`. A file is read even
  * after the task has gone, and its answers are kept. Generated code is read afresh each time. */
-struct mix image_classify(struct image *image, pid_t tid, const struct event_map *map,
+struct mix image_classify(struct image *image, pid_t tid, const struct sample_event_map *map,
 			  uint64_t address);
 
 /* The file's base name. */

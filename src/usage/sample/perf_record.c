@@ -55,34 +55,38 @@ bool perf_record_parse(const struct perf_event_header *header, struct perf_recor
 	const union body *body = (const void *)(header + 1);
 	const struct trailer *trailer =
 		(const void *)((const char *)header + header->size - sizeof(*trailer));
-	struct event event = { .pid = (pid_t)trailer->pid,
-			       .tid = (pid_t)trailer->tid,
-			       .seconds = 1e-9 * (double)trailer->nanoseconds };
+	struct sample_event event = { .pid = (pid_t)trailer->pid,
+				      .tid = (pid_t)trailer->tid,
+				      .seconds = 1e-9 * (double)trailer->nanoseconds };
 
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		event.kind = EVENT_SAMPLE;
+		event.kind = SAMPLE_EVENT_TICK;
 		event.sample.address = body->address;
 		event.sample.cpu = trailer->cpu;
 		event.sample.periods = 1;
 		break;
 	case PERF_RECORD_MMAP2:
-		event.kind = EVENT_MAP;
-		event.map = (struct event_map){ .start = body->map.start,
-						.end = body->map.start + body->map.size_bytes,
-						.file_offset = body->map.file_offset,
-						.device = makedev(body->map.major, body->map.minor),
-						.inode = body->map.inode };
+		event.kind = SAMPLE_EVENT_MAP;
+		event.map =
+			(struct sample_event_map){ .start = body->map.start,
+						   .end = body->map.start + body->map.size_bytes,
+						   .file_offset = body->map.file_offset,
+						   .device = makedev(body->map.major,
+								     body->map.minor),
+						   .inode = body->map.inode };
 		event.text = text_copy((const char *)(&body->map + 1));
 		break;
 	case PERF_RECORD_COMM:
-		event.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_NAME;
+		event.kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? SAMPLE_EVENT_EXEC :
+									 SAMPLE_EVENT_NAME;
 		event.tid = (pid_t)body->name.tid;
 		event.text = text_copy((const char *)(&body->name + 1));
 		break;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		event.kind = header->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
+		event.kind =
+			header->type == PERF_RECORD_FORK ? SAMPLE_EVENT_FORK : SAMPLE_EVENT_EXIT;
 		event.pid = (pid_t)body->task.pid;
 		event.tid = (pid_t)body->task.tid;
 		event.parent.pid = (pid_t)body->task.parent_pid;

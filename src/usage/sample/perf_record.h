@@ -6,7 +6,7 @@
 #include "usage/sample/event.h"
 
 struct perf_record {
-	struct event event; /* its text is a new string, or NULL */
+	struct sample_event event; /* its text is a new string, or NULL */
 	uint64_t source_id; /* of the perf event that was opened, even if a child inherited it */
 };
 

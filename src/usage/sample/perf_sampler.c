@@ -146,7 +146,7 @@ void perf_sampler_close(struct perf_sampler *sampler)
 
 /* Returns the descriptor, or a negative errno. */
 static int add_event(struct perf_sampler *sampler, struct attachment *attachment, pid_t tid,
-		     int cpu, enum perf_reach reach)
+		     int cpu, enum perf_sampler_reach reach)
 {
 	struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_CPU_CLOCK);
 	typeof(attachment->events) event;
@@ -168,7 +168,7 @@ static int add_event(struct perf_sampler *sampler, struct attachment *attachment
 }
 
 static int add_events(struct perf_sampler *sampler, struct attachment *attachment, pid_t tid,
-		      enum perf_reach reach)
+		      enum perf_sampler_reach reach)
 {
 	size_t pages = 1;
 	int fd;
@@ -202,7 +202,7 @@ static void cover(struct perf_sampler *sampler, pid_t tid, struct attachment *at
 	}
 }
 
-int perf_sampler_attach(struct perf_sampler *sampler, pid_t tid, enum perf_reach reach)
+int perf_sampler_attach(struct perf_sampler *sampler, pid_t tid, enum perf_sampler_reach reach)
 {
 	struct attachment *attachment = memory_alloc(1, sizeof(*attachment));
 	int rc = add_events(sampler, attachment, tid, reach);
@@ -244,23 +244,24 @@ static int compare_pending(const void *first, const void *second)
 /* Keeps track of who covers whom. False for a sample that another attachment also takes. */
 static bool admit(struct perf_sampler *sampler, const struct perf_record *record)
 {
-	const struct event *event = &record->event;
+	const struct sample_event *event = &record->event;
 	struct attachment *source = map_get(&sampler->by_event_id, record->source_id);
 	struct attachment *covering = map_get(&sampler->by_tid, event->tid);
 
-	if (event->kind == EVENT_EXIT)
+	if (event->kind == SAMPLE_EVENT_EXIT)
 		cover(sampler, event->tid, NULL);
-	if (event->kind == EVENT_FORK && source && !source->ring.control &&
+	if (event->kind == SAMPLE_EVENT_FORK && source && !source->ring.control &&
 	    event->seconds > source->ready_seconds)
 		cover(sampler, event->tid, source);
-	if (event->kind == EVENT_SAMPLE && covering && covering != source)
+	if (event->kind == SAMPLE_EVENT_TICK && covering && covering != source)
 		return false;
 	return event->pid > 0; /* 0 is a task outside our PID namespace */
 }
 
 /* The buffers are read one after another, so an event from after the start may lack an earlier one
  * that it depends on. It waits for the next drain. */
-void perf_sampler_drain(struct perf_sampler *sampler, event_listener *listener, void *context)
+void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *listener,
+			void *context)
 {
 	double start_seconds = clock_seconds();
 	struct pending *batch;

@@ -6,7 +6,7 @@
 
 struct perf_sampler;
 
-enum perf_reach {
+enum perf_sampler_reach {
 	/* The thread and all that it starts from now on. Takes a descriptor for each CPU. */
 	PERF_REACH_FAMILY,
 	PERF_REACH_FAMILY_AFTER_EXEC,
@@ -20,14 +20,15 @@ void perf_sampler_close(struct perf_sampler *sampler);
 
 /* Returns 0; -EACCES if the thread is not ours to sample; -ESRCH if it has gone; -EMFILE or -ENOMEM
  * if descriptors or locked memory have run out; or another negative errno. */
-int perf_sampler_attach(struct perf_sampler *sampler, pid_t tid, enum perf_reach reach);
+int perf_sampler_attach(struct perf_sampler *sampler, pid_t tid, enum perf_sampler_reach reach);
 
 /* Whether the thread is sampled, by all that has been drained. Attaching to it again is harmless.
  */
 bool perf_sampler_covers(const struct perf_sampler *sampler, pid_t tid);
 
 /* Passes on the events up to now. Call it every 0.1 s or so. The listener may attach. */
-void perf_sampler_drain(struct perf_sampler *sampler, event_listener *listener, void *context);
+void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *listener,
+			void *context);
 
 /* Gives back what ended threads have held. Call it just after a drain. */
 void perf_sampler_tidy(struct perf_sampler *sampler);

@@ -76,14 +76,14 @@ static const struct column profile_columns[] = {
 	  .help = "Of the most sampled instruction" },
 };
 
-static void record(const struct event *event, void *context)
+static void record(const struct sample_event *event, void *context)
 {
 	struct profile_recording *recording = context;
-	struct location location;
-	struct site *site;
+	struct spaces_location location;
+	struct sites_entry *site;
 
 	gaps_follow(&recording->gaps, event);
-	if (event->kind != EVENT_SAMPLE) {
+	if (event->kind != SAMPLE_EVENT_TICK) {
 		spaces_follow(&recording->spaces, event);
 		return;
 	}
@@ -190,7 +190,7 @@ static int collect(void *context, const struct process_end *end, struct error *e
 	return 0;
 }
 
-static void add_line(struct row *row, const struct location *location)
+static void add_line(struct row *row, const struct spaces_location *location)
 {
 	struct symbol_line line;
 
@@ -202,7 +202,7 @@ static void add_line(struct row *row, const struct location *location)
 }
 
 static void add_function(struct table *table, const struct profile_recording *recording,
-			 const struct site_group *group, double scale)
+			 const struct sites_group *group, double scale)
 {
 	const struct tally *tally = &group->tally;
 	double period_seconds = recording->timeline.period_seconds;
@@ -231,7 +231,7 @@ static double add_functions(struct table *table, const struct profile_recording 
 			    double wall_seconds)
 {
 	size_t count;
-	struct site_group *groups = sites_group(&recording->sites, SITES_BY_FUNCTION, &count);
+	struct sites_group *groups = sites_group(&recording->sites, SITES_BY_FUNCTION, &count);
 	double seconds = 0;
 
 	for (size_t i = 0; i < count; i++)

@@ -7,11 +7,11 @@
 
 #include "base/memory.h"
 
-static void clear_activity(struct activity *activity)
+static void clear_activity(struct roster_activity *activity)
 {
 	map_clear(&activity->threads, free);
 	sites_clear(&activity->sites);
-	*activity = (struct activity){ 0 };
+	*activity = (struct roster_activity){ 0 };
 }
 
 static void clear_process(struct roster_process *process)
@@ -40,7 +40,7 @@ struct roster_process *roster_process(struct roster *roster, pid_t pid)
 	return process;
 }
 
-static struct roster_thread *thread_of(struct activity *activity, pid_t tid)
+static struct roster_thread *thread_of(struct roster_activity *activity, pid_t tid)
 {
 	struct roster_thread *thread = map_get(&activity->threads, tid);
 
@@ -51,11 +51,11 @@ static struct roster_thread *thread_of(struct activity *activity, pid_t tid)
 	return thread;
 }
 
-static void add_sample(struct roster *roster, const struct event *event)
+static void add_sample(struct roster *roster, const struct sample_event *event)
 {
 	struct roster_process *process = roster_process(roster, event->pid);
 	struct roster_thread *thread = thread_of(&process->current, event->tid);
-	struct location location = spaces_locate(&roster->spaces, event);
+	struct spaces_location location = spaces_locate(&roster->spaces, event);
 	unsigned periods = event->sample.periods;
 	struct task_status status;
 
@@ -71,7 +71,7 @@ static void add_sample(struct roster *roster, const struct event *event)
 		sites_add(&process->current.sites, &location, periods);
 }
 
-static void add_child(struct roster *roster, const struct event *event)
+static void add_child(struct roster *roster, const struct sample_event *event)
 {
 	const struct roster_process *parent = roster_process(roster, event->parent.pid);
 	struct roster_process *child = roster_process(roster, event->pid);
@@ -85,28 +85,28 @@ static void add_child(struct roster *roster, const struct event *event)
 	memcpy(child->name, parent->name, sizeof(child->name));
 }
 
-static void rename_process(struct roster_process *process, const struct event *event)
+static void rename_process(struct roster_process *process, const struct sample_event *event)
 {
 	if (event->text && event->tid == event->pid)
 		snprintf(process->name, sizeof(process->name), "%s", event->text);
-	if (event->kind == EVENT_EXEC) {
+	if (event->kind == SAMPLE_EVENT_EXEC) {
 		free(process->arguments);
 		process->arguments = NULL;
 	}
 }
 
-void roster_follow(const struct event *event, void *context)
+void roster_follow(const struct sample_event *event, void *context)
 {
 	struct roster *roster = context;
 
-	if (event->kind == EVENT_SAMPLE) {
+	if (event->kind == SAMPLE_EVENT_TICK) {
 		add_sample(roster, event);
 		return;
 	}
 	spaces_follow(&roster->spaces, event);
-	if (event->kind == EVENT_FORK)
+	if (event->kind == SAMPLE_EVENT_FORK)
 		add_child(roster, event);
-	else if (event->kind == EVENT_NAME || event->kind == EVENT_EXEC)
+	else if (event->kind == SAMPLE_EVENT_NAME || event->kind == SAMPLE_EVENT_EXEC)
 		rename_process(roster_process(roster, event->pid), event);
 }
 
@@ -150,7 +150,7 @@ bool roster_identify(struct roster_process *process, struct task_status *status)
 	return task_read_owner(process->pid, &pid, &process->uid);
 }
 
-static void merge_activity(struct activity *sum, const struct activity *part)
+static void merge_activity(struct roster_activity *sum, const struct roster_activity *part)
 {
 	const struct map_slot *slot;
 

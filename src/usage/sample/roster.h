@@ -5,7 +5,7 @@
 #include "usage/sample/sites.h"
 
 /* What happened in one stretch of time. */
-struct activity {
+struct roster_activity {
 	struct tally tally;
 	struct map threads; /* struct roster_thread, by tid; only those with samples */
 	struct map sites;   /* filled only if the roster keeps sites */
@@ -37,8 +37,8 @@ struct roster_process {
 	uint64_t start_ticks;	 /* 0 until it is known */
 	double read_cpu_seconds; /* its CPU clock when last read */
 	uint64_t unread_periods; /* sampled since then */
-	struct activity current;
-	struct activity finished;
+	struct roster_activity current;
+	struct roster_activity finished;
 };
 
 struct roster {
@@ -52,8 +52,8 @@ struct roster {
 /* Finds or creates it. */
 struct roster_process *roster_process(struct roster *roster, pid_t pid);
 
-/* An event_listener, whose context is the roster. */
-void roster_follow(const struct event *event, void *context);
+/* An sample_event_listener, whose context is the roster. */
+void roster_follow(const struct sample_event *event, void *context);
 
 /* Reads its CPU clock, and notes if it has ended. True if it has run since the last reading. */
 bool roster_read_clock(struct roster *roster, struct roster_process *process);

@@ -6,17 +6,17 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 
-static bool is_same(const struct location *a, const struct location *b)
+static bool is_same(const struct spaces_location *a, const struct spaces_location *b)
 {
 	return a->image == b->image && a->file_offset == b->file_offset &&
 	       memcmp(&a->mix, &b->mix, sizeof(a->mix)) == 0;
 }
 
-static struct site *site_at(struct map *sites, const struct location *location)
+static struct sites_entry *site_at(struct map *sites, const struct spaces_location *location)
 {
 	uint64_t seed = (uintptr_t)location->image;
 	uint64_t key = statistics_random(&seed) + (location->file_offset << 16);
-	struct site *site;
+	struct sites_entry *site;
 
 	/* All generated code is at offset 0, and only its mix tells it apart. */
 	while ((site = map_get(sites, key)) && !is_same(&site->location, location))
@@ -31,9 +31,10 @@ static struct site *site_at(struct map *sites, const struct location *location)
 	return site;
 }
 
-struct site *sites_add(struct map *sites, const struct location *location, unsigned periods)
+struct sites_entry *sites_add(struct map *sites, const struct spaces_location *location,
+			      unsigned periods)
 {
-	struct site *site = site_at(sites, location);
+	struct sites_entry *site = site_at(sites, location);
 
 	site->samples++;
 	site->periods += periods;
@@ -45,8 +46,8 @@ void sites_merge(struct map *sum, const struct map *part)
 	const struct map_slot *slot;
 
 	for (size_t cursor = 0; (slot = map_next(part, &cursor));) {
-		const struct site *site = slot->value;
-		struct site *total = site_at(sum, &site->location);
+		const struct sites_entry *site = slot->value;
+		struct sites_entry *total = site_at(sum, &site->location);
 
 		total->samples += site->samples;
 		total->periods += site->periods;
@@ -56,7 +57,7 @@ void sites_merge(struct map *sum, const struct map *part)
 
 static void free_site(void *value)
 {
-	struct site *site = value;
+	struct sites_entry *site = value;
 
 	if (site->location.image)
 		image_release(site->location.image);
@@ -71,10 +72,10 @@ void sites_clear(struct map *sites)
 struct named_site {
 	const char *function;
 	const char *object;
-	const struct site *site;
+	const struct sites_entry *site;
 };
 
-static struct named_site name_site(const struct site *site, enum site_grouping grouping)
+static struct named_site name_site(const struct sites_entry *site, enum sites_grouping grouping)
 {
 	struct image *image = site->location.image;
 	struct named_site named = { NULL, image ? image_name(image) : SYMBOLS_UNKNOWN, site };
@@ -96,11 +97,12 @@ static int compare_names(const void *first, const void *second)
 	return order || !a->function ? order : strcmp(a->function, b->function);
 }
 
-struct site_group *sites_group(const struct map *sites, enum site_grouping grouping, size_t *count)
+struct sites_group *sites_group(const struct map *sites, enum sites_grouping grouping,
+				size_t *count)
 {
 	struct named_site *named = memory_alloc(sites->count + 1, sizeof(*named));
-	struct site_group *groups = NULL;
-	struct site_group *group = NULL;
+	struct sites_group *groups = NULL;
+	struct sites_group *group = NULL;
 	const struct map_slot *slot;
 
 	for (size_t cursor = 0, i = 0; (slot = map_next(sites, &cursor)); i++)
@@ -108,7 +110,7 @@ struct site_group *sites_group(const struct map *sites, enum site_grouping group
 	qsort(named, sites->count, sizeof(*named), compare_names);
 	*count = 0;
 	for (size_t i = 0; i < sites->count; i++) {
-		const struct site *site = named[i].site;
+		const struct sites_entry *site = named[i].site;
 
 		if (!group || compare_names(&named[i - 1], &named[i]) != 0) {
 			group = ARRAY_APPEND(groups, *count);

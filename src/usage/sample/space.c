@@ -24,7 +24,7 @@ static size_t first_ending_after(const struct space *space, uint64_t address)
 	return low;
 }
 
-const struct mapping *space_find(const struct space *space, uint64_t address)
+const struct space_mapping *space_find(const struct space *space, uint64_t address)
 {
 	size_t index = first_ending_after(space, address);
 
@@ -33,9 +33,9 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
 		       NULL;
 }
 
-static struct mapping part_of(const struct mapping *whole, uint64_t start, uint64_t end)
+static struct space_mapping part_of(const struct space_mapping *whole, uint64_t start, uint64_t end)
 {
-	struct mapping part = { whole->map, image_hold(whole->image) };
+	struct space_mapping part = { whole->map, image_hold(whole->image) };
 
 	part.map.file_offset += start - whole->map.start;
 	part.map.start = start;
@@ -43,19 +43,19 @@ static struct mapping part_of(const struct mapping *whole, uint64_t start, uint6
 	return part;
 }
 
-void space_add(struct space *space, const struct event_map *map, struct image *image)
+void space_add(struct space *space, const struct sample_event_map *map, struct image *image)
 {
 	size_t first = first_ending_after(space, map->start);
 	size_t after = first;
-	struct mapping *old = space->mappings;
-	struct mapping pieces[3];
+	struct space_mapping *old = space->mappings;
+	struct space_mapping pieces[3];
 	size_t count = 0;
 
 	while (after < space->count && old[after].map.start < map->end)
 		after++;
 	if (after > first && old[first].map.start < map->start)
 		pieces[count++] = part_of(&old[first], old[first].map.start, map->start);
-	pieces[count++] = (struct mapping){ *map, image };
+	pieces[count++] = (struct space_mapping){ *map, image };
 	if (after > first && old[after - 1].map.end > map->end)
 		pieces[count++] = part_of(&old[after - 1], map->end, old[after - 1].map.end);
 	for (size_t i = first; i < after; i++)
@@ -71,7 +71,7 @@ void space_add(struct space *space, const struct event_map *map, struct image *i
 /* "55d0-55d8 r-xp 00002000 fe:00 1234    /usr/bin/cat" */
 static void add_line(struct space *space, char *line, struct map *images)
 {
-	struct event_map map;
+	struct sample_event_map map;
 	unsigned major;
 
 	map.start = strtoull(line, &line, 16);

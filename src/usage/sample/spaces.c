@@ -42,7 +42,7 @@ static void load(struct spaces *spaces, struct followed *followed, pid_t tid, do
 	followed->loaded_seconds = seconds;
 }
 
-static void follow_fork(struct spaces *spaces, const struct event *event)
+static void follow_fork(struct spaces *spaces, const struct sample_event *event)
 {
 	struct followed *parent = followed_of(spaces, event->parent.pid);
 	struct followed *child = followed_of(spaces, event->pid);
@@ -55,26 +55,26 @@ static void follow_fork(struct spaces *spaces, const struct event *event)
 	space_copy(&child->space, &parent->space);
 }
 
-void spaces_follow(struct spaces *spaces, const struct event *event)
+void spaces_follow(struct spaces *spaces, const struct sample_event *event)
 {
-	const struct event_map *map = &event->map;
+	const struct sample_event_map *map = &event->map;
 	struct followed *followed;
 
 	switch (event->kind) {
-	case EVENT_MAP:
+	case SAMPLE_EVENT_MAP:
 		space_add(&followed_of(spaces, event->pid)->space, map,
 			  image_get(&spaces->images, event->text, map->device, map->inode));
 		break;
-	case EVENT_FORK:
+	case SAMPLE_EVENT_FORK:
 		if (event->pid != event->parent.pid)
 			follow_fork(spaces, event);
 		break;
-	case EVENT_EXEC:
+	case SAMPLE_EVENT_EXEC:
 		followed = followed_of(spaces, event->pid);
 		space_clear(&followed->space);
 		*followed = (struct followed){ .current = true };
 		break;
-	case EVENT_MAPS_STALE:
+	case SAMPLE_EVENT_MAPS_STALE:
 		followed_of(spaces, event->pid)->current = false;
 		break;
 	default:
@@ -82,12 +82,12 @@ void spaces_follow(struct spaces *spaces, const struct event *event)
 	}
 }
 
-struct location spaces_locate(struct spaces *spaces, const struct event *sample)
+struct spaces_location spaces_locate(struct spaces *spaces, const struct sample_event *sample)
 {
 	struct followed *followed = followed_of(spaces, sample->pid);
 	uint64_t address = sample->sample.address;
-	const struct mapping *mapping = space_find(&followed->space, address);
-	struct location location = { 0 };
+	const struct space_mapping *mapping = space_find(&followed->space, address);
+	struct spaces_location location = { 0 };
 
 	if (!followed->current ||
 	    (!mapping && sample->seconds > followed->loaded_seconds + RELOAD_PAUSE_SECONDS)) {

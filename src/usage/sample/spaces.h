@@ -9,17 +9,17 @@ struct spaces {
 	struct map images;
 };
 
-struct location {
+struct spaces_location {
 	struct image *image; /* NULL if nothing is known to be mapped there */
 	uint64_t file_offset;
 	struct mix mix;
 };
 
 /* Takes every event but samples. */
-void spaces_follow(struct spaces *spaces, const struct event *event);
+void spaces_follow(struct spaces *spaces, const struct sample_event *event);
 
 /* Without image_hold(), the image lasts until the next call. */
-struct location spaces_locate(struct spaces *spaces, const struct event *sample);
+struct spaces_location spaces_locate(struct spaces *spaces, const struct sample_event *sample);
 
 /* Drops the processes that had already ended at the previous call, whose samples are all in. */
 void spaces_tidy(struct spaces *spaces);

@@ -71,7 +71,8 @@ static void settle_before(struct timeline *timeline, int64_t slot)
 
 /* Samples bunch up when threads take turns on a CPU or move to another. Neither a thread nor a CPU
  * does two things at once, so the later sample waits for the next slot. */
-static int64_t claim_slot(struct timeline *timeline, const struct event *sample, int64_t wanted)
+static int64_t claim_slot(struct timeline *timeline, const struct sample_event *sample,
+			  int64_t wanted)
 {
 	const uint64_t keys[] = { sample->tid, CPU_KEY | sample->sample.cpu };
 	int64_t slot = wanted;
@@ -89,7 +90,7 @@ static int64_t claim_slot(struct timeline *timeline, const struct event *sample,
 	return slot;
 }
 
-void timeline_add(struct timeline *timeline, const struct event *sample, bool spins,
+void timeline_add(struct timeline *timeline, const struct sample_event *sample, bool spins,
 		  double *seconds)
 {
 	int64_t slot = (int64_t)(sample->seconds / timeline->period_seconds) + OPEN_SLOTS;

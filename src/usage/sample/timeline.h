@@ -22,7 +22,7 @@ struct timeline {
 
 /* The sample's wall time is added to `*seconds`, by timeline_finish() at the latest. One that spins
  * gets time only while nothing works. */
-void timeline_add(struct timeline *timeline, const struct event *sample, bool spins,
+void timeline_add(struct timeline *timeline, const struct sample_event *sample, bool spins,
 		  double *seconds);
 
 struct timeline_crowd {

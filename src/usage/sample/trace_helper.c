@@ -13,7 +13,7 @@
 #define PIPE_BYTES (1 << 20)
 
 /* The sampler's events have no text, and one is small enough to be written whole or not at all. */
-static void send_event(const struct event *event, void *fd)
+static void send_event(const struct sample_event *event, void *fd)
 {
 	ssize_t ignored = write(*(int *)fd, event, sizeof(*event));
 
@@ -65,9 +65,9 @@ int trace_helper_start(struct trace_helper *helper, const pid_t *pids, size_t co
 	return rc;
 }
 
-bool trace_helper_drain(struct trace_helper *helper, event_listener *listener, void *context)
+bool trace_helper_drain(struct trace_helper *helper, sample_event_listener *listener, void *context)
 {
-	struct event events[64];
+	struct sample_event events[64];
 	ssize_t size_bytes;
 
 	while ((size_bytes = read(helper->fd, events, sizeof(events))) > 0)

@@ -19,5 +19,6 @@ int trace_helper_start(struct trace_helper *helper, const pid_t *pids, size_t co
 		       struct error *err);
 
 /* Passes on the events up to now. Returns false once the helper has ended. */
-bool trace_helper_drain(struct trace_helper *helper, event_listener *listener, void *context);
+bool trace_helper_drain(struct trace_helper *helper, sample_event_listener *listener,
+			void *context);
 void trace_helper_stop(struct trace_helper *helper);

@@ -48,7 +48,7 @@ struct traced_thread {
 struct trace_sampler {
 	double period_seconds;
 	pid_t child;
-	event_listener *listener;
+	sample_event_listener *listener;
 	void *context;
 	struct map processes; /* by pid */
 	struct map threads;   /* by tid */
@@ -60,7 +60,7 @@ struct trace_sampler {
 	sigset_t previous_mask;
 };
 
-struct trace_sampler *trace_sampler_open(double hertz, pid_t child, event_listener *listener,
+struct trace_sampler *trace_sampler_open(double hertz, pid_t child, sample_event_listener *listener,
 					 void *context)
 {
 	struct trace_sampler *sampler = memory_alloc(1, sizeof(*sampler));
@@ -75,7 +75,7 @@ struct trace_sampler *trace_sampler_open(double hertz, pid_t child, event_listen
 	return sampler;
 }
 
-static void report(const struct trace_sampler *sampler, struct event event)
+static void report(const struct trace_sampler *sampler, struct sample_event event)
 {
 	event.seconds = clock_seconds();
 	sampler->listener(&event, sampler->context);
@@ -108,7 +108,7 @@ static struct traced_thread *add_thread(struct trace_sampler *sampler, pid_t pid
 		thread->sampled_seconds = status.user_seconds;
 	}
 	map_put(&sampler->threads, tid, thread);
-	report(sampler, (struct event){ .kind = EVENT_NAME, .pid = pid, .tid = tid });
+	report(sampler, (struct sample_event){ .kind = SAMPLE_EVENT_NAME, .pid = pid, .tid = tid });
 	free(path);
 	return thread;
 }
@@ -196,14 +196,14 @@ static void set_stopping(struct trace_sampler *sampler, struct traced_thread *th
 static void check_maps(struct trace_sampler *sampler, pid_t pid, pid_t tid)
 {
 	struct traced_process *process = map_get(&sampler->processes, pid);
-	struct event event = { .kind = EVENT_MAPS_STALE, .pid = pid, .tid = tid };
+	struct sample_event event = { .kind = SAMPLE_EVENT_MAPS_STALE, .pid = pid, .tid = tid };
 	struct task_status status;
 
 	if (!process || !task_read_status(pid, tid, &status))
 		return;
 	if (status.layout && status.layout != process->layout) {
 		process->layout = status.layout;
-		event.kind = EVENT_EXEC;
+		event.kind = SAMPLE_EVENT_EXEC;
 	} else if (clock_seconds() < process->maps_seconds + MAPS_LIFE_SECONDS) {
 		return;
 	}
@@ -224,10 +224,10 @@ static void report_stop(struct trace_sampler *sampler, const struct trace_stop *
 	thread->sampled_seconds += thread->periods * sampler->period_seconds;
 	check_maps(sampler, thread->pid, stop->tid);
 	report(sampler,
-	       (struct event){ .kind = EVENT_SAMPLE,
-			       .pid = thread->pid,
-			       .tid = stop->tid,
-			       .sample = { stop->address, thread->cpu, thread->periods } });
+	       (struct sample_event){ .kind = SAMPLE_EVENT_TICK,
+				      .pid = thread->pid,
+				      .tid = stop->tid,
+				      .sample = { stop->address, thread->cpu, thread->periods } });
 }
 
 /* Lets every stopped thread go before doing anything else about them. */

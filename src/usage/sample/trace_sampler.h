@@ -9,7 +9,7 @@ struct trace_sampler;
 
 /* Blocks SIGCHLD until it is closed. `child` is the caller's own, whose descendants are sampled too
  * and whose exit status is left for the caller; or 0. */
-struct trace_sampler *trace_sampler_open(double hertz, pid_t child, event_listener *listener,
+struct trace_sampler *trace_sampler_open(double hertz, pid_t child, sample_event_listener *listener,
 					 void *context);
 void trace_sampler_close(struct trace_sampler *sampler);
 

@@ -61,12 +61,12 @@ static int attach_thread(struct watch *watch, pid_t pid, pid_t tid)
 }
 
 /* For a thread whose parent was attached alone, and so passed nothing on to it. */
-static void follow_event(const struct event *event, void *context)
+static void follow_event(const struct sample_event *event, void *context)
 {
 	struct watch *watch = context;
 
 	roster_follow(event, &watch->roster);
-	if (event->kind == EVENT_FORK && !perf_sampler_covers(watch->perf, event->tid))
+	if (event->kind == SAMPLE_EVENT_FORK && !perf_sampler_covers(watch->perf, event->tid))
 		attach_thread(watch, event->pid, event->tid);
 }
 

@@ -186,10 +186,10 @@ static void add_threads(struct table *table, const struct roster_process *proces
 }
 
 static void add_code(struct table *table, const struct roster_process *process,
-		     enum site_grouping grouping)
+		     enum sites_grouping grouping)
 {
 	size_t count;
-	struct site_group *groups = sites_group(&process->finished.sites, grouping, &count);
+	struct sites_group *groups = sites_group(&process->finished.sites, grouping, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct row *row = table_add_row(table);

@@ -20,9 +20,10 @@ static struct timeline_crowd play(struct thread *threads, int count, int ticks)
 	for (int tick = 0; tick < ticks; tick++) {
 		for (int i = 0; i < count; i++) {
 			bool shares = count == 2 && threads[0].cpu == threads[1].cpu;
-			struct event event = { .tid = 100 + i,
-					       .seconds = 50 + (tick + 0.5) * PERIOD_SECONDS,
-					       .sample = { .cpu = threads[i].cpu, .periods = 1 } };
+			struct sample_event event = { .tid = 100 + i,
+						      .seconds = 50 + (tick + 0.5) * PERIOD_SECONDS,
+						      .sample = { .cpu = threads[i].cpu,
+								  .periods = 1 } };
 
 			if (tick >= threads[i].first_tick && tick < threads[i].end_tick &&
 			    !(shares && tick % 2))
