@@ -1,55 +1,19 @@
 #include "platform/host/symbols.h"
 
 #include <dlfcn.h>
-#include <elfutils/libdw.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "platform/host/elf_file.h"
-#include "platform/host/elf_functions.h"
-
-struct symbol_function {
-	struct elf_function found;
-	uint64_t file_offset;
-	char *name;
-};
-
-struct unit_range {
-	uint64_t start;
-	uint64_t end;
-	Dwarf_Die unit;
-};
-
-struct symbol_object {
-	char *path;
-	const char *name;
-	struct elf_file file;
-	struct elf_file debug;
-	struct symbol_function whole; /* for offsets that the file says nothing about */
-
-	struct elf_functions *index; /* this and the next are read on the first look-up */
-	GElf_Phdr *segments;
-	size_t segment_count;
-	struct map functions; /* by start address */
-
-	bool dwarf_tried;
-	Dwarf *dwarf;
-	struct unit_range *ranges;
-	size_t range_count;
-};
-
-struct named_object {
-	char *path;
-	struct symbol_object *object;
-	struct named_object *same_hash;
-};
+#include "platform/host/symbol_object.h"
 
 struct symbols {
-	struct map objects; /* by the hash of the path */
+	struct map objects; /* by the hash of what tells one from another */
+	struct map by_path; /* the same objects, by the hash of a path that was asked for */
 };
 
 bool symbols_path_is_jit(const char *path)
@@ -93,12 +57,13 @@ void symbols_object_close(struct symbol_object *object)
 {
 	if (!object)
 		return;
-	dwarf_end(object->dwarf);
+	frame_rules_free(object->frame_rules);
+	source_index_free(object->sources);
+	generated_code_free(object->generated);
 	elf_functions_free(object->index);
 	elf_file_close(&object->debug);
 	elf_file_close(&object->file);
 	map_clear(&object->functions, free_function);
-	free(object->ranges);
 	free(object->segments);
 	free(object->whole.name);
 	free(object->path);
@@ -110,45 +75,80 @@ struct symbols *symbols_new(void)
 	return memory_alloc(1, sizeof(struct symbols));
 }
 
-static void free_named(void *value)
+static void close_object(void *object)
 {
-	struct named_object *next;
-
-	for (struct named_object *named = value; named; named = next) {
-		next = named->same_hash;
-		symbols_object_close(named->object);
-		free(named->path);
-		free(named);
-	}
+	symbols_object_close(object);
 }
 
 void symbols_free(struct symbols *symbols)
 {
-	if (symbols)
-		map_clear(&symbols->objects, free_named);
+	if (!symbols)
+		return;
+	map_clear(&symbols->by_path, NULL);
+	map_clear(&symbols->objects, close_object);
 	free(symbols);
+}
+
+/* Frees `identity`, and takes over `fd`. */
+static struct symbol_object *find_or_open(struct symbols *symbols, char *identity, const char *path,
+					  int fd)
+{
+	uint64_t key = text_hash(identity);
+	struct symbol_object *object = map_get(&symbols->objects, key);
+
+	if (!object) {
+		object = symbols_object_open(path, fd);
+		map_put(&symbols->objects, key, object);
+	} else if (fd >= 0) {
+		close(fd);
+	}
+	free(identity);
+	return object;
+}
+
+struct symbol_object *symbols_object_of_file(struct symbols *symbols, const char *path, int fd)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return find_or_open(symbols, text_copy(path), path, fd);
+	return find_or_open(symbols,
+			    text_format("%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev,
+					(uintmax_t)status.st_ino, (intmax_t)status.st_size,
+					(intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
+			    path, fd);
 }
 
 struct symbol_object *symbols_object(struct symbols *symbols, const char *path)
 {
-	const char *key = symbols_path_is_jit(path) ? SYMBOLS_JIT : path;
-	struct named_object *first = map_get(&symbols->objects, text_hash(key));
-	struct named_object *named;
+	const char *name = symbols_path_is_jit(path) ? SYMBOLS_JIT : path;
+	struct symbol_object *object = map_get(&symbols->by_path, text_hash(name));
 	char *real;
 
-	for (named = first; named; named = named->same_hash)
-		if (text_equal(named->path, key))
-			return named->object;
+	if (object)
+		return object;
 	/* The kernel names a mapping after the file itself, whichever link opened it. */
-	real = key[0] == '[' ? NULL : realpath(key, NULL);
-	named = memory_alloc(1, sizeof(*named));
-	named->path = text_copy(key);
-	named->object =
-		symbols_object_open(real ? real : key, real ? elf_file_descriptor(real) : -1);
-	named->same_hash = first;
-	map_put(&symbols->objects, text_hash(key), named);
+	real = name[0] == '[' ? NULL : realpath(name, NULL);
+	object = symbols_object_of_file(symbols, real ? real : name,
+					real ? elf_file_descriptor(real) : -1);
+	map_put(&symbols->by_path, text_hash(name), object);
 	free(real);
-	return named->object;
+	return object;
+}
+
+struct symbol_object *symbols_generated(struct symbols *symbols, pid_t pid)
+{
+	struct symbol_object *object =
+		find_or_open(symbols, text_format(SYMBOLS_JIT " %d", pid), SYMBOLS_JIT, -1);
+
+	if (!object->generated)
+		object->generated = generated_code_new(pid);
+	return object;
+}
+
+bool symbols_is_generated(const struct symbol_object *object)
+{
+	return text_equal(object->path, SYMBOLS_JIT);
 }
 
 const char *symbols_object_name(const struct symbol_object *object)
@@ -156,38 +156,79 @@ const char *symbols_object_name(const struct symbol_object *object)
 	return object->name;
 }
 
-static void read_index(struct symbol_object *object)
+static void read_segments(struct symbol_object *object)
 {
-	Elf *elf = object->file.elf;
 	size_t count = 0;
 	GElf_Phdr segment;
 
-	elf_getphdrnum(elf, &count);
-	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++)
+	elf_getphdrnum(object->file.elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(object->file.elf, (int)i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			*ARRAY_APPEND(object->segments, object->segment_count) = segment;
-	elf_file_open_debug(&object->debug, elf, object->path);
-	object->index = elf_functions_read(elf, object->debug.elf);
 }
 
 static const GElf_Phdr *segment_of(struct symbol_object *object, uint64_t file_offset)
 {
-	if (object->file.elf && !object->index)
-		read_index(object);
+	if (object->file.elf && !object->segments)
+		read_segments(object);
 	for (size_t i = 0; i < object->segment_count; i++)
 		if (file_offset - object->segments[i].p_offset < object->segments[i].p_filesz)
 			return &object->segments[i];
 	return NULL;
 }
 
+bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address)
+{
+	const GElf_Phdr *segment = segment_of(object, file_offset);
+
+	if (segment)
+		*address = file_offset - segment->p_offset + segment->p_vaddr;
+	return segment;
+}
+
+static void read_index(struct symbol_object *object)
+{
+	if (object->index)
+		return;
+	elf_file_open_debug(&object->debug, object->file.elf, object->path);
+	object->index = elf_functions_read(object->file.elf, object->debug.elf);
+}
+
+Elf *symbol_object_debug_file(struct symbol_object *object)
+{
+	read_index(object);
+	return object->debug.elf;
+}
+
+size_t symbols_read_code(struct symbol_object *object, uint64_t offset, void *bytes,
+			 size_t size_bytes)
+{
+	const GElf_Phdr *segment = segment_of(object, offset);
+	ssize_t count;
+
+	if (object->generated)
+		return generated_code_read(object->generated, offset, bytes, size_bytes);
+	if (!segment)
+		return 0;
+	if (size_bytes > segment->p_offset + segment->p_filesz - offset)
+		size_bytes = segment->p_offset + segment->p_filesz - offset;
+	if (object->file.image) {
+		memcpy(bytes, (const char *)object->file.image + offset, size_bytes);
+		return size_bytes;
+	}
+	count = pread(object->file.fd, bytes, size_bytes, (off_t)offset);
+	return count < 0 ? 0 : count;
+}
+
 struct symbol_function *symbols_function(struct symbol_object *object, uint64_t file_offset)
 {
 	const GElf_Phdr *segment = segment_of(object, file_offset);
-	struct symbol_function *function;
+	struct symbol_function *function = generated_code_function(object->generated, file_offset);
 	struct elf_function found;
 
 	if (!segment)
-		return &object->whole;
+		return function ? function : &object->whole;
+	read_index(object);
 	found = elf_functions_find(object->index,
 				   file_offset - segment->p_offset + segment->p_vaddr);
 	if (found.start < segment->p_vaddr)
@@ -220,20 +261,27 @@ static char *demangle(const char *symbol)
 	return cxa_demangle ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
 }
 
+char *symbol_demangle(const char *symbol)
+{
+	char *unversioned = text_format("%.*s", (int)strcspn(symbol, "@"), symbol);
+	char *readable = demangle(unversioned);
+
+	if (!readable)
+		return unversioned;
+	free(unversioned);
+	return readable;
+}
+
 static char *name_of(const struct elf_function *found)
 {
-	char *unversioned;
-	char *readable;
 	char *name;
 
 	if (!found->symbol)
 		return found->is_stub ? text_copy("[plt]") :
 					text_format("unnamed@%#" PRIx64, found->start);
-	unversioned = text_format("%.*s", (int)strcspn(found->symbol, "@"), found->symbol);
-	readable = demangle(unversioned);
-	name = text_format("%s%s", readable ? readable : unversioned, found->is_stub ? "@plt" : "");
-	free(readable);
-	free(unversioned);
+	name = symbol_demangle(found->symbol);
+	if (found->is_stub)
+		text_append(&name, "@plt");
 	return name;
 }
 
@@ -247,66 +295,4 @@ const char *symbols_function_name(struct symbol_function *function)
 uint64_t symbols_function_offset(const struct symbol_function *function)
 {
 	return function->file_offset;
-}
-
-static int compare_ranges(const void *first, const void *second)
-{
-	const struct unit_range *a = first;
-	const struct unit_range *b = second;
-
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-static int compare_address_to_range(const void *key, const void *item)
-{
-	const struct unit_range *range = item;
-	uint64_t address = *(const uint64_t *)key;
-
-	return (address >= range->end) - (address < range->start);
-}
-
-/* dwarf_addrdie() would need .debug_aranges, which clang leaves out. */
-static void read_dwarf(struct symbol_object *object)
-{
-	struct unit_range range;
-	Dwarf_CU *unit = NULL;
-
-	object->dwarf_tried = true;
-	object->dwarf = dwarf_begin_elf(object->file.elf, DWARF_C_READ, NULL);
-	if (!object->dwarf && object->debug.elf)
-		object->dwarf = dwarf_begin_elf(object->debug.elf, DWARF_C_READ, NULL);
-	while (object->dwarf &&
-	       dwarf_get_units(object->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL) == 0) {
-		ptrdiff_t next = 0;
-		Dwarf_Addr base;
-
-		/* Code that the linker discarded is left at address 0. */
-		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) >
-		       0)
-			if (range.start && range.start < range.end)
-				*ARRAY_APPEND(object->ranges, object->range_count) = range;
-	}
-	if (object->range_count)
-		qsort(object->ranges, object->range_count, sizeof(range), compare_ranges);
-}
-
-bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line)
-{
-	const GElf_Phdr *segment = segment_of(object, file_offset);
-	struct unit_range *range;
-	Dwarf_Line *found;
-	uint64_t address;
-
-	if (segment && !object->dwarf_tried)
-		read_dwarf(object);
-	if (!segment || !object->range_count)
-		return false;
-	address = file_offset - segment->p_offset + segment->p_vaddr;
-	range = bsearch(&address, object->ranges, object->range_count, sizeof(*range),
-			compare_address_to_range);
-	found = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
-	if (!found || dwarf_lineno(found, &line->line) < 0)
-		return false;
-	line->file = dwarf_linesrc(found, NULL, NULL);
-	return line->file && line->line > 0;
 }

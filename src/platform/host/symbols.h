@@ -6,7 +6,8 @@
  *   "main", "ns::f(int)"   a symbol; one without a size reaches to whatever begins next
  *   "memcpy@plt"           a stub in the procedure linkage table
  *   "unnamed@0x1a40"       stripped code, split by .eh_frame; the address is objdump's
- *   "[jit]"                all code that no file holds, in an object of the same name
+ *   "loop@0x7f3a40001200"  a loop in generated code that nothing names
+ *   "[jit]"                all other such code, in an object of the same name
  *   "[unknown]"            all code of a file that can't be read
  *
  * Distinct functions can share a name, and distinct files a base name, so merge by name before
@@ -15,6 +16,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define SYMBOLS_JIT "[jit]"
 #define SYMBOLS_UNKNOWN "[unknown]"
@@ -30,6 +32,27 @@ void symbols_free(struct symbols *symbols);
 /* `path` is a file, through any links, or what /proc/PID/maps shows: "[vdso]", or "" (NULL too)
  * for anonymous memory. Never NULL, and the same object for the same path. */
 struct symbol_object *symbols_object(struct symbols *symbols, const char *path);
+
+/* The same for a file that is open already, which `path` may no longer reach. One file is one
+ * object, however it was found. Takes over `fd`, which is -1 if there is no file. */
+struct symbol_object *symbols_object_of_file(struct symbols *symbols, const char *path, int fd);
+
+/* The code that one process generated. Its offsets are addresses. */
+struct symbol_object *symbols_generated(struct symbols *symbols, pid_t pid);
+bool symbols_is_generated(const struct symbol_object *object);
+
+/* These take an object from symbols_generated(). A name replaces those that it overlaps. Loops that
+ * overlap become one, and name only the code that has no other name. */
+void symbols_name_code(struct symbol_object *object, uint64_t start, uint64_t end,
+		       const char *name);
+void symbols_name_loop(struct symbol_object *object, uint64_t start, uint64_t end);
+
+/* What `child` doesn't name has the name that it has in `parent`, which forked it. */
+void symbols_inherit_names(struct symbol_object *child, const struct symbol_object *parent);
+
+/* Returns how many bytes could be read. Generated code can be only while its process lives. */
+size_t symbols_read_code(struct symbol_object *object, uint64_t offset, void *bytes,
+			 size_t size_bytes);
 
 /* An object in no set, for a file that `path` may no longer reach. Takes over `fd`, which is -1
  * if there is no file. */
@@ -58,3 +81,15 @@ struct symbol_line {
 
 /* False without line information. The first call reads the object's DWARF, which can be slow. */
 bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line);
+
+struct symbol_scope {
+	const char *function;
+	struct symbol_line line; /* where it is, or calls the next; `file` is NULL if not known */
+};
+
+#define SYMBOLS_SCOPE_LIMIT 32
+
+/* The function at an offset, and then those inlined there, the outermost first. Returns how many,
+ * at least 1. It reads the DWARF too. */
+size_t symbols_scopes(struct symbol_object *object, uint64_t file_offset,
+		      struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT]);

@@ -153,6 +153,15 @@ bool task_began_with_variable(pid_t pid, const char *name, const char *value)
 	return found;
 }
 
+int task_open_memory(pid_t tid)
+{
+	char *path = text_format("/proc/%d/mem", tid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
 static struct task_ids list_numbers(const char *path)
 {
 	struct task_ids found = { 0 };

@@ -50,5 +50,10 @@ double task_started_seconds(const struct task_status *status);
 /* Whether its program started with this in its environment. False if that can't be read. */
 bool task_began_with_variable(pid_t pid, const char *name, const char *value);
 
+/* Its memory, to pread() at an address; -1 if it may not be read. Unlike process_vm_readv(), this
+ * passes containers' seccomp filters. It never stops the task, and ends with the task's next exec.
+ */
+int task_open_memory(pid_t tid);
+
 struct task_ids task_list_processes(void);
 struct task_ids task_list_threads(pid_t pid);

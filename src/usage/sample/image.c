@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "platform/host/elf_file.h"
+#include "platform/host/task.h"
 
 #define DELETED " (deleted)"
 
@@ -29,6 +30,7 @@ struct image {
 	bool is_32_bit;
 	struct map mixes; /* by file offset; each value is the struct mix itself */
 	struct symbol_object *symbols;
+	struct symbol_object *shared_symbols;
 };
 
 union kept_mix {
@@ -92,7 +94,8 @@ static void try_file(struct image *image, char *path)
 {
 	struct stat status;
 
-	if (image->fd < 0 && stat(path, &status) == 0 && status.st_ino == image->inode)
+	if (image->fd < 0 && stat(path, &status) == 0 &&
+	    (!image->inode || status.st_ino == image->inode))
 		image->fd = elf_file_descriptor(path);
 	free(path);
 }
@@ -104,7 +107,8 @@ static void find_file(struct image *image, pid_t tid, const struct sample_event_
 
 	try_file(image, text_format("/proc/%d/root%s", tid, image->path));
 	try_file(image, text_copy(image->path));
-	try_file(image, text_format("/proc/%d/exe", tid));
+	if (image->inode)
+		try_file(image, text_format("/proc/%d/exe", tid));
 	try_file(image,
 		 text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, map->start, map->end));
 	image->is_32_bit = image->fd >= 0 &&
@@ -112,16 +116,13 @@ static void find_file(struct image *image, pid_t tid, const struct sample_event_
 			   memcmp(ident, ELFMAG, SELFMAG) == 0 && ident[EI_CLASS] == ELFCLASS32;
 }
 
-/* Unlike process_vm_readv(), this passes containers' seccomp filters. */
 static ssize_t read_memory(pid_t tid, void *code, size_t size_bytes, uint64_t address)
 {
-	char *path = text_format("/proc/%d/mem", tid);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = task_open_memory(tid);
 	ssize_t count = fd < 0 ? -1 : pread(fd, code, size_bytes, (off_t)address);
 
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return count;
 }
 
@@ -171,4 +172,16 @@ struct symbol_object *image_symbols(struct image *image)
 		image->symbols = symbols_object_open(
 			image->path, image->fd < 0 ? -1 : fcntl(image->fd, F_DUPFD_CLOEXEC, 0));
 	return image->symbols;
+}
+
+struct symbol_object *image_shared_symbols(struct image *image, struct symbols *symbols, pid_t tid,
+					   const struct sample_event_map *map)
+{
+	if (image->shared_symbols)
+		return image->shared_symbols;
+	if (image->fd < 0 && image->path[0] == '/')
+		find_file(image, tid, map);
+	image->shared_symbols = symbols_object_of_file(symbols, image->path, image->fd);
+	image->fd = -1;
+	return image->shared_symbols;
 }

@@ -27,3 +27,7 @@ const char *image_name(const struct image *image);
 
 /* Lives as long as the image. Names only the code of a file that image_classify() has found. */
 struct symbol_object *image_symbols(struct image *image);
+
+/* The file's object in a set, which must be the same set each time. The rest is as above. */
+struct symbol_object *image_shared_symbols(struct image *image, struct symbols *symbols, pid_t tid,
+					   const struct sample_event_map *map);

@@ -1,0 +1,143 @@
+/* The code that one process generated, and the names that it has been given. */
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "platform/host/symbol_object.h"
+#include "platform/host/task.h"
+
+struct generated_code {
+	pid_t pid;
+	const struct generated_code *parent;
+	void *names; /* two trees of functions, in each of which none overlap */
+	void *loops;
+	struct symbol_function **functions; /* also those that were replaced */
+	size_t function_count;
+};
+
+struct generated_code *generated_code_new(pid_t pid)
+{
+	struct generated_code *code = memory_alloc(1, sizeof(*code));
+
+	code->pid = pid;
+	return code;
+}
+
+static void leave_function(void *function)
+{
+	(void)function;
+}
+
+void generated_code_free(struct generated_code *code)
+{
+	if (!code)
+		return;
+	tdestroy(code->names, leave_function);
+	tdestroy(code->loops, leave_function);
+	for (size_t i = 0; i < code->function_count; i++) {
+		free(code->functions[i]->name);
+		free(code->functions[i]);
+	}
+	free(code->functions);
+	free(code);
+}
+
+static uint64_t end_of(const struct symbol_function *function)
+{
+	return function->file_offset + function->size_bytes;
+}
+
+/* Those that overlap are equal. */
+static int compare_functions(const void *first, const void *second)
+{
+	const struct symbol_function *a = first;
+	const struct symbol_function *b = second;
+
+	return (a->file_offset >= end_of(b)) - (b->file_offset >= end_of(a));
+}
+
+static struct symbol_function *overlapping(void *const *tree, uint64_t start, uint64_t end)
+{
+	const struct symbol_function key = { .file_offset = start, .size_bytes = end - start };
+	struct symbol_function **found = tfind(&key, tree, compare_functions);
+
+	return found ? *found : NULL;
+}
+
+static struct symbol_function *insert(struct generated_code *code, void **tree, uint64_t start,
+				      uint64_t end)
+{
+	struct symbol_function *function = memory_alloc(1, sizeof(*function));
+
+	function->file_offset = start;
+	function->size_bytes = end - start;
+	*ARRAY_APPEND(code->functions, code->function_count) = function;
+	memory_require(tsearch(function, tree, compare_functions));
+	return function;
+}
+
+void symbols_name_code(struct symbol_object *object, uint64_t start, uint64_t end, const char *name)
+{
+	struct generated_code *code = object->generated;
+	const struct symbol_function *old;
+
+	if (!code || start >= end)
+		return;
+	while ((old = overlapping(&code->names, start, end))) {
+		if (old->file_offset == start && end_of(old) == end && text_equal(old->name, name))
+			return;
+		tdelete(old, &code->names, compare_functions);
+	}
+	insert(code, &code->names, start, end)->name = text_copy(name);
+}
+
+void symbols_name_loop(struct symbol_object *object, uint64_t start, uint64_t end)
+{
+	struct generated_code *code = object->generated;
+	struct symbol_function *loop;
+
+	if (!code || start >= end)
+		return;
+	while ((loop = overlapping(&code->loops, start, end))) {
+		if (loop->file_offset <= start && end_of(loop) >= end)
+			return;
+		start = loop->file_offset < start ? loop->file_offset : start;
+		end = end_of(loop) > end ? end_of(loop) : end;
+		tdelete(loop, &code->loops, compare_functions);
+	}
+	loop = insert(code, &code->loops, start, end);
+	loop->name = text_format("loop@%#" PRIx64, start);
+	loop->is_loop = true;
+}
+
+void symbols_inherit_names(struct symbol_object *child, const struct symbol_object *parent)
+{
+	/* Pids are reused, so a process can seem to be its own ancestor. */
+	for (const struct generated_code *code = parent->generated; code; code = code->parent)
+		if (code == child->generated)
+			return;
+	child->generated->parent = parent->generated;
+}
+
+struct symbol_function *generated_code_function(const struct generated_code *code, uint64_t address)
+{
+	struct symbol_function *function = NULL;
+
+	for (const struct generated_code *owner = code; owner && !function; owner = owner->parent)
+		function = overlapping(&owner->names, address, address + 1);
+	return function || !code ? function : overlapping(&code->loops, address, address + 1);
+}
+
+size_t generated_code_read(struct generated_code *code, uint64_t address, void *bytes,
+			   size_t size_bytes)
+{
+	int fd = task_open_memory(code->pid);
+	ssize_t count = fd < 0 ? -1 : pread(fd, bytes, size_bytes, (off_t)address);
+
+	if (fd >= 0)
+		close(fd);
+	return count < 0 ? 0 : count;
+}

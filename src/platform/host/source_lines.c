@@ -1,0 +1,239 @@
+/* Source lines and inlined functions, from an object's DWARF. */
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "platform/host/symbol_object.h"
+
+#define NESTING_LIMIT 64
+
+struct die_range {
+	uint64_t start;
+	uint64_t end;
+	Dwarf_Die die;
+};
+
+struct die_ranges {
+	struct die_range *items;
+	size_t count;
+};
+
+struct source_index {
+	Dwarf *dwarf;
+	struct die_ranges units;
+	struct map functions; /* struct die_ranges, by the address of a unit's entry */
+	struct map names;     /* demangled, by the address of the mangled one */
+};
+
+/* Code that the linker discarded is left at address 0. */
+static void add_ranges(struct die_ranges *ranges, Dwarf_Die *die)
+{
+	struct die_range range = { .die = *die };
+	ptrdiff_t next = 0;
+	Dwarf_Addr base;
+
+	while ((next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0)
+		if (range.start && range.start < range.end)
+			*ARRAY_APPEND(ranges->items, ranges->count) = range;
+}
+
+static int compare_ranges(const void *first, const void *second)
+{
+	const struct die_range *a = first;
+	const struct die_range *b = second;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static void sort_ranges(struct die_ranges *ranges)
+{
+	if (ranges->count)
+		qsort(ranges->items, ranges->count, sizeof(*ranges->items), compare_ranges);
+}
+
+static int compare_address_to_range(const void *key, const void *item)
+{
+	const struct die_range *range = item;
+	uint64_t address = *(const uint64_t *)key;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+static Dwarf_Die *find_die(const struct die_ranges *ranges, uint64_t address)
+{
+	struct die_range *range = NULL;
+
+	if (ranges->count)
+		range = bsearch(&address, ranges->items, ranges->count, sizeof(*range),
+				compare_address_to_range);
+	return range ? &range->die : NULL;
+}
+
+/* dwarf_addrdie() would need .debug_aranges, which clang leaves out. */
+static struct source_index *sources_of(struct symbol_object *object)
+{
+	struct source_index *sources = object->sources;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	if (sources)
+		return sources;
+	sources = object->sources = memory_alloc(1, sizeof(*sources));
+	sources->dwarf = dwarf_begin_elf(object->file.elf, DWARF_C_READ, NULL);
+	if (!sources->dwarf && symbol_object_debug_file(object))
+		sources->dwarf = dwarf_begin_elf(object->debug.elf, DWARF_C_READ, NULL);
+	while (sources->dwarf &&
+	       dwarf_get_units(sources->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+		add_ranges(&sources->units, &die);
+	sort_ranges(&sources->units);
+	return sources;
+}
+
+Dwarf *symbol_object_dwarf(struct symbol_object *object)
+{
+	return sources_of(object)->dwarf;
+}
+
+static void free_ranges(void *value)
+{
+	struct die_ranges *ranges = value;
+
+	free(ranges->items);
+	free(ranges);
+}
+
+void source_index_free(struct source_index *sources)
+{
+	if (!sources)
+		return;
+	dwarf_end(sources->dwarf);
+	map_clear(&sources->functions, free_ranges);
+	map_clear(&sources->names, free);
+	free(sources->units.items);
+	free(sources);
+}
+
+static Dwarf_Die *unit_at(struct symbol_object *object, uint64_t file_offset, uint64_t *address)
+{
+	if (!symbol_object_address(object, file_offset, address))
+		return NULL;
+	return find_die(&sources_of(object)->units, *address);
+}
+
+bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line)
+{
+	uint64_t address;
+	Dwarf_Die *unit = unit_at(object, file_offset, &address);
+	Dwarf_Line *found = unit ? dwarf_getsrc_die(unit, address) : NULL;
+
+	if (!found || dwarf_lineno(found, &line->line) < 0)
+		return false;
+	line->file = dwarf_linesrc(found, NULL, NULL);
+	return line->file && line->line > 0;
+}
+
+/* Functions lie in namespaces and modules; lambdas, OpenMP bodies and Fortran's contained
+ * procedures lie in other functions. dwarf_getscopes() would search them all for each address. */
+static void add_functions(struct die_ranges *ranges, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == NESTING_LIMIT || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_subprogram)
+			add_ranges(ranges, &die);
+		if (tag != DW_TAG_inlined_subroutine)
+			add_functions(ranges, &die, depth + 1);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static Dwarf_Die *function_at(struct source_index *sources, Dwarf_Die *unit, uint64_t address)
+{
+	struct die_ranges *ranges = map_get(&sources->functions, (uintptr_t)unit->addr);
+
+	if (!ranges) {
+		ranges = memory_alloc(1, sizeof(*ranges));
+		add_functions(ranges, unit, 0);
+		sort_ranges(ranges);
+		map_put(&sources->functions, (uintptr_t)unit->addr, ranges);
+	}
+	return find_die(ranges, address);
+}
+
+/* Moves `scope` to its block or inlined call that holds the address. False if it has none. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+	Dwarf_Die die;
+
+	if (dwarf_child(scope, &die) != 0)
+		return false;
+	do {
+		if (dwarf_haspc(&die, address) == 1) {
+			*scope = die;
+			return true;
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+	return false;
+}
+
+static const char *inlined_name(struct source_index *sources, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	const char *symbol =
+		dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
+	char *name;
+
+	if (!symbol || !text_starts_with(symbol, "_Z"))
+		return dwarf_diename(call);
+	name = map_get(&sources->names, (uintptr_t)symbol);
+	if (!name) {
+		name = symbol_demangle(symbol);
+		map_put(&sources->names, (uintptr_t)symbol, name);
+	}
+	return name;
+}
+
+static struct symbol_line call_line(Dwarf_Die *unit, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word file;
+	Dwarf_Word line;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 || !line ||
+	    dwarf_getsrcfiles(unit, &files, NULL) != 0)
+		return (struct symbol_line){ 0 };
+	return (struct symbol_line){ dwarf_filesrc(files, file, NULL, NULL), (int)line };
+}
+
+size_t symbols_scopes(struct symbol_object *object, uint64_t file_offset,
+		      struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT])
+{
+	uint64_t address;
+	Dwarf_Die *unit = unit_at(object, file_offset, &address);
+	Dwarf_Die *function = unit ? function_at(object->sources, unit, address) : NULL;
+	Dwarf_Die scope = function ? *function : (Dwarf_Die){ 0 };
+	size_t count = 1;
+
+	scopes[0].function = symbols_function_name(symbols_function(object, file_offset));
+	while (function && descend(&scope, address)) {
+		const char *name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine ?
+					   inlined_name(object->sources, &scope) :
+					   NULL;
+
+		if (!name)
+			continue;
+		/* Past the limit, the innermost takes the last place. */
+		if (count < SYMBOLS_SCOPE_LIMIT)
+			scopes[count++ - 1].line = call_line(unit, &scope);
+		scopes[count - 1].function = name;
+	}
+	if (!symbols_line(object, file_offset, &scopes[count - 1].line))
+		scopes[count - 1].line = (struct symbol_line){ 0 };
+	return count;
+}

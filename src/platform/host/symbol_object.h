@@ -1,0 +1,59 @@
+/* The inside of a symbol object, for the files that read its names, lines and frames. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/map.h"
+#include "platform/host/elf_file.h"
+#include "platform/host/elf_functions.h"
+#include "platform/host/symbols.h"
+
+struct symbol_function {
+	struct elf_function found;
+	uint64_t file_offset;
+	uint64_t size_bytes; /* only of generated code */
+	char *name;
+	bool is_loop;
+};
+
+struct symbol_object {
+	char *path;
+	const char *name;
+	struct elf_file file;
+	struct elf_file debug;
+	struct symbol_function whole; /* for offsets that the file says nothing about */
+
+	/* Each of the rest is read when it is first needed. */
+	GElf_Phdr *segments;
+	size_t segment_count;
+	struct elf_functions *index;
+	struct map functions; /* by start address */
+	struct source_index *sources;
+	struct frame_rules *frame_rules;
+
+	struct generated_code *generated; /* NULL for a file */
+};
+
+/* The file's own address for an offset. False if nothing is loaded from there. */
+bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address);
+
+/* NULL if it has no separate debug file. */
+Elf *symbol_object_debug_file(struct symbol_object *object);
+
+/* NULL without debug information. */
+Dwarf *symbol_object_dwarf(struct symbol_object *object);
+
+/* A new string: the symbol as a programmer would write it. */
+char *symbol_demangle(const char *symbol);
+
+void source_index_free(struct source_index *sources);
+void frame_rules_free(struct frame_rules *rules);
+
+struct generated_code *generated_code_new(pid_t pid);
+void generated_code_free(struct generated_code *code);
+
+/* NULL if nothing names it. */
+struct symbol_function *generated_code_function(const struct generated_code *code,
+						uint64_t address);
+size_t generated_code_read(struct generated_code *code, uint64_t address, void *bytes,
+			   size_t size_bytes);

@@ -1,0 +1,9 @@
+core_sources += files(
+  'process.c',
+  'profile.c',
+  'stack.c',
+  'sums.c',
+  'threads.c',
+  'tree.c',
+  'wall_time.c',
+)

@@ -1,0 +1,91 @@
+#include "usage/profile/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+struct profile_process *profile_process(struct profile_processes *all, pid_t pid)
+{
+	struct profile_process *process = map_get(&all->by_pid, pid);
+
+	if (!process) {
+		process = memory_alloc(1, sizeof(*process));
+		process->all = all;
+		process->pid = pid;
+		process->program = text_copy(SYMBOLS_UNKNOWN);
+		map_put(&all->by_pid, pid, process);
+	}
+	return process;
+}
+
+void profile_process_map(struct profile_process *process, const struct profile_mapping *mapping)
+{
+	const struct sample_event_map map = { .start = mapping->start,
+					      .end = mapping->end,
+					      .file_offset = mapping->file_offset,
+					      .inode = mapping->inode };
+
+	if (map.start < map.end)
+		space_add(&process->space, &map,
+			  image_get(&process->all->images, mapping->path, 0, mapping->inode));
+}
+
+void profile_process_set_program(struct profile_process *process, const char *program)
+{
+	free(process->program);
+	process->program = text_copy(basename(program));
+}
+
+void profile_process_inherit(struct profile_process *child, struct profile_process *parent)
+{
+	profile_process_set_program(child, parent->program);
+	space_copy(&child->space, &parent->space);
+	python_decoder_copy(&child->python, &parent->python);
+	if (parent->generated)
+		symbols_inherit_names(symbols_generated(child->all->symbols, child->pid),
+				      parent->generated);
+}
+
+bool profile_process_locate(uint64_t address, struct unwind_frame *frame, void *context)
+{
+	struct profile_process *process = context;
+	const struct space_mapping *mapping = space_find(&process->space, address);
+
+	if (!mapping)
+		return false;
+	if (image_is_generated(mapping->image)) {
+		if (!process->generated)
+			process->generated = symbols_generated(process->all->symbols, process->pid);
+		frame->object = process->generated;
+		frame->offset = address;
+		return true;
+	}
+	frame->object = image_shared_symbols(mapping->image, process->all->symbols, process->pid,
+					     &mapping->map);
+	frame->offset = address - mapping->map.start + mapping->map.file_offset;
+	return true;
+}
+
+static void free_process(void *value)
+{
+	struct profile_process *process = value;
+
+	if (!process)
+		return;
+	space_clear(&process->space);
+	python_decoder_clear(&process->python);
+	free(process->program);
+	free(process);
+}
+
+void profile_processes_forget(struct profile_processes *all, pid_t pid)
+{
+	free_process(map_remove(&all->by_pid, pid));
+}
+
+void profile_processes_clear(struct profile_processes *all)
+{
+	map_clear(&all->by_pid, free_process);
+}
