@@ -169,7 +169,8 @@ static void prepare_text(struct data *data)
 
 	data->b = small_pages(compressBound(data->count));
 	for (size_t i = 0; i < data->count;) {
-		uint64_t word = (next_random() % 64 * (next_random() % 64) + 1) * 0x9e3779b97f4a7c15;
+		uint64_t word =
+			(next_random() % 64 * (next_random() % 64) + 1) * 0x9e3779b97f4a7c15;
 
 		for (size_t length = 2 + word % 7; length-- && i < data->count; word /= 26)
 			text[i++] = (char)(length ? 'a' + word % 26 : ' ');

@@ -272,8 +272,9 @@ LOOP void gather_512(const struct data *data)
 	uint32_t *out = data->c;
 
 	for (size_t i = 0; i < data->count; i += 16)
-		_mm512_store_epi32(out + i, _mm512_i32gather_epi32(_mm512_load_epi32(index + i) & mask,
-								   data->b, sizeof(*out)));
+		_mm512_store_epi32(out + i,
+				   _mm512_i32gather_epi32(_mm512_load_epi32(index + i) & mask,
+							  data->b, sizeof(*out)));
 }
 ENTRY(gather_512, prepare_integers, 2 * COUNT);
 #endif

@@ -30,11 +30,10 @@ struct loop {
 	const char *inside; /* the function that is hot, if it is another */
 };
 
-#define ENTRY(function, ...)                                                       \
-	static const struct loop entry_##function                                  \
-		__attribute__((used, section("loops"), aligned(sizeof(void *)))) = { \
-			#function, function, __VA_ARGS__                           \
-		}
+#define ENTRY(function, ...)                           \
+	static const struct loop entry_##function      \
+		__attribute__((used, section("loops"), \
+			       aligned(sizeof(void *)))) = { #function, function, __VA_ARGS__ }
 
 extern volatile double real_sink;
 extern volatile uint64_t integer_sink;

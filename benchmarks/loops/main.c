@@ -112,7 +112,8 @@ static double time_passes(const struct loop *loop, const struct data *data, size
 
 static int ascending(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static void run(const struct loop *loop, double seconds)

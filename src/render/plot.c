@@ -89,9 +89,9 @@ static void add_points(struct plot *plot, const struct chart *chart, const struc
 		const struct row *row = table->rows[i];
 		struct plot_point point = {
 			.row = row,
-			.x = has_x ? row_real(row, chart->x) : 0,
-			.y = row_real(row, chart->y),
-			.shade = row_real(row, chart->shade),
+			.x = has_x ? row_optional_real(row, chart->x) : 0,
+			.y = row_optional_real(row, chart->y),
+			.shade = row_optional_real(row, chart->shade),
 		};
 
 		if (!plot_takes_row(chart, row) || !axis_accepts(&plot->y, point.y) ||
@@ -112,7 +112,7 @@ static struct plot_guide read_guide(const struct chart *chart, const struct row 
 		return (struct plot_guide){ .kind = GUIDE_FLAT,
 					    .value = row_real(row, "flops_per_second") };
 	return (struct plot_guide){ .kind = GUIDE_SLOPE,
-				    .value = row_real(row, "bytes_per_second") };
+				    .value = row_optional_real(row, "bytes_per_second") };
 }
 
 static void add_guides(struct plot *plot, const struct chart *chart, const struct table *table,

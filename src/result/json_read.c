@@ -66,6 +66,7 @@ static int read_table(struct document *document, const json_t *object, struct er
 				 DOCUMENT_LIMIT_COLUMNS);
 	table = document_add_table(document, id, title ? title : id, NULL, 0);
 	table->caption = text_copy(text_at(object, "caption"));
+	table->is_saved = true;
 	table->detail = flag_at(object, "detail");
 	table->summary_rows = summary_rows > 0 ? summary_rows : 0;
 	json_array_foreach (columns, index, item)

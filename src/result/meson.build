@@ -1,4 +1,5 @@
 core_sources += files(
+  'completeness.c',
   'document.c',
   'json_read.c',
   'json_series.c',

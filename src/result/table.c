@@ -146,6 +146,7 @@ struct row *table_copy_row(struct table *table, const struct row *original)
 {
 	struct row *row = table_add_row(table);
 
+	table->is_saved |= original->table->is_saved;
 	for (size_t i = 0; i < table->column_count; i++) {
 		const char *name = table->columns[i].name;
 
@@ -288,44 +289,65 @@ bool row_has(const struct row *row, const char *column)
 	return cell && !json_is_null(cell);
 }
 
+static const json_t *read_cell(const struct row *row, const char *column)
+{
+	const json_t *cell = json_object_get(row->cells, column);
+
+	assert(cell || row->table->is_saved || table_column(row->table, column));
+	return cell;
+}
+
 const char *row_text(const struct row *row, const char *column)
 {
-	return json_string_value(json_object_get(row->cells, column));
+	return json_string_value(read_cell(row, column));
 }
 
 double row_real(const struct row *row, const char *column)
 {
-	const json_t *cell = json_object_get(row->cells, column);
+	const json_t *cell = read_cell(row, column);
 
 	return json_is_number(cell) ? json_number_value(cell) : NAN;
 }
 
 int64_t row_int(const struct row *row, const char *column)
 {
-	const json_t *cell = json_object_get(row->cells, column);
+	const json_t *cell = read_cell(row, column);
 
 	return json_is_real(cell) ? llround(json_real_value(cell)) : json_integer_value(cell);
 }
 
 bool row_bool(const struct row *row, const char *column)
 {
-	return json_is_true(json_object_get(row->cells, column));
+	return json_is_true(read_cell(row, column));
+}
+
+double row_optional_real(const struct row *row, const char *column)
+{
+	return row_has(row, column) ? row_real(row, column) : NAN;
+}
+
+bool row_is_marked(const struct row *row, const char *column)
+{
+	return row_has(row, column) && row_bool(row, column);
 }
 
 double row_spread(const struct row *row, const char *column)
 {
-	return row_real(row, qualifier(column, "spread").text);
+	const json_t *cell = json_object_get(row->cells, qualifier(column, "spread").text);
+
+	return json_is_number(cell) ? json_number_value(cell) : NAN;
 }
 
 const char *row_note(const struct row *row, const char *column)
 {
-	return row_text(row, qualifier(column, "note").text);
+	return json_string_value(json_object_get(row->cells, qualifier(column, "note").text));
 }
 
 enum source row_source(const struct row *row, const struct column *column)
 {
-	return column && column->source ? column->source :
-					  source_from_name(row_text(row, "source"));
+	return column && column->source ?
+		       column->source :
+		       source_from_name(json_string_value(json_object_get(row->cells, "source")));
 }
 
 enum unit row_unit(const struct row *row, const struct column *column)

@@ -50,6 +50,7 @@ struct table {
 	size_t row_count;
 	bool detail;	     /* left out of the terminal summary */
 	size_t summary_rows; /* the terminal summary shows this many; 0 for all */
+	bool is_saved;	     /* its rows come from a file, which may be of another release */
 	struct row_index *index;
 };
 
@@ -111,8 +112,13 @@ void row_add_note(struct row *row, const char *column, const char *format, ...)
 void row_set_missing(struct row *row, const char *column, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* A null or absent cell reads as NULL, NAN, 0 or false. */
+/* For columns that only some tables have: an absent one is null, and null is false or NAN. */
 bool row_has(const struct row *row, const char *column);
+double row_optional_real(const struct row *row, const char *column);
+bool row_is_marked(const struct row *row, const char *column);
+
+/* A null cell reads as NULL, NAN, 0 or false. Reading a column that the table lacks is a bug and
+ * aborts, unless the table was saved: a release before that column gave no value for it. */
 const char *row_text(const struct row *row, const char *column);
 double row_real(const struct row *row, const char *column);
 int64_t row_int(const struct row *row, const char *column);

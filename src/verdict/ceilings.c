@@ -215,8 +215,8 @@ static void qualify(struct row *ceiling, const struct table *measured, const cha
 
 	for (size_t i = 0; measured && i < measured->row_count; i++) {
 		const struct row *row = measured->rows[i];
-		double rate = row_has(ceiling, "bytes_per_second") ? roofs_traffic(row) :
-								     row_real(row, column);
+		double rate = text_equal(column, "bytes_per_second") ? roofs_traffic(row) :
+								       row_real(row, column);
 		double distance = fabs(rate - row_real(ceiling, column));
 
 		if (is_in_scope(row, &scope) && distance < least_distance) {
@@ -230,7 +230,7 @@ static void qualify(struct row *ceiling, const struct table *measured, const cha
 		row_set_spread(ceiling, column, row_spread(nearest, column));
 	row_set_bool(ceiling, "disturbed", row_bool(nearest, "disturbed"));
 	if (least_distance == 0)
-		row_set_real(ceiling, "share_of_peak", row_real(nearest, "share_of_peak"));
+		row_set_real(ceiling, "share_of_peak", row_optional_real(nearest, "share_of_peak"));
 	if (row_bool(nearest, "disturbed"))
 		row_add_note(ceiling, NULL, "disturbed by other work, so possibly too low");
 }

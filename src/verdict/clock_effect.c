@@ -113,7 +113,7 @@ static void judge(struct row *process, const struct table *clock, const double *
 	}
 	row_set_real(process, "relative_clock", worst ? row_real(worst, "relative_clock") : 1);
 	row_set_bool(process, "lowers_clock", worst && row_bool(worst, "lowers_clock"));
-	if (worst && row_bool(worst, "disturbed"))
+	if (worst && row_is_marked(worst, "disturbed"))
 		row_add_note(process, "relative_clock",
 			     "bench clock was disturbed, so the fall may be smaller");
 }

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "result/completeness.h"
 #include "result/metrics.h"
 #include "verdict/figures.h"
 
@@ -76,6 +77,7 @@ struct comparison {
 	size_t change_count;
 	size_t counts[VERDICT_COUNT];
 	size_t compared;
+	bool compares_work; /* and not only times or hardware */
 };
 
 static bool is_wanted(struct comparison *c, const char *table, const char *figure, bool compared)
@@ -123,11 +125,16 @@ static double difference(const json_t *before, const json_t *after)
 	return json_number_value(after) - json_number_value(before);
 }
 
+static const char *metric_of(const struct row *row)
+{
+	return row_has(row, "metric") ? row_text(row, "metric") : NULL;
+}
+
 static double seconds_of(const struct row *row)
 {
-	return row_has(row, "metric") ?
-		       metrics_value(row->table, row_text(row, "region"), "seconds") :
-		       row_real(row, "seconds");
+	if (metric_of(row))
+		return metrics_value(row->table, row_text(row, "region"), "seconds");
+	return row_optional_real(row, "seconds");
 }
 
 /* A program that saves needless work gets faster while its rates fall, and the reverse. */
@@ -185,6 +192,8 @@ static void compare_value(struct comparison *c, struct change change, double col
 					 figures_name(change.after, change.column), had && has))
 		return;
 	c->compared += had && has;
+	c->compares_work |= !figures_of_hardware(change.after->table) &&
+			    row_source(change.after, change.column) != SOURCE_TIMED;
 	if (json_is_number(before) && json_is_number(after)) {
 		double delta = difference(before, after);
 
@@ -203,7 +212,7 @@ static void compare_value(struct comparison *c, struct change change, double col
 
 static void record_unmatched(struct comparison *c, const struct row *row, enum verdict verdict)
 {
-	const char *metric = row_text(row, "metric");
+	const char *metric = metric_of(row);
 
 	if (is_wanted(c, row->table->id, metric ? metric : "", false))
 		record(c, (struct change){ .before = row,
@@ -348,7 +357,7 @@ static void add_table(struct comparison *c, struct document *document)
 		struct row *row = table_add_row(table);
 
 		row_set_text(row, "table", original->table->id);
-		row_set_text(row, "figure", row_text(original, "metric"));
+		row_set_text(row, "figure", metric_of(original));
 		row_set_text(row, "verdict", verdict_names[change->verdict]);
 		row_set_source(row, SOURCE_DERIVED);
 		if (change->column)
@@ -372,13 +381,14 @@ static bool program_failed(const struct document *result)
 	       document_has_finding(result, "program-failed");
 }
 
-static void add_summary(const struct comparison *c, struct document *document)
+static void add_summary(const struct comparison *c, bool incomplete, struct document *document)
 {
 	const size_t *counts = c->counts;
 	char *text = counts[VERDICT_REGRESSION] ?
 			     text_format("%zu regression%s", counts[VERDICT_REGRESSION],
 					 plural(counts[VERDICT_REGRESSION])) :
-			     text_copy("No regression");
+			     text_copy(incomplete ? "Of what was counted, nothing got worse" :
+						    "No regression");
 
 	text_append(&text, " beyond %g%% in %zu figure%s", c->options->tolerance * 100, c->compared,
 		    plural(c->compared));
@@ -436,6 +446,23 @@ static int check_coverage(const struct comparison *c, struct error *err)
 	return 0;
 }
 
+/* What went uncounted could hide any regression, on either side. */
+static bool refuse_incomplete(const struct comparison *c, const struct document *result,
+			      const char *which, struct document *document)
+{
+	const struct finding *gap = c->compares_work ? completeness_gap(result) : NULL;
+
+	if (!gap)
+		return false;
+	document_add_summary(
+		document,
+		"The counts of the %s result are incomplete, so the comparison cannot pass. %s",
+		which, gap->message);
+	document_add_remark(document, FINDING_WARNING, "counts-incomplete",
+			    "The counts of the %s result are incomplete.", which);
+	return true;
+}
+
 int diff_compare(const struct document *before, const struct document *after,
 		 const struct diff_options *options, struct document *document, struct error *err)
 {
@@ -444,6 +471,7 @@ int diff_compare(const struct document *before, const struct document *after,
 		.pattern_used = memory_alloc(options->only_count, sizeof(bool)),
 	};
 	bool newly_fails = program_failed(after) && !program_failed(before);
+	bool incomplete;
 	int rc;
 
 	for (size_t i = 0; i < after->table_count; i++)
@@ -462,9 +490,11 @@ int diff_compare(const struct document *before, const struct document *after,
 				document,
 				"The second program failed and the first did not. That is a "
 				"regression, whatever the figures say.");
-		add_summary(&c, document);
+		incomplete = refuse_incomplete(&c, after, "second", document) ||
+			     refuse_incomplete(&c, before, "first", document);
+		add_summary(&c, incomplete, document);
 		add_table(&c, document);
-		rc = (int)c.counts[VERDICT_REGRESSION] + newly_fails;
+		rc = (int)c.counts[VERDICT_REGRESSION] + newly_fails + incomplete;
 	}
 	free(c.changes);
 	free(c.pattern_used);

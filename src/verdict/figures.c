@@ -76,13 +76,14 @@ bool figures_of_merge(const struct table *table)
 
 bool figures_are_fleeting(const struct row *row)
 {
-	return row_bool(row, "varies") || (row_has(row, "pid") && has_key(row->table, "pid")) ||
+	return row_is_marked(row, "varies") ||
+	       (row_has(row, "pid") && has_key(row->table, "pid")) ||
 	       (row_has(row, "thread") && has_key(row->table, "thread"));
 }
 
 bool figures_disturbed(const struct row *row)
 {
-	return row_bool(row, "disturbed");
+	return row_is_marked(row, "disturbed");
 }
 
 double figures_spread(const struct row *row, const struct column *column)
@@ -103,15 +104,18 @@ bool figures_restates(const struct row *row, const struct column *column)
 
 const char *figures_name(const struct row *row, const struct column *column)
 {
-	const char *metric = column->unit == UNIT_OF_ROW ? row_text(row, "metric") : NULL;
+	const char *metric = column->unit == UNIT_OF_ROW && row_has(row, "metric") ?
+				     row_text(row, "metric") :
+				     NULL;
 
 	return metric ? metric : column->name;
 }
 
 enum better figures_better(const struct row *row, const struct column *column)
 {
-	return column->unit == UNIT_OF_ROW ? better_from_name(row_text(row, "better")) :
-					     column->better;
+	return column->unit == UNIT_OF_ROW && row_has(row, "better") ?
+		       better_from_name(row_text(row, "better")) :
+		       column->better;
 }
 
 static void describe_key(char **words, const struct row *row, const struct column *column)
@@ -134,7 +138,9 @@ static void describe_key(char **words, const struct row *row, const struct colum
 
 char *figures_describe(const struct row *row, bool with_variant)
 {
-	const char *level = has_key(row->table, "level") ? NULL : row_text(row, "level");
+	const char *level = has_key(row->table, "level") || !row_has(row, "level") ?
+				    NULL :
+				    row_text(row, "level");
 	char *words = text_copy(level && figures_of_hardware(row->table) ? level : "");
 
 	for (size_t i = 0; i < row->table->column_count; i++) {

@@ -54,8 +54,8 @@ static void try_cache(struct claimant *device, const struct document *measured)
 		double size = row_real(row, "size_bytes");
 
 		/* A curve that other work blurred refutes nothing. */
-		reaches_memory |=
-			text_equal(row_text(row, "level"), "DRAM") && !row_bool(row, "disturbed");
+		reaches_memory |= text_equal(row_text(row, "level"), "DRAM") &&
+				  !row_is_marked(row, "disturbed");
 		if (isnan(size))
 			continue;
 		text_append(&levels, "%s%s %s", levels ? ", " : "", row_text(row, "level"),

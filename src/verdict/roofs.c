@@ -28,7 +28,8 @@ const char *roof_width_words(enum cpu_width width)
 
 double roofs_traffic(const struct row *row)
 {
-	return fmax(row_real(row, "traffic_bytes_per_second"), row_real(row, "bytes_per_second"));
+	return fmax(row_optional_real(row, "traffic_bytes_per_second"),
+		    row_real(row, "bytes_per_second"));
 }
 
 bool roofs_row_applies(const struct row *row, unsigned threads)

@@ -46,11 +46,17 @@ static double width_rank(const struct row *row)
 	return row_has(row, "widest") ? 0 : -1;
 }
 
+/* 0 in the row of a process. */
+static int64_t thread_of(const struct row *row)
+{
+	return row_has(row, "thread") ? row_int(row, "thread") : 0;
+}
+
 static int compare_by(const char *column, const struct row *a, const struct row *b)
 {
 	bool by_width = text_equal(column, "widest");
-	double first = by_width ? width_rank(a) : fmax(-1, row_real(a, column));
-	double second = by_width ? width_rank(b) : fmax(-1, row_real(b, column));
+	double first = by_width ? width_rank(a) : fmax(-1, row_optional_real(a, column));
+	double second = by_width ? width_rank(b) : fmax(-1, row_optional_real(b, column));
 
 	if (text_equal(column, "command"))
 		return strcasecmp(row_text(a, column), row_text(b, column));
@@ -118,7 +124,7 @@ static void list_processes(struct view *view, const struct document *document)
 	}
 	for (size_t i = 0; i < list->row_count; i++)
 		if (row_int(list->rows[i], "pid") == view->selected_pid &&
-		    row_int(list->rows[i], "thread") == view->selected_thread)
+		    thread_of(list->rows[i]) == view->selected_thread)
 			list->selected = i;
 	list->sorted_by = sort_columns[view->order];
 	list->ascending = sorts_ascending(view);
@@ -157,7 +163,7 @@ static void move_selection(struct view *view, double rows)
 	if (view->screen.opened_pid)
 		return;
 	view->selected_pid = row_int(list->rows[list->selected], "pid");
-	view->selected_thread = row_int(list->rows[list->selected], "thread");
+	view->selected_thread = thread_of(list->rows[list->selected]);
 }
 
 /* 0 goes back to the list. */

@@ -57,15 +57,15 @@ static char *format_extensions(const struct row *row, int cells, enum live_ink *
 static char *format_clock(const struct row *row, int cells, enum live_ink *ink)
 {
 	(void)cells;
-	*ink = row_bool(row, "lowers_clock") ? LIVE_RED : LIVE_DIM;
-	if (row_bool(row, "lowers_clock"))
+	*ink = row_is_marked(row, "lowers_clock") ? LIVE_RED : LIVE_DIM;
+	if (row_is_marked(row, "lowers_clock"))
 		return text_format("%.0f%%", 100 * (row_real(row, "relative_clock") - 1));
 	return text_copy(row_has(row, "lowers_clock") ? "same" : row_has(row, "thread") ? "" : "-");
 }
 
 static char *format_command(const struct row *row, int cells, enum live_ink *ink)
 {
-	const char *arguments = row_text(row, "arguments");
+	const char *arguments = row_has(row, "arguments") ? row_text(row, "arguments") : NULL;
 
 	(void)cells;
 	if (row_has(row, "thread")) {

@@ -254,11 +254,6 @@ bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line)
 	return symbols_line(loop->object, loop->end - 1, line);
 }
 
-bool counts_are_complete(const struct counts *counts)
-{
-	return !counts->uncounted_count && !counts->unfinished;
-}
-
 uint64_t counts_threads(const struct counts *counts)
 {
 	uint64_t most = 0;

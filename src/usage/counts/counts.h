@@ -142,7 +142,7 @@ struct counts {
 	bool is_sampled;	 /* so a function with no time took next to none */
 	char *device_runtimes;	 /* "CUDA, OpenCL", or NULL */
 
-	/* What is missing: see counts_are_complete(). */
+	/* What is missing. With neither, the counts are complete. */
 	char **uncounted; /* why a program ran natively */
 	size_t uncounted_count;
 	size_t unfinished; /* processes that were still running at the end */
@@ -179,8 +179,6 @@ void counts_set_hottest_line(struct counts_function *function, const char *file,
 
 /* Where the loop begins in the source. False without line information. */
 bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line);
-
-bool counts_are_complete(const struct counts *counts);
 
 /* The most that one program started. */
 uint64_t counts_threads(const struct counts *counts);

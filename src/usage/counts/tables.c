@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "result/completeness.h"
 #include "usage/counts/figures.h"
 
 /* Halving the L3 matters if it adds this share to the DRAM traffic, and more than a few refills. */
@@ -75,6 +76,8 @@ static void add_gaps(const struct counts *counts, struct document *document)
 			counts->unfinished, counts->unfinished == 1 ? "" : "es");
 	if (counts->device_runtimes)
 		document_set_condition_text(document, "device_runtimes", counts->device_runtimes);
+	document_set_condition_bool(document, COMPLETENESS_CONDITION, true);
+	completeness_mark(document);
 }
 
 void counts_tabulate(const struct counts *counts, struct document *document)

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "result/completeness.h"
 #include "result/metrics.h"
 #include "verdict/figures.h"
 #include "verdict/merge/combine.h"
@@ -87,6 +88,7 @@ static struct pool *find_pool(struct merge *merge, const struct table *table)
 			return &merge->pools[i];
 	pool = ARRAY_APPEND(merge->pools, merge->pool_count);
 	pool->table = document_add_table(merge->document, table->id, table->title, NULL, 0);
+	pool->table->is_saved = true;
 	pool->table->caption = text_copy(table->caption);
 	pool->order = find_order(table);
 	pool->table->detail = table->detail;
@@ -305,4 +307,5 @@ void merge_finish(struct merge *merge)
 	}
 	name_witnesses(merge);
 	describe(merge);
+	completeness_mark(document);
 }

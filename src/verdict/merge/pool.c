@@ -123,8 +123,8 @@ static void add_cells(struct pool_row *pooled, struct row *merged, const struct 
 		else
 			add_sample(cell, value, sample);
 	}
-	if (row_text(row, "note") && !row_text(merged, "note"))
-		row_add_note(merged, NULL, "in some runs: %s", row_text(row, "note"));
+	if (row_note(row, NULL) && !row_note(merged, NULL))
+		row_add_note(merged, NULL, "in some runs: %s", row_note(row, NULL));
 }
 
 /* False if the run has had a row with these keys already. */

@@ -10,14 +10,25 @@
 	}
 
 static const struct column columns[] = {
-	VALUE("kernel", TYPE_TEXT),	   VALUE("width", TYPE_TEXT),
-	VALUE("threads", TYPE_INT),	   VALUE("relative_clock", TYPE_REAL),
-	VALUE("lowers_clock", TYPE_BOOL),  VALUE("command", TYPE_TEXT),
-	VALUE("widest", TYPE_TEXT),	   VALUE("widest_move", TYPE_TEXT),
-	VALUE("cpu_share", TYPE_REAL),	   VALUE("fma_share", TYPE_REAL),
-	VALUE("simd128_share", TYPE_REAL), VALUE("simd512_share", TYPE_REAL),
-	VALUE("amx_share", TYPE_REAL),	   VALUE("simd_move_share", TYPE_REAL),
+	VALUE("kernel", TYPE_TEXT),
+	VALUE("width", TYPE_TEXT),
+	VALUE("threads", TYPE_INT),
+	VALUE("relative_clock", TYPE_REAL),
+	VALUE("lowers_clock", TYPE_BOOL),
+	VALUE("command", TYPE_TEXT),
+	VALUE("widest", TYPE_TEXT),
+	VALUE("widest_move", TYPE_TEXT),
+	VALUE("cpu_share", TYPE_REAL),
+	VALUE("fma_share", TYPE_REAL),
+	VALUE("simd128_share", TYPE_REAL),
+	VALUE("simd512_share", TYPE_REAL),
+	VALUE("amx_share", TYPE_REAL),
+	VALUE("simd_move_share", TYPE_REAL),
 	VALUE("disturbed", TYPE_BOOL),
+	VALUE("scalar_share", TYPE_REAL),
+	VALUE("simd256_share", TYPE_REAL),
+	VALUE("integer_simd_share", TYPE_REAL),
+	VALUE("pid", TYPE_INT),
 };
 
 static struct document *response;
