@@ -4,33 +4,29 @@
 
 #include "result/json.h"
 #include "result/metrics.h"
-#include "result/names.h"
+#include "result/privacy.h"
 
-static bool ran_this_command(const struct document *timed, char *const *program)
+/* Both command lines end with the program's, of which a result keeps no secrets. */
+static bool ran_this_command(struct document *timed, struct document *ours, char *const *program)
 {
-	const json_t *argv = json_object_get(timed->run, "argv");
-	size_t size = json_array_size(argv);
-	size_t count = 0;
+	const json_t *its_argv = json_object_get(timed->run, "argv");
+	const json_t *our_argv = json_object_get(ours->run, "argv");
 
-	while (program[count])
-		count++;
-	for (size_t i = 0; i < count && count <= size; i++) {
-		json_t *word = names_to_json(program[i]);
-		bool equal = json_equal(word, json_array_get(argv, size - count + i));
-
-		json_decref(word);
-		if (!equal)
+	privacy_mask_secrets(timed);
+	privacy_mask_secrets(ours);
+	for (size_t back = 1; program[back - 1]; back++)
+		if (!json_equal(json_array_get(its_argv, json_array_size(its_argv) - back),
+				json_array_get(our_argv, json_array_size(our_argv) - back)))
 			return false;
-	}
-	return count <= size;
+	return true;
 }
 
-static void question_time(const struct document *timed, const char *path, char *const *program,
+static void question_time(struct document *timed, const char *path, char *const *program,
 			  struct document *document)
 {
 	const json_t *ours = document->run;
 
-	if (!ran_this_command(timed, program))
+	if (!ran_this_command(timed, document, program))
 		document_add_remark(document, FINDING_WARNING, "time-of-other-command",
 				    "%s timed another command line. The rates hold only if that "
 				    "did the same work.",

@@ -11,6 +11,7 @@ core_sources += files(
   'process.c',
   'progress.c',
   'seal.c',
+  'secret.c',
   'statistics.c',
   'text.c',
   'tsv.c',

@@ -13,6 +13,7 @@
 #include "cli/terminal.h"
 #include "platform/host/launcher.h"
 #include "render/text.h"
+#include "result/privacy.h"
 
 static int refuse_format(struct error *err, const char *problem, const char *word, bool as_suffix)
 {
@@ -144,20 +145,23 @@ static int save_file(const struct output *output, const struct output_file *file
 	return rc;
 }
 
-int output_save(const struct output *output, const struct document *document, struct error *err)
+int output_save(const struct output *output, struct document *document, struct error *err)
 {
 	int rc = 0;
 
+	privacy_mask_secrets(document);
 	for (size_t i = 0; i < output->file_count; i++)
 		if (save_file(output, &output->files[i], document, err) < 0)
 			rc = -EIO;
 	return rc;
 }
 
-void output_save_interim(const struct output *output, const struct document *document)
+void output_save_interim(const struct output *output, struct document *document)
 {
 	struct error ignored;
 
+	if (output->file_count)
+		privacy_mask_secrets(document);
 	for (size_t i = 0; i < output->file_count; i++)
 		if (!destination_is_stream(output->files[i].destination))
 			save_file(output, &output->files[i], document, &ignored);

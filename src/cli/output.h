@@ -37,12 +37,13 @@ int output_add_file(struct output *output, const char *pattern, struct error *er
  * placeholders gets its folders made. */
 int output_claim_files(struct output *output, bool runs_program, struct error *err);
 
-/* Replaces each file atomically. One failure doesn't keep the others from being written. */
-int output_save(const struct output *output, const struct document *document, struct error *err);
+/* Masks the document's secrets, so it comes before any printing, even with no files. Then replaces
+ * each file atomically. One failure doesn't keep the others from being written. */
+int output_save(const struct output *output, struct document *document, struct error *err);
 
 /* For a result that is not complete yet, which a pipe or a device would get over and over. A
  * failure shows at the final save. */
-void output_save_interim(const struct output *output, const struct document *document);
+void output_save_interim(const struct output *output, struct document *document);
 
 int output_print(const struct output *output, const struct document *document, FILE *stream,
 		 struct error *err);

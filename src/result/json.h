@@ -9,6 +9,7 @@
 #define DOCUMENT_LIMIT_BYTES (256UL << 20)
 #define DOCUMENT_LIMIT_TABLES 1024
 #define DOCUMENT_LIMIT_COLUMNS 1024
+#define DOCUMENT_LIMIT_CHARTS 4096
 
 /* Ends with a newline. `one_line` makes it a record of JSON Lines. */
 void document_write_json(const struct document *document, bool one_line, FILE *out);

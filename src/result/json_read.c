@@ -1,13 +1,17 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "result/fields.h"
 #include "result/json.h"
+#include "result/json_limits.h"
 #include "result/json_names.h"
 #include "result/json_series.h"
 #include "result/names.h"
+
+#define NOT_A_RESULT "not a result saved by hwassay"
 
 static const char *text_at(const json_t *object, const char *name)
 {
@@ -132,6 +136,19 @@ static int read_summary(struct document *document, const json_t *string, struct 
 	return 0;
 }
 
+/* A cell that the file leaves out is still written out as null. */
+static size_t count_cells(const json_t *tables)
+{
+	const json_t *table;
+	size_t cells = 0;
+	size_t index;
+
+	json_array_foreach (tables, index, table)
+		cells += json_array_size(json_object_get(table, "rows")) *
+			 json_array_size(json_object_get(table, "columns"));
+	return cells;
+}
+
 static int check_envelope(const json_t *root, struct error *err)
 {
 	double schema = json_number_value(json_object_get(root, "schema"));
@@ -145,9 +162,14 @@ static int check_envelope(const json_t *root, struct error *err)
 	if (schema < 1 || !json_is_array(tables) ||
 	    !json_is_object(json_object_get(root, "tool")) ||
 	    !json_is_object(json_object_get(root, "run")))
-		return error_set(err, EBADMSG, "it is JSON, but not a result saved by hwassay");
+		return error_set(err, EBADMSG, "it is JSON, but " NOT_A_RESULT);
 	if (json_array_size(tables) > DOCUMENT_LIMIT_TABLES)
 		return error_set(err, EBADMSG, "it has more than %d tables", DOCUMENT_LIMIT_TABLES);
+	if (json_array_size(json_object_get(root, "charts")) > DOCUMENT_LIMIT_CHARTS)
+		return error_set(err, EBADMSG, "it has more than %d charts", DOCUMENT_LIMIT_CHARTS);
+	if (count_cells(tables) > JSON_LIMIT_VALUES)
+		return error_set(err, EBADMSG, "its tables have more than the limit of %s cells",
+				 unit_format_exact(JSON_LIMIT_VALUES).text);
 	return 0;
 }
 
@@ -177,6 +199,19 @@ static int read_root(struct document *document, const json_t *root, struct error
 		json_array_foreach (json_object_get(root, parts[i].name), index, item)
 			if (parts[i].read(document, item, err) < 0)
 				return -EBADMSG;
+	return 0;
+}
+
+/* Before the seconds and gigabytes that parsing a large text takes. */
+static int screen(const char *text, size_t size_bytes, struct error *err)
+{
+	static const char *const names[] = { "\"schema\"", "\"tool\"", "\"tables\"" };
+
+	if (json_limits_check(text, size_bytes, err) < 0)
+		return -EBADMSG;
+	for (size_t i = 0; size_bytes > JSON_HARMLESS_BYTES && i < ARRAY_LENGTH(names); i++)
+		if (!memmem(text, size_bytes, names[i], strlen(names[i])))
+			return error_set(err, EBADMSG, "it is " NOT_A_RESULT);
 	return 0;
 }
 
@@ -212,24 +247,33 @@ static int read_document(json_t *root, struct document **document, struct error 
 	return rc;
 }
 
+static int parse_next(struct json_series *series, const char *text, size_t size_bytes,
+		      struct document **document, struct error *err)
+{
+	json_t *root;
+
+	if (screen(text, size_bytes, err) < 0)
+		return -EBADMSG;
+	root = series ? json_series_parse(series, text, size_bytes) : NULL;
+	return read_document(root ? root : parse_json(text, size_bytes, err), document, err);
+}
+
 int document_parse(const char *text, size_t size_bytes, struct document **document,
 		   struct error *err)
 {
-	return read_document(parse_json(text, size_bytes, err), document, err);
+	return parse_next(NULL, text, size_bytes, document, err);
 }
 
 int document_load_next(struct json_series *series, const char *path, struct document **document,
 		       struct error *err)
 {
 	size_t size_bytes;
-	json_t *root;
 	char *text;
 	int rc = file_read_input(path, DOCUMENT_LIMIT_BYTES, &text, &size_bytes, err);
 
 	if (rc < 0)
 		return rc;
-	root = series ? json_series_parse(series, text, size_bytes) : NULL;
-	rc = read_document(root ? root : parse_json(text, size_bytes, err), document, err);
+	rc = parse_next(series, text, size_bytes, document, err);
 	if (rc < 0)
 		error_prefix(err, "cannot use '%s'", path);
 	free(text);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 /* The document, its tables, a table and its rows enclose a row. */
@@ -31,16 +32,7 @@ static const char *next_bracket(const char **at, int *depth)
 
 static uint64_t hash_of(const struct json_span *span)
 {
-	uint64_t hash = span->size_bytes;
-
-	for (size_t i = 0; i + sizeof(hash) <= span->size_bytes; i += sizeof(hash)) {
-		uint64_t word;
-
-		memcpy(&word, span->text + i, sizeof(word));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
-	return hash;
+	return hash_words(span->size_bytes, span->text, span->size_bytes);
 }
 
 static bool starts_with(const char *text, const char *end, const struct json_span *span)

@@ -1,10 +1,12 @@
 core_sources += files(
   'completeness.c',
   'document.c',
+  'json_limits.c',
   'json_read.c',
   'json_series.c',
   'json_write.c',
   'metrics.c',
+  'privacy.c',
   'row_index.c',
   'table.c',
 )

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from documents import bandwidth, document, save
-from harness import FIXTURES, SCHEMA, assert_refused, hwassay, validate
+from documents import bandwidth, document, save, table, value
+from harness import FIXTURES, HWASSAY, SCHEMA, assert_refused, hwassay, need_program, run, validate
 
 SAMPLE = document(bandwidth(L1=4.2e11, DRAM=4e10))
 
@@ -65,3 +65,43 @@ def test_the_schema_is_valid_and_refuses_a_wrong_document():
     saved["tables"][0]["rows"][0]["source"] = "guessed"
     with pytest.raises(jsonschema.ValidationError):
         validate(saved)
+
+
+ENVELOPE = '{"schema":1,"tool":{},"run":{},"tables":[{"id":"t","columns":[],"rows":[%s]}]}'
+HUGE = {
+    "numbers": lambda: "[" + "0," * 10**7 + "0]",
+    "rows of numbers": lambda: ENVELOPE % ("0," * 10**7 + "0"),
+    "empty rows": lambda: ENVELOPE % ("{}," * 2 * 10**6 + "{}"),
+    "empty arrays": lambda: ENVELOPE % ("[[]]," * 10**6 + "[]"),
+    "strings": lambda: ENVELOPE % ('"",' * 5 * 10**6 + '""'),
+    "one wide row": lambda: ENVELOPE % json.dumps(dict.fromkeys(range(2 * 10**6), 0)),
+    "another tool's": lambda: "[" + '{"ph":"X","ts":1,"dur":2,"name":"a"},' * 500_000 + "0]",
+}
+
+
+@pytest.mark.parametrize("shape", HUGE)
+def test_huge_json_is_refused_before_it_is_parsed(tmp_path, shape):
+    (path := tmp_path / "in.json").write_text(HUGE[shape]())
+    small = save(tmp_path / "small.json", SAMPLE)
+    confined = (need_program("prlimit"), f"--data={128 << 20}", HWASSAY)
+    for command in (
+        ("show", path),
+        ("show", small, path),
+        ("diff", small, path),
+        ("report", "--limits-from", path),
+        ("show", small, "-o", path),
+    ):
+        assert_refused(run(*confined, *command), 2, "in.json")
+
+
+def test_a_small_file_cannot_stand_for_a_huge_table(tmp_path):
+    wide = table("t", [value(f"c{n}") for n in range(1000)], [{}] * 20_000)
+    assert_refused(hwassay("show", save(tmp_path / "in.json", document(wide))), 2, "cells")
+
+
+def test_punctuation_in_text_counts_for_nothing(tmp_path):
+    content = document(summary=['\\"' + "[0,{" * 400_000])
+    path = save(tmp_path / "in.json", content)
+    assert (
+        json.loads(hwassay("show", path, "--format=json").stdout)["summary"] == content["summary"]
+    )

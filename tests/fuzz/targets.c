@@ -9,6 +9,7 @@
 #include "base/expression.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/host/cpu_expression.h"
@@ -165,6 +166,37 @@ static bool run_index(const char *text, size_t size_bytes)
 	return accepted;
 }
 
+/* A word a line. No text before it may keep a variable from being masked. */
+static bool run_secrets(const char *text, size_t size_bytes)
+{
+	char *copy = text_format("%s\nAPI_KEY=value", text);
+	char **words = NULL;
+	size_t count = 0;
+	bool has_url;
+
+	(void)size_bytes;
+	for (char *rest = copy; rest;)
+		*ARRAY_APPEND(words, count) = text_copy(strsep(&rest, "\n"));
+	secret_mask_words(words, count);
+	fuzz_require(text_ends_with(words[count - 1], SECRET_MASK));
+	while (count)
+		free(words[--count]);
+	free(words);
+	free(copy);
+	free(secret_mask_prose(text));
+	copy = secret_mask_script(text);
+	has_url = strstr(copy, SECRET_MASK "@");
+	free(copy);
+	return has_url;
+}
+
+static const struct fuzz_target secrets = {
+	.name = "secrets",
+	.run = run_secrets,
+	.seeds = SEEDS("env\nTOKEN=a b\n--password\nc\npostgres://u:p@h:5/d?sig=1&x=2",
+		       "sh\n-c\nKEY=$(cat \"k\") curl -u a:b -H 'X-Auth: c' -d '{\"pw\": 1}'"),
+};
+
 static const struct fuzz_target integers = {
 	.name = "integers",
 	.run = run_integer,
@@ -209,6 +241,6 @@ static const struct fuzz_target indexes = {
 };
 
 const struct fuzz_target *const fuzz_targets[] = {
-	&integers, &formulas,	   &quantities, &cpu_lists,	  &event_lists,
-	&indexes,  &fuzz_document, &fuzz_dump,	&fuzz_group_file, NULL,
+	&integers, &formulas,	   &quantities, &cpu_lists,	  &event_lists, &indexes,
+	&secrets,  &fuzz_document, &fuzz_dump,	&fuzz_group_file, NULL,
 };

@@ -31,6 +31,7 @@ enum {
 	OPTION_THREADS,
 	OPTION_FUNCTIONS,
 	OPTION_CLOCK,
+	OPTION_ARGUMENTS,
 };
 
 struct top_options {
@@ -39,6 +40,7 @@ struct top_options {
 	double duration_seconds; /* 0 where not given */
 	double interval_seconds;
 	const char *clock_path;
+	bool keeps_arguments;
 };
 
 volatile sig_atomic_t top_interrupted;
@@ -124,6 +126,9 @@ static error_t parse_top(int key, char *arg, struct argp_state *state)
 	case OPTION_FUNCTIONS:
 		options->detail.functions_of = WATCH_EVERY_PROCESS;
 		return 0;
+	case OPTION_ARGUMENTS:
+		options->keeps_arguments = true;
+		return 0;
 	case OPTION_CLOCK:
 		options->clock_path = arg;
 		return 0;
@@ -150,6 +155,15 @@ void top_describe(struct top *top)
 	watch_describe(top->watch, &top->detail, document);
 	core_clocks_describe(top->clocks, document);
 	clock_effect_add(document, top->clock_response);
+}
+
+/* The live view shows them, as ps does. A result is passed on, and they may be other users'. */
+static void withhold_arguments(const struct top_options *options, struct document *document)
+{
+	const struct table *processes = document_table(document, "processes");
+
+	for (size_t i = 0; !options->keeps_arguments && processes && i < processes->row_count; i++)
+		row_set_text(processes->rows[i], "arguments", NULL);
 }
 
 static void on_interrupt(int number)
@@ -227,6 +241,7 @@ static int run_batch(struct top *top, const struct top_options *options, struct 
 		core_clocks_read(top->clocks, !streams);
 		watch_finish_stretch(top->watch, false);
 		top_describe(top);
+		withhold_arguments(options, top->call->document);
 		rc = deliver_stretch(top, is_json && (streams || !format), err);
 	}
 	output_release(&top->call->output);
@@ -268,6 +283,7 @@ static int run_top(struct invocation *call, void *input, struct error *err)
 		top.clocks = core_clocks_open(sysfs_root());
 		call->printed = true;
 		rc = is_live ? top_live(&top, err) : run_batch(&top, options, err);
+		withhold_arguments(options, call->document);
 		core_clocks_close(top.clocks);
 		watch_close(top.watch);
 	}
@@ -284,6 +300,8 @@ static const struct argp_option top_options[] = {
 	  "Refresh the screen, or give a result, this often (default 2s)", 0 },
 	{ "threads", OPTION_THREADS, NULL, 0, "Show each thread too", 0 },
 	{ "functions", OPTION_FUNCTIONS, NULL, 0, "Add each process's libraries and functions", 0 },
+	{ "arguments", OPTION_ARGUMENTS, NULL, 0,
+	  "Put each process's command line in the result, not just its name", 0 },
 	{ "rate", OPTION_RATE, "HERTZ", 0, "Samples for each second of CPU time (default 99)", 0 },
 	{ "clock-from", OPTION_CLOCK, "FILE", 0,
 	  "Judge the effect on the clock by this result of 'bench clock', not by your last one",

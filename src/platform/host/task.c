@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/secret.h"
 #include "base/text.h"
 #include "platform/host/sysfs.h"
 
@@ -32,6 +33,7 @@ enum {
 
 #define FLAG_KERNEL_THREAD 0x00200000 /* PF_KTHREAD of linux/sched.h */
 #define ARGUMENTS_LIMIT_BYTES 256
+#define ARGUMENTS_READ_BYTES 4096
 
 bool task_exists(pid_t tid)
 {
@@ -112,20 +114,41 @@ double task_process_seconds(pid_t pid)
 	return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+/* Takes over the words. */
+static char *join_words(char **words, size_t count)
+{
+	char *line = text_copy("");
+
+	for (size_t i = 0; i < count; i++) {
+		if (strlen(line) < ARGUMENTS_LIMIT_BYTES)
+			text_append(&line, "%s%s", i ? " " : "", words[i]);
+		free(words[i]);
+	}
+	free(words);
+	line[strnlen(line, ARGUMENTS_LIMIT_BYTES)] = '\0';
+	return line;
+}
+
+/* Masked before it is joined and cut, which both hide where a secret ends. */
 char *task_read_arguments(pid_t pid)
 {
-	char words[ARGUMENTS_LIMIT_BYTES + 1] = "";
+	char bytes[ARGUMENTS_READ_BYTES + 1] = "";
 	char *path = text_format("/proc/%d/cmdline", pid);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t count = fd < 0 ? 0 : read(fd, words, ARGUMENTS_LIMIT_BYTES);
+	ssize_t size_bytes = fd < 0 ? 0 : read(fd, bytes, ARGUMENTS_READ_BYTES);
+	char **words = NULL;
+	size_t count = 0;
 
 	if (fd >= 0)
 		close(fd);
 	free(path);
-	for (ssize_t i = 0; i < count; i++)
-		if (!words[i])
-			words[i] = ' ';
-	return count > 0 ? text_copy(text_trim(words)) : NULL;
+	/* A process that has rewritten its command line pads it with zeroes. */
+	while (size_bytes > 0 && !bytes[size_bytes - 1])
+		size_bytes--;
+	for (ssize_t at = 0; at < size_bytes; at += (ssize_t)strlen(bytes + at) + 1)
+		*ARRAY_APPEND(words, count) = text_copy(bytes + at);
+	secret_mask_words(words, count);
+	return count ? join_words(words, count) : NULL;
 }
 
 double task_started_seconds(const struct task_status *status)

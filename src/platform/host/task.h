@@ -41,7 +41,8 @@ bool task_read_owner(pid_t tid, pid_t *pid, uid_t *uid);
 /* The CPU time of all its threads, past and present. NAN if it has gone. */
 double task_process_seconds(pid_t pid);
 
-/* The command line with spaces between its words, cut at 256 bytes. NULL if it has none. */
+/* The command line with spaces between its words and its secrets masked, cut at 256 bytes. NULL if
+ * it has none. */
 char *task_read_arguments(pid_t pid);
 
 /* When it started, in Unix time, and up to a clock tick early. */

@@ -1,0 +1,15 @@
+/* Masks passwords, keys and tokens in text that results keep. docs/results.md has the rules. */
+#pragma once
+
+#include <stddef.h>
+
+#define SECRET_MASK "***"
+
+/* Masks a command line in place. Each of the `count` words must come from malloc(). */
+void secret_mask_words(char **words, size_t count);
+
+/* New text from a command line that is written as one string, as for a shell. */
+char *secret_mask_script(const char *script);
+
+/* New text from a sentence, a name or a path, in which `key: value` is just words. */
+char *secret_mask_prose(const char *text);
