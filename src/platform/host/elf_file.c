@@ -26,9 +26,17 @@ int elf_file_descriptor(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+struct file_identity elf_file_identity(int fd)
+{
+	struct stat status;
+
+	return fd < 0 || fstat(fd, &status) < 0 ? (struct file_identity){ 0 } :
+						  file_identity_of(&status);
+}
+
 bool elf_file_open(struct elf_file *file, int fd)
 {
-	*file = (struct elf_file){ .fd = fd };
+	*file = (struct elf_file){ .fd = fd, .identity = elf_file_identity(fd) };
 	if (fd < 0)
 		return false;
 	elf_version(EV_CURRENT);
@@ -42,19 +50,38 @@ bool elf_file_open(struct elf_file *file, int fd)
 	return false;
 }
 
+bool elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size_bytes)
+{
+	*file = (struct elf_file){ .fd = -1, .identity.size_bytes = size_bytes };
+	file->image = memcpy(memory_alloc(1, size_bytes), bytes, size_bytes);
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(file->image, size_bytes);
+	if (elf_kind(file->elf) == ELF_K_ELF)
+		return true;
+	elf_end(file->elf);
+	free(file->image);
+	*file = (struct elf_file){ .fd = -1 };
+	return false;
+}
+
 bool elf_file_open_vdso(struct elf_file *file)
 {
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-	size_t size_bytes;
 
 	*file = (struct elf_file){ .fd = -1 };
-	if (!header)
-		return false;
-	size_bytes = header->e_shoff + header->e_shnum * header->e_shentsize;
-	file->image = memcpy(memory_alloc(1, size_bytes), header, size_bytes);
-	elf_version(EV_CURRENT);
-	file->elf = memory_require(elf_memory(file->image, size_bytes));
-	return true;
+	return header &&
+	       elf_file_open_copy(file, header,
+				  header->e_shoff + header->e_shnum * header->e_shentsize);
+}
+
+bool elf_file_is_unchanged(const struct elf_file *file)
+{
+	struct file_identity now;
+
+	if (!file->elf || file->image)
+		return file->elf;
+	now = elf_file_identity(file->fd);
+	return file_identity_equal(&now, &file->identity);
 }
 
 void elf_file_close(struct elf_file *file)

@@ -5,14 +5,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "platform/host/file_identity.h"
+
 struct elf_file {
 	Elf *elf; /* NULL if the file is not open */
 	int fd;
-	void *image; /* instead of a descriptor */
+	void *image;		       /* instead of a descriptor */
+	struct file_identity identity; /* when it was opened; of an image, only the size */
 };
 
 /* Takes over `fd`. False, with `fd` closed, unless it is an ELF file. */
 bool elf_file_open(struct elf_file *file, int fd);
+
+/* The same for the bytes of a file, which it copies. */
+bool elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size_bytes);
+
+/* Whether it is open, and still holds what it held then. */
+bool elf_file_is_unchanged(const struct elf_file *file);
+
+/* Zeroed if `fd` is not open. */
+struct file_identity elf_file_identity(int fd);
 
 /* This process's vDSO, which is the same in every 64-bit process. */
 bool elf_file_open_vdso(struct elf_file *file);

@@ -22,6 +22,8 @@ struct mark {
 	uint64_t address;
 	uint64_t size_bytes;
 	const char *name;
+	const char *file;
+	const struct mark *namesake; /* the next whose name has the same hash */
 	uint8_t kind;
 	bool local;
 };
@@ -45,6 +47,8 @@ struct elf_functions {
 	struct marks boundaries;
 	struct map slot_names; /* by the address of a GOT slot */
 	bool slots_read;
+
+	struct map by_name; /* the symbols, once a local one is named */
 };
 
 static void add_mark(struct marks *marks, struct mark mark)
@@ -137,6 +141,7 @@ static bool read_symbols(struct marks *marks, Elf *elf, const char *table_name)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf ? elf_getdata(elf_file_section(elf, table_name, &header), NULL) : NULL;
+	const char *file = NULL;
 	GElf_Sym symbol;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
@@ -145,6 +150,11 @@ static bool read_symbols(struct marks *marks, Elf *elf, const char *table_name)
 				     .size_bytes = symbol.st_size,
 				     .local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL };
 
+		/* A file's local symbols follow its name. */
+		if (type == STT_FILE)
+			file = elf_strptr(elf, header.sh_link, symbol.st_name);
+		if (mark.local && file && *file)
+			mark.file = basename(file);
 		if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
 		    !is_code_section(elf, symbol.st_shndx))
 			continue;
@@ -188,6 +198,7 @@ void elf_functions_free(struct elf_functions *functions)
 	free(functions->symbols.items);
 	free(functions->boundaries.items);
 	map_clear(&functions->slot_names, NULL);
+	map_clear(&functions->by_name, NULL);
 	free(functions);
 }
 
@@ -306,12 +317,20 @@ static void read_boundaries(struct elf_functions *functions)
 	settle(boundaries, within_function);
 }
 
+static struct elf_function function_of(const struct mark *mark)
+{
+	return (struct elf_function){ .start = mark->address,
+				      .symbol = mark->name,
+				      .file = mark->file,
+				      .is_local = mark->local };
+}
+
 struct elf_function elf_functions_find(struct elf_functions *functions, uint64_t address)
 {
 	const struct mark *mark = mark_at_or_before(&functions->symbols, address);
 
 	if (mark && address - mark->address < mark->size_bytes)
-		return (struct elf_function){ .start = mark->address, .symbol = mark->name };
+		return function_of(mark);
 	for (size_t i = 0; i < ARRAY_LENGTH(functions->stub_tables); i++) {
 		const struct stub_table *table = &functions->stub_tables[i];
 
@@ -321,5 +340,35 @@ struct elf_function elf_functions_find(struct elf_functions *functions, uint64_t
 	if (!functions->boundaries.count)
 		read_boundaries(functions);
 	mark = mark_at_or_before(&functions->boundaries, address);
-	return (struct elf_function){ .start = mark->address, .symbol = mark->name };
+	return function_of(mark);
+}
+
+static void index_names(struct elf_functions *functions)
+{
+	for (size_t i = 0; i < functions->symbols.count; i++) {
+		struct mark *mark = &functions->symbols.items[i];
+		uint64_t key = text_hash(mark->name);
+
+		mark->namesake = map_get(&functions->by_name, key);
+		map_put(&functions->by_name, key, mark);
+	}
+}
+
+struct elf_namesakes elf_functions_namesakes(struct elf_functions *functions,
+					     const struct elf_function *function)
+{
+	struct elf_namesakes found = { 0 };
+
+	if (!functions->by_name.count)
+		index_names(functions);
+	for (const struct mark *mark = map_get(&functions->by_name, text_hash(function->symbol));
+	     mark; mark = mark->namesake) {
+		if (mark->address == function->start || !text_equal(mark->name, function->symbol))
+			continue;
+		if (!function->file || text_equal(mark->file, function->file))
+			found.in_same_file = true;
+		else
+			found.in_other_files = true;
+	}
+	return found;
 }

@@ -9,7 +9,9 @@
 struct elf_function {
 	uint64_t start;
 	const char *symbol; /* as the file spells it; NULL if it has none */
-	bool is_stub;	    /* of the PLT; `symbol` is then its target */
+	const char *file;   /* the source file of a local symbol, if the table has it */
+	bool is_local;
+	bool is_stub; /* of the PLT; `symbol` is then its target */
 };
 
 /* `debug` may be NULL. Both files must outlive the result. */
@@ -17,3 +19,12 @@ struct elf_functions *elf_functions_read(Elf *elf, Elf *debug);
 void elf_functions_free(struct elf_functions *functions);
 
 struct elf_function elf_functions_find(struct elf_functions *functions, uint64_t address);
+
+/* Whether other functions have the same symbol. An unknown file counts as the same. */
+struct elf_namesakes {
+	bool in_same_file;
+	bool in_other_files;
+};
+
+struct elf_namesakes elf_functions_namesakes(struct elf_functions *functions,
+					     const struct elf_function *function);

@@ -9,6 +9,7 @@ core_sources += files(
   'launcher.c',
   'perf_event.c',
   'source_lines.c',
+  'symbol_set.c',
   'symbols.c',
   'sysfs.c',
   'system_call.c',

@@ -80,6 +80,8 @@ static struct source_index *sources_of(struct symbol_object *object)
 	if (sources)
 		return sources;
 	sources = object->sources = memory_alloc(1, sizeof(*sources));
+	if (!elf_file_is_unchanged(&object->file))
+		return sources;
 	sources->dwarf = dwarf_begin_elf(object->file.elf, DWARF_C_READ, NULL);
 	if (!sources->dwarf && symbol_object_debug_file(object))
 		sources->dwarf = dwarf_begin_elf(object->debug.elf, DWARF_C_READ, NULL);
@@ -131,6 +133,15 @@ bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct sym
 		return false;
 	line->file = dwarf_linesrc(found, NULL, NULL);
 	return line->file && line->line > 0;
+}
+
+const char *symbols_producer(struct symbol_object *object, uint64_t file_offset)
+{
+	uint64_t address;
+	Dwarf_Die *unit = unit_at(object, file_offset, &address);
+	Dwarf_Attribute attribute;
+
+	return unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) : NULL;
 }
 
 /* Functions lie in namespaces and modules; lambdas, OpenMP bodies and Fortran's contained

@@ -10,6 +10,7 @@
 
 struct symbol_function {
 	struct elf_function found;
+	struct elf_functions *index; /* that it was found in */
 	uint64_t file_offset;
 	uint64_t size_bytes; /* only of generated code */
 	char *name;
@@ -18,7 +19,7 @@ struct symbol_function {
 
 struct symbol_object {
 	char *path;
-	const char *name;
+	char *name;
 	struct elf_file file;
 	struct elf_file debug;
 	struct symbol_function whole; /* for offsets that the file says nothing about */
@@ -36,6 +37,9 @@ struct symbol_object {
 
 /* The file's own address for an offset. False if nothing is loaded from there. */
 bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address);
+
+/* Whether anything refers to its file's contents. */
+bool symbol_object_was_read(const struct symbol_object *object);
 
 /* NULL if it has no separate debug file. */
 Elf *symbol_object_debug_file(struct symbol_object *object);

@@ -4,17 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "platform/host/symbol_object.h"
-
-struct symbols {
-	struct map objects; /* by the hash of what tells one from another */
-	struct map by_path; /* the same objects, by the hash of a path that was asked for */
-};
 
 bool symbols_path_is_jit(const char *path)
 {
@@ -38,7 +32,7 @@ struct symbol_object *symbols_object_open(const char *path, int fd)
 	object->path = text_copy(is_jit ? SYMBOLS_JIT : path);
 	if (text_ends_with(object->path, deleted))
 		object->path[strlen(object->path) - strlen(deleted)] = '\0';
-	object->name = basename(object->path);
+	object->name = text_copy(basename(object->path));
 	object->whole.name = text_copy(is_jit ? SYMBOLS_JIT : SYMBOLS_UNKNOWN);
 	if (!elf_file_open(&object->file, fd) && text_equal(path, "[vdso]"))
 		elf_file_open_vdso(&object->file);
@@ -66,84 +60,9 @@ void symbols_object_close(struct symbol_object *object)
 	map_clear(&object->functions, free_function);
 	free(object->segments);
 	free(object->whole.name);
+	free(object->name);
 	free(object->path);
 	free(object);
-}
-
-struct symbols *symbols_new(void)
-{
-	return memory_alloc(1, sizeof(struct symbols));
-}
-
-static void close_object(void *object)
-{
-	symbols_object_close(object);
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	if (!symbols)
-		return;
-	map_clear(&symbols->by_path, NULL);
-	map_clear(&symbols->objects, close_object);
-	free(symbols);
-}
-
-/* Frees `identity`, and takes over `fd`. */
-static struct symbol_object *find_or_open(struct symbols *symbols, char *identity, const char *path,
-					  int fd)
-{
-	uint64_t key = text_hash(identity);
-	struct symbol_object *object = map_get(&symbols->objects, key);
-
-	if (!object) {
-		object = symbols_object_open(path, fd);
-		map_put(&symbols->objects, key, object);
-	} else if (fd >= 0) {
-		close(fd);
-	}
-	free(identity);
-	return object;
-}
-
-struct symbol_object *symbols_object_of_file(struct symbols *symbols, const char *path, int fd)
-{
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return find_or_open(symbols, text_copy(path), path, fd);
-	return find_or_open(symbols,
-			    text_format("%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev,
-					(uintmax_t)status.st_ino, (intmax_t)status.st_size,
-					(intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
-			    path, fd);
-}
-
-struct symbol_object *symbols_object(struct symbols *symbols, const char *path)
-{
-	const char *name = symbols_path_is_jit(path) ? SYMBOLS_JIT : path;
-	struct symbol_object *object = map_get(&symbols->by_path, text_hash(name));
-	char *real;
-
-	if (object)
-		return object;
-	/* The kernel names a mapping after the file itself, whichever link opened it. */
-	real = name[0] == '[' ? NULL : realpath(name, NULL);
-	object = symbols_object_of_file(symbols, real ? real : name,
-					real ? elf_file_descriptor(real) : -1);
-	map_put(&symbols->by_path, text_hash(name), object);
-	free(real);
-	return object;
-}
-
-struct symbol_object *symbols_generated(struct symbols *symbols, pid_t pid)
-{
-	struct symbol_object *object =
-		find_or_open(symbols, text_format(SYMBOLS_JIT " %d", pid), SYMBOLS_JIT, -1);
-
-	if (!object->generated)
-		object->generated = generated_code_new(pid);
-	return object;
 }
 
 bool symbols_is_generated(const struct symbol_object *object)
@@ -169,7 +88,7 @@ static void read_segments(struct symbol_object *object)
 
 static const GElf_Phdr *segment_of(struct symbol_object *object, uint64_t file_offset)
 {
-	if (object->file.elf && !object->segments)
+	if (!object->segments && elf_file_is_unchanged(&object->file))
 		read_segments(object);
 	for (size_t i = 0; i < object->segment_count; i++)
 		if (file_offset - object->segments[i].p_offset < object->segments[i].p_filesz)
@@ -186,12 +105,19 @@ bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, u
 	return segment;
 }
 
-static void read_index(struct symbol_object *object)
+bool symbol_object_was_read(const struct symbol_object *object)
 {
-	if (object->index)
-		return;
+	return object->segments || object->index || object->sources || object->frame_rules;
+}
+
+/* False if the file has been written since it was mapped, so that its names are another's. */
+static bool read_index(struct symbol_object *object)
+{
+	if (object->index || !elf_file_is_unchanged(&object->file))
+		return object->index;
 	elf_file_open_debug(&object->debug, object->file.elf, object->path);
 	object->index = elf_functions_read(object->file.elf, object->debug.elf);
+	return true;
 }
 
 Elf *symbol_object_debug_file(struct symbol_object *object)
@@ -213,9 +139,14 @@ size_t symbols_read_code(struct symbol_object *object, uint64_t offset, void *by
 	if (size_bytes > segment->p_offset + segment->p_filesz - offset)
 		size_bytes = segment->p_offset + segment->p_filesz - offset;
 	if (object->file.image) {
+		if (offset > object->file.identity.size_bytes ||
+		    size_bytes > object->file.identity.size_bytes - offset)
+			return 0;
 		memcpy(bytes, (const char *)object->file.image + offset, size_bytes);
 		return size_bytes;
 	}
+	if (!elf_file_is_unchanged(&object->file))
+		return 0;
 	count = pread(object->file.fd, bytes, size_bytes, (off_t)offset);
 	return count < 0 ? 0 : count;
 }
@@ -226,9 +157,8 @@ struct symbol_function *symbols_function(struct symbol_object *object, uint64_t 
 	struct symbol_function *function = generated_code_function(object->generated, file_offset);
 	struct elf_function found;
 
-	if (!segment)
+	if (!segment || !read_index(object))
 		return function ? function : &object->whole;
-	read_index(object);
 	found = elf_functions_find(object->index,
 				   file_offset - segment->p_offset + segment->p_vaddr);
 	if (found.start < segment->p_vaddr)
@@ -237,6 +167,7 @@ struct symbol_function *symbols_function(struct symbol_object *object, uint64_t 
 	if (!function) {
 		function = memory_alloc(1, sizeof(*function));
 		function->found = found;
+		function->index = object->index;
 		function->file_offset = found.start - segment->p_vaddr + segment->p_offset;
 		map_put(&object->functions, found.start, function);
 	}
@@ -272,8 +203,22 @@ char *symbol_demangle(const char *symbol)
 	return readable;
 }
 
-static char *name_of(const struct elf_function *found)
+/* Static functions of one name differ by their source file, or else by their address. */
+static void tell_apart(char **name, const struct symbol_function *function)
 {
+	const struct elf_function *found = &function->found;
+	struct elf_namesakes namesakes = elf_functions_namesakes(function->index, found);
+
+	if (namesakes.in_same_file)
+		text_append(name, " (%s%sat %#" PRIx64 ")", found->file ? found->file : "",
+			    found->file ? " " : "", found->start);
+	else if (namesakes.in_other_files)
+		text_append(name, " (%s)", found->file);
+}
+
+static char *name_of(const struct symbol_function *function)
+{
+	const struct elf_function *found = &function->found;
 	char *name;
 
 	if (!found->symbol)
@@ -282,13 +227,15 @@ static char *name_of(const struct elf_function *found)
 	name = symbol_demangle(found->symbol);
 	if (found->is_stub)
 		text_append(&name, "@plt");
+	if (found->is_local)
+		tell_apart(&name, function);
 	return name;
 }
 
 const char *symbols_function_name(struct symbol_function *function)
 {
 	if (!function->name)
-		function->name = name_of(&function->found);
+		function->name = name_of(function);
 	return function->name;
 }
 

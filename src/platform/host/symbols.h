@@ -4,19 +4,22 @@
  * network. Every offset belongs to some function:
  *
  *   "main", "ns::f(int)"   a symbol; one without a size reaches to whatever begins next
+ *   "kernel (a.c)"         a static function whose name another in the same file has too
  *   "memcpy@plt"           a stub in the procedure linkage table
  *   "unnamed@0x1a40"       stripped code, split by .eh_frame; the address is objdump's
  *   "loop@0x7f3a40001200"  a loop in generated code that nothing names
  *   "[jit]"                all other such code, in an object of the same name
  *   "[unknown]"            all code of a file that can't be read
  *
- * Distinct functions can share a name, and distinct files a base name, so merge by name before
- * using names as keys. Nothing is read until it is needed. Not thread-safe. */
+ * In a set, the names of a file's function and of its object identify it. Generated code of one
+ * name may be several functions. Nothing is read until it is needed. Not thread-safe. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "platform/host/file_identity.h"
 
 #define SYMBOLS_JIT "[jit]"
 #define SYMBOLS_UNKNOWN "[unknown]"
@@ -36,6 +39,17 @@ struct symbol_object *symbols_object(struct symbols *symbols, const char *path);
 /* The same for a file that is open already, which `path` may no longer reach. One file is one
  * object, however it was found. Takes over `fd`, which is -1 if there is no file. */
 struct symbol_object *symbols_object_of_file(struct symbols *symbols, const char *path, int fd);
+
+struct symbol_mapping {
+	const char *path;
+	struct file_identity identity;
+	const void *copy; /* of the whole file as it was, or NULL */
+};
+
+/* The file as it was when a process mapped it. If it has changed since and there is no copy, the
+ * object has no symbols. */
+struct symbol_object *symbols_object_as_mapped(struct symbols *symbols,
+					       const struct symbol_mapping *mapping);
 
 /* The code that one process generated. Its offsets are addresses. */
 struct symbol_object *symbols_generated(struct symbols *symbols, pid_t pid);
@@ -62,7 +76,8 @@ void symbols_object_close(struct symbol_object *object);
 /* Whether a mapping of this name holds generated code, which can change at any time. */
 bool symbols_path_is_jit(const char *path);
 
-/* The file's base name: "libc.so.6". */
+/* The file's base name: "libc.so.6". Another file of that name in the set has its path, and a file
+ * that took the place of the first has a number: "a.out (2)". */
 const char *symbols_object_name(const struct symbol_object *object);
 
 /* Never NULL, and the same pointer for every offset in one function. */
@@ -93,3 +108,6 @@ struct symbol_scope {
  * at least 1. It reads the DWARF too. */
 size_t symbols_scopes(struct symbol_object *object, uint64_t file_offset,
 		      struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT]);
+
+/* The compiler and its flags, as the debug information has them; NULL without it. */
+const char *symbols_producer(struct symbol_object *object, uint64_t file_offset);
