@@ -1,6 +1,7 @@
 #include "assay/count.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "assay/native.h"
 #include "base/memory.h"
 #include "usage/counts/tables.h"
+#include "verdict/derived_time.h"
 #include "verdict/native_time.h"
 
 static void tabulate(const struct translate_options *options, const struct counts *counts,
@@ -18,6 +20,24 @@ static void tabulate(const struct translate_options *options, const struct count
 		counts_tabulate_loops(counts, document);
 	if (options->mix)
 		counts_tabulate_mix(counts, document);
+}
+
+static void derive_time(const struct count_request *request, double hertz,
+			struct document *document)
+{
+	if (!hertz) {
+		document_add_remark(
+			document, FINDING_WARNING, "not-sampled",
+			"Some threads could not be sampled, so the run has no time. They "
+			"were refused a timer, or the program uses SIGSTKFLT. Time it "
+			"with --native-time.");
+		return;
+	}
+	derived_time_join(request->translate.profile, request->counts);
+	document_set_condition_text(document, "sampler", "translator");
+	document_set_condition_real(document, "sample_hertz", round(hertz));
+	document_set_condition_int(document, "working_threads",
+				   profile_crowd(request->translate.profile).threads);
 }
 
 static int run_translated(const struct count_request *request, const struct process_spec *program,
@@ -39,8 +59,12 @@ static int run_translated(const struct count_request *request, const struct proc
 	}
 	if (rc == 0 && markers)
 		counts_read_markers(request->counts, markers);
+	if (rc == 0 && request->translate.profile)
+		derive_time(request, translate_sample_hertz(run), document);
 	if (rc == 0)
 		tabulate(&request->translate, request->counts, document);
+	if (rc == 0 && request->counts->is_sampled)
+		derived_time_tabulate(request->counts, document);
 	markers_close(markers);
 	translate_close(run);
 	return rc;

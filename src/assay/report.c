@@ -9,6 +9,7 @@
 #include "assay/devices.h"
 #include "assay/ending.h"
 #include "assay/native.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "platform/host/launcher.h"
 #include "verdict/ceilings.h"
@@ -97,11 +98,15 @@ static int judge(const struct report_request *request, struct document *document
 }
 
 static int count(const struct report_request *request, struct counts *counts,
-		 struct document *usage, struct process_end *end, struct error *err)
+		 struct profile *profile, struct document *usage, struct process_end *end,
+		 struct error *err)
 {
 	const struct count_request counting = {
 		.program = *request->program,
-		.translate = { .model = TRANSLATE_MODEL_ALL, .markers = true },
+		.translate = { .model = TRANSLATE_MODEL_ALL,
+			       .markers = true,
+			       .profile = profile,
+			       .models_in_bursts = true },
 		.native_time = request->native_time,
 		.saved_time = request->saved_time,
 		.keeps_profile = true,
@@ -123,12 +128,14 @@ static int report_program(const struct report_request *request, struct document 
 {
 	struct counts counts = { .symbols = symbols_new() };
 	struct document *usage = document_new(NULL);
+	struct profile *profile;
 	int rc = devices_survey(&request->devices, limits, err);
 
 	document_set_title(document, "%s on %s", basename(request->program->argv[0]),
 			   json_string_value(document_condition(document, "cpu")));
+	profile = profile_new(counts.symbols, clock_seconds());
 	if (rc == 0)
-		rc = count(request, &counts, usage, end, err);
+		rc = count(request, &counts, profile, usage, end, err);
 	if (rc == 0 && judge(request, document, topology, &counts, usage, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
@@ -139,6 +146,7 @@ static int report_program(const struct report_request *request, struct document 
 	}
 	document_free(usage);
 	counts_release(&counts);
+	profile_free(profile);
 	symbols_free(counts.symbols);
 	return rc;
 }

@@ -197,10 +197,11 @@ static void describe_end(struct process *process, int wait_status, const struct 
 	*end = (struct process_end){
 		.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
 		.interrupted = interrupted,
-		.seconds = clock_seconds() - process->started_seconds,
+		.clock_seconds = clock_seconds(),
 		.user_seconds = seconds_of(usage->ru_utime),
 		.system_seconds = seconds_of(usage->ru_stime),
 	};
+	end->seconds = end->clock_seconds - process->started_seconds;
 	end->status = end->signal ? 128 + end->signal : WEXITSTATUS(wait_status);
 	unwatch_signals();
 }

@@ -24,9 +24,10 @@ struct process {
 };
 
 struct process_end {
-	int status;	  /* as a shell reports it: the exit code, or 128+N */
-	int signal;	  /* that killed it, or 0 */
-	bool interrupted; /* hwassay itself was told to stop meanwhile */
+	int status;	      /* as a shell reports it: the exit code, or 128+N */
+	int signal;	      /* that killed it, or 0 */
+	bool interrupted;     /* hwassay itself was told to stop meanwhile */
+	double clock_seconds; /* the moment of its end */
 	double seconds;
 	double user_seconds;
 	double system_seconds;

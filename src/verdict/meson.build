@@ -1,6 +1,7 @@
 core_sources += files(
   'advice.c',
   'ceilings.c',
+  'derived_time.c',
   'diff.c',
   'figures.c',
   'merge/combine.c',

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from documents import limits, save
 from harness import HWASSAY, PROGRAMS, ROOT, Result, need_program, run
 
 
@@ -24,6 +25,20 @@ def result(tmp_path_factory):
         return Result(path, process)
 
     return saved
+
+
+@pytest.fixture(scope="session")
+def known(tmp_path_factory):
+    """The option that gives `report` made-up limits, so that it measures none."""
+    threads = range(1, len(os.sched_getaffinity(0)) + 1)
+    path = save(tmp_path_factory.mktemp("limits") / "limits.json", limits(*threads))
+    return f"--limits-from={path}"
+
+
+@pytest.fixture(scope="session")
+def report(result, known):
+    """report(path, "its argument") is the default report on a program, under those limits."""
+    return lambda *argv, **options: result("report", known, "--", *argv, **options)
 
 
 @pytest.fixture(scope="session")

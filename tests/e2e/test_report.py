@@ -16,12 +16,6 @@ CPU_COUNT = len(os.sched_getaffinity(0))
 
 
 @pytest.fixture(scope="module")
-def known(tmp_path_factory):
-    path = save(tmp_path_factory.mktemp("limits") / "limits.json", limits(*range(1, CPU_COUNT + 1)))
-    return f"--limits-from={path}"
-
-
-@pytest.fixture(scope="module")
 def triad(program):
     return program("report/triad.c")
 
@@ -34,7 +28,7 @@ def past_the_caches(result):
 
 def test_a_triad_is_bound_by_this_machines_dram(result, triad, tmp_path):
     mebibytes, page = past_the_caches(result), tmp_path / "report.html"
-    report = result("report", "--native-time", "-o", page, "--", triad, mebibytes, 8)
+    report = result("report", "-o", page, "--", triad, mebibytes, 8)
     row = report.row("roofline", function="triad")
     assert row["flops"] == 2 * 8 * (mebibytes << 17)
     assert row["flops_per_byte"] == pytest.approx(2 / 32, rel=0.02)
@@ -70,12 +64,12 @@ def test_it_says_that_it_runs_twice_and_only_the_first_run_is_heard(result, know
     ("options", "how"),
     [([], {}), (["--once"], {}), ([], {"input": "text"}), ([], {"env": {"PMI_RANK": 0}})],
 )
-def test_one_run_gives_lower_bounds(result, known, triad, tmp_path, options, how):
+def test_one_run_gives_the_time_too(result, known, triad, tmp_path, options, how):
     script = f"echo ran >>log; exec {triad} 1 3"
     report = result("report", known, *options, "sh", "-c", script, cwd=tmp_path, **how)
     assert (tmp_path / "log").read_text() == "ran\n" and report.process.stdout == "4\n"
-    assert report.metric("seconds") is None
-    assert "lower bound" in report.row("roofline", function="total")["note"]
+    assert report.row("metrics", metric="seconds", pid=None)["source"] == "derived"
+    assert 0 < report.metric("seconds") < 1.3 * report.metric("translated_seconds")
 
 
 def test_it_stops_if_the_first_run_dies(known, tmp_path):
@@ -89,7 +83,8 @@ def test_it_stops_if_the_first_run_dies(known, tmp_path):
 
 def test_a_second_run_that_ends_differently_gets_no_native_time(result, known, tmp_path):
     report = result("report", known, "--native-time", "mkdir", tmp_path / "once")
-    assert "runs-differ" in report.finding_ids() and report.metric("seconds") is None
+    assert "runs-differ" in report.finding_ids()
+    assert report.row("metrics", metric="seconds")["source"] == "derived"
 
 
 def test_a_second_run_that_skips_the_work_is_pointed_out(result, known, triad, tmp_path):
@@ -114,10 +109,11 @@ def test_a_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path):
     )
 
 
-def test_many_regions_leave_room_for_the_functions(result, known, program):
+def test_many_regions_leave_room_for_the_functions(report, program, triad):
     many = program("markers/many.c", str(BUILD / "lib/libhwassay.a"))
-    names = [row["name"] for row in result("report", known, "--once", many, 20).rows("roofline")]
-    assert not names[7].startswith("region") and names[-1].startswith("region step")
+    rows = report("sh", "-c", f"{triad} 1 2500; {many} 20").rows("roofline")
+    names = [row["name"] for row in rows]
+    assert names[1] == "triad" and names[-1].startswith("region step")
     assert sum(name.startswith("region step") for name in names) == 20
 
 

@@ -73,6 +73,16 @@ def test_signals_at_any_instruction_change_neither_state_nor_counts(result, tmp_
         assert own_work(counted) == undisturbed
 
 
+@pytest.mark.parametrize("seed", seeds(4, 32))
+def test_samples_and_bursts_change_neither_state_nor_counts(result, report, tmp_path, seed):
+    path = build(tmp_path, seed, passes=30000)
+    undisturbed = result("stat", "--", path, text=False)
+    for argv in ([], ["with signals"]):
+        sampled = report(path, *argv, text=False)
+        assert sampled.process.stdout == undisturbed.process.stdout
+        assert own_work(sampled) == own_work(undisturbed)
+
+
 def test_work_in_libc_takes_the_stepped_count(result, program):
     """The difference leaves out start-up, which depends on where the environment lies."""
     path = program("translate/library_calls.c", "-static")

@@ -1,4 +1,5 @@
 #include "usage/counts/counts.h"
+#include "usage/counts/figures.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,6 +9,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "usage/counts/loops.h"
+
+#define LARGEST_REGION_SCALE 256
 
 /* The translator ends a piece before it grows longer. */
 #define LONGEST_PIECE_BYTES UINT8_MAX
@@ -149,11 +152,24 @@ void counts_finish(struct counts *counts)
 	loops_find(counts);
 }
 
+/* Where bursts of the model met a region, the rest of it is taken to be like what they saw. */
+static void scale_from_bursts(struct quantities *work)
+{
+	double requested = (double)figures_requested_bytes(work);
+	double measured = requested - (double)work->of[QUANTITY_UNMODELLED_BYTES];
+
+	if (measured <= 0 || measured * LARGEST_REGION_SCALE < requested)
+		return;
+	quantities_scale_traffic(work, requested / measured);
+	work->of[QUANTITY_UNMODELLED_BYTES] = 0;
+}
+
 bool counts_of_region(const struct markers_region *region, struct quantities *work)
 {
 	if (region->counter_count != QUANTITY_COUNT)
 		return false;
 	memcpy(work->of, region->counters, sizeof(work->of));
+	scale_from_bursts(work);
 	return true;
 }
 

@@ -18,6 +18,10 @@
 #define VECTOR_SHARE_OF_FLOPS 0.5
 #define VECTOR_SHARE_OF_INSTRUCTIONS 0.25
 
+/* Past the first, traffic is marked as a lower bound; past the second, it is not given. */
+#define NOTABLE_UNMODELLED_SHARE 0.05
+#define LARGEST_UNMODELLED_SHARE 0.5
+
 enum figure_flag {
 	MAIN = 1 << 0,
 	SHOWN = 1 << 1, /* as a column in the terminal summary */
@@ -115,6 +119,31 @@ uint64_t figures_dram_bytes(const struct quantities *work)
 	return sum_of(work, DRAM_READ | DRAM_WRITE);
 }
 
+static double unmodelled_share(const struct quantities *work)
+{
+	return (double)work->of[QUANTITY_UNMODELLED_BYTES] /
+	       (double)(figures_requested_bytes(work) ?: 1);
+}
+
+bool figures_know_traffic(const struct quantities *work)
+{
+	return unmodelled_share(work) <= LARGEST_UNMODELLED_SHARE;
+}
+
+static void set_figure(struct row *row, const char *column, const struct figure *figure,
+		       const struct quantities *work)
+{
+	if (figure->flags & MODELLED && !figures_know_traffic(work)) {
+		row_set_missing(row, column, FIGURES_NO_TRAFFIC);
+		return;
+	}
+	row_set_int(row, column, sum_of(work, figure->quantities));
+	if (figure->flags & MODELLED && unmodelled_share(work) > NOTABLE_UNMODELLED_SHARE)
+		row_add_note(row, column,
+			     "lower bound: some of this code ran only between bursts of the cache "
+			     "model");
+}
+
 static bool is_given(const struct figure *figure, const struct counts_model *model,
 		     enum figures_set set)
 {
@@ -145,8 +174,8 @@ void figures_add_metrics(struct table *metrics, const struct metrics_scope *scop
 		const struct metric metric = { figure->name, figure->unit, better_of(figure) };
 
 		if (is_given(figure, model, set) && !(is_region && figure->flags & NOT_IN_REGIONS))
-			row_set_int(metrics_add(metrics, scope, &metric, source_of(figure)),
-				    "value", sum_of(work, figure->quantities));
+			set_figure(metrics_add(metrics, scope, &metric, source_of(figure)), "value",
+				   figure, work);
 	}
 }
 
@@ -174,5 +203,5 @@ void figures_fill_row(struct row *row, const struct quantities *work)
 	for (const struct figure *figure = figures; figure < figures + ARRAY_LENGTH(figures);
 	     figure++)
 		if (table_column(row->table, figure->name))
-			row_set_int(row, figure->name, sum_of(work, figure->quantities));
+			set_figure(row, figure->name, figure, work);
 }

@@ -20,6 +20,12 @@ void figures_add_columns(struct table *table, const struct counts_model *model,
 void figures_fill_row(struct row *row, const struct quantities *work);
 
 uint64_t figures_flops(const struct quantities *work);
+#define FIGURES_NO_TRAFFIC \
+	"it ran between bursts of the cache model; stat -g L2 models all of a run"
+
+/* False, for that reason, if its modelled traffic means nothing. */
+bool figures_know_traffic(const struct quantities *work);
+
 uint64_t figures_dram_bytes(const struct quantities *work);
 uint64_t figures_requested_bytes(const struct quantities *work);
 

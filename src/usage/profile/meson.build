@@ -5,5 +5,6 @@ core_sources += files(
   'sums.c',
   'threads.c',
   'tree.c',
+  'waiting.c',
   'wall_time.c',
 )

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "usage/profile/stack.h"
 #include "usage/profile/threads.h"
+#include "usage/profile/waiting.h"
 #include "usage/profile/wall_time.h"
 
 #define FIRST_SPAN_SECONDS 0.001
@@ -19,8 +20,6 @@ struct profile {
 	struct profile_threads threads;
 	struct wall_time wall;
 	struct profile_crowd crowd;
-	bool (*only_waits)(const struct profile_leaf *leaf, void *context);
-	void *waiting_context;
 	void (*listener)(const struct profile_leaf *leaf, const struct profile_sample *sample,
 			 void *context);
 	void *listener_context;
@@ -45,14 +44,6 @@ void profile_free(struct profile *profile)
 	profile_processes_clear(&profile->processes);
 	profile_tree_clear(&profile->tree);
 	free(profile);
-}
-
-void profile_set_waiting_test(struct profile *profile,
-			      bool (*only_waits)(const struct profile_leaf *leaf, void *context),
-			      void *context)
-{
-	profile->only_waits = only_waits;
-	profile->waiting_context = context;
 }
 
 void profile_listen(struct profile *profile,
@@ -124,13 +115,11 @@ static void examine(struct profile_tree_code *code)
 	code->is_examined = true;
 }
 
-static bool only_waits(struct profile *profile, const struct profile_leaf *leaf,
-		       struct profile_tree_code *code)
+static bool only_waits(const struct profile_leaf *leaf, struct profile_tree_code *code)
 {
 	if (code && !code->is_examined)
 		examine(code);
-	return (code && code->spins) ||
-	       (profile->only_waits && profile->only_waits(leaf, profile->waiting_context));
+	return (code && code->spins) || profile_leaf_only_waits(leaf);
 }
 
 struct profile_leaf *profile_add(struct profile *profile, const struct profile_sample *sample)
@@ -143,7 +132,7 @@ struct profile_leaf *profile_add(struct profile *profile, const struct profile_s
 		profile_tree_leaf(&profile->tree, place.path, place.frame, sample->system_call);
 
 	if (profile->tree.leaf_count > known_leaves)
-		leaf->only_waits = only_waits(profile, leaf, place.code);
+		leaf->only_waits = only_waits(leaf, place.code);
 	profile_add_to(profile, leaf, sample);
 	return leaf;
 }
@@ -172,8 +161,9 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		seconds[kind] = credible(seconds[kind]);
 	if (leaf->only_waits) {
-		seconds[PROFILE_SPIN] += seconds[PROFILE_OWN];
-		seconds[PROFILE_OWN] = 0;
+		seconds[PROFILE_SPIN] +=
+			seconds[PROFILE_OWN] + seconds[PROFILE_ADDED] + seconds[PROFILE_MODEL];
+		seconds[PROFILE_OWN] = seconds[PROFILE_ADDED] = seconds[PROFILE_MODEL] = 0;
 	}
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		leaf->time.thread_seconds[kind] += seconds[kind];

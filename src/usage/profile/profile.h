@@ -85,12 +85,6 @@ struct profile;
 struct profile *profile_new(struct symbols *symbols, double start_seconds);
 void profile_free(struct profile *profile);
 
-/* Loops around `pause` are known to wait. `only_waits` is asked once about every other new leaf.
- * Moving time to PROFILE_SPIN later is not as good: by then it has taken wall time from workers. */
-void profile_set_waiting_test(struct profile *profile,
-			      bool (*only_waits)(const struct profile_leaf *leaf, void *context),
-			      void *context);
-
 /* Shares out the wall time, and reads the last names of generated code. Call it once, before
  * anything below and before naming generated code through `symbols`. */
 void profile_finish(struct profile *profile, double end_seconds);

@@ -8,6 +8,11 @@
 #include "base/text.h"
 #include "platform/host/task.h"
 #include "platform/x86/classify.h"
+#include "usage/counts/figures.h"
+
+/* Traffic is scaled up from a site's measured runs if they are this many, or this part of all. */
+#define ENOUGH_MEASURED_RUNS 4096
+#define LARGEST_SCALE 256
 
 static const struct {
 	const char *library;
@@ -34,7 +39,26 @@ struct reading {
 	bool has_traffic;
 	uint32_t site_count;
 	uint64_t *runs;
+	struct session_burst_runs *bursts; /* NULL unless the model ran in bursts */
 };
+
+static void add_thread(struct reading *reading, const uint64_t *counters, enum burst_phase phase)
+{
+	for (size_t site = 0; site < reading->site_count; site++)
+		reading->runs[site] += counters[site];
+	for (size_t site = 0; reading->bursts && phase != BURST_OFF && site < reading->site_count;
+	     site++) {
+		reading->bursts[site].modelled_runs += counters[site];
+		reading->bursts[site].measured_runs +=
+			phase == BURST_MEASURING ? counters[site] : 0;
+	}
+}
+
+static void release_reading(struct reading *reading)
+{
+	free(reading->runs);
+	free(reading->bursts);
+}
 
 static struct reading read_image(const struct supervisor *supervisor, size_t index)
 {
@@ -45,14 +69,17 @@ static struct reading read_image(const struct supervisor *supervisor, size_t ind
 
 	reading.site_count = count < IMAGE_MAX_SITES ? count : IMAGE_MAX_SITES;
 	reading.runs = memory_alloc(reading.site_count + 1, sizeof(*reading.runs));
-	for (size_t i = 0; i < supervisor->thread_capacity; i++) {
-		const uint64_t *counters =
-			thread_counters(session_thread(session, supervisor->image_capacity, i));
-
-		for (size_t site = 0;
-		     session->threads[i].owner == index + 1 && site < reading.site_count; site++)
-			reading.runs[site] += counters[site];
+	if (supervisor->settings.models_in_bursts) {
+		reading.bursts = memory_alloc(reading.site_count + 1, sizeof(*reading.bursts));
+		memcpy(reading.bursts, reading.image->bursts,
+		       reading.site_count * sizeof(*reading.bursts));
 	}
+	for (size_t i = 0; i < supervisor->thread_capacity; i++)
+		if (session->threads[i].owner == index + 1)
+			add_thread(&reading,
+				   thread_counters(
+					   session_thread(session, supervisor->image_capacity, i)),
+				   session->threads[i].burst_phase);
 	return reading;
 }
 
@@ -60,6 +87,27 @@ static bool is_sound(const struct session_site *site)
 {
 	return site->first_term <= IMAGE_MAX_TERMS - site->term_count &&
 	       site->object < IMAGE_MAX_OBJECTS && site->kind <= SITE_ELEMENTS;
+}
+
+/* A signal can take back a run that a burst has seen begin. */
+static uint64_t part_of(uint64_t runs, uint64_t part)
+{
+	return (int64_t)part < 0 ? 0 : part < runs ? part : runs;
+}
+
+static void scale_from_bursts(uint64_t runs, struct session_burst_runs bursts,
+			      struct quantities *work)
+{
+	uint64_t measured = part_of(runs, bursts.measured_runs);
+	bool is_known = measured >= ENOUGH_MEASURED_RUNS || measured * LARGEST_SCALE >= runs;
+
+	if (!runs)
+		return;
+	work->of[QUANTITY_BURST_INSTRUCTIONS] =
+		work->of[QUANTITY_INSTRUCTIONS] / runs * part_of(runs, bursts.modelled_runs);
+	if (!is_known)
+		work->of[QUANTITY_UNMODELLED_BYTES] = figures_requested_bytes(work);
+	quantities_scale_traffic(work, is_known ? (double)runs / (double)measured : 1);
 }
 
 /* False if it did nothing. A block that a signal cut short has traffic but no runs. */
@@ -81,6 +129,8 @@ static bool work_of(const struct reading *reading, uint32_t number, const struct
 		work->of[QUANTITY_FIRST_TRAFFIC + i] = reading->image->traffic[number][i];
 		did_something |= work->of[QUANTITY_FIRST_TRAFFIC + i] != 0;
 	}
+	if (reading->bursts)
+		scale_from_bursts(runs, reading->bursts[number], work);
 	return did_something;
 }
 
@@ -190,7 +240,7 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 		program.path = memory_require(strndup(image->program, sizeof(image->program)));
 		*ARRAY_APPEND(harvest->counts->programs, harvest->counts->program_count) = program;
 	}
-	free(reading.runs);
+	release_reading(&reading);
 	free(objects);
 }
 
@@ -205,6 +255,7 @@ static void free_slots(const struct supervisor *supervisor, size_t index)
 			MADV_REMOVE);
 		session->threads[i].running = false;
 		session->threads[i].pid = 0;
+		session->threads[i].burst_phase = BURST_OFF;
 		__atomic_store_n(&session->threads[i].owner, 0, __ATOMIC_RELEASE);
 	}
 	madvise(session_image(session, index), sizeof(struct session_image), MADV_REMOVE);
@@ -237,10 +288,12 @@ static bool is_in_use(const struct supervisor *supervisor, size_t index)
 
 void harvest_finished(struct harvest *harvest, const struct supervisor *supervisor)
 {
+	samples_read(&harvest->samples, supervisor);
 	for (size_t i = 0; i < supervisor->image_capacity; i++) {
 		if (!is_in_use(supervisor, i) || is_running(supervisor, i, task_exists) ||
 		    supervisor->session->images[i].foreign_pids)
 			continue;
+		samples_end_image(&harvest->samples, supervisor, i);
 		take_image(harvest, supervisor, i);
 		free_slots(supervisor, i);
 	}
@@ -305,6 +358,7 @@ void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor)
 {
 	struct counts *counts = harvest->counts;
 
+	samples_read(&harvest->samples, supervisor);
 	for (size_t i = 0; i < supervisor->image_capacity; i++) {
 		if (!is_in_use(supervisor, i))
 			continue;
@@ -319,7 +373,6 @@ void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor)
 	deliver_pieces(harvest, counts);
 	deliver_forms(harvest, counts);
 	deliver_uncounted(supervisor->session, counts);
-	counts_finish(counts);
 }
 
 struct quantities harvest_peek(const struct harvest *harvest, const struct supervisor *supervisor)
@@ -339,7 +392,7 @@ struct quantities harvest_peek(const struct harvest *harvest, const struct super
 			if (is_sound(&site) && work_of(&reading, number, &site, &work))
 				quantities_add(&total, &work);
 		}
-		free(reading.runs);
+		release_reading(&reading);
 	}
 	return total;
 }

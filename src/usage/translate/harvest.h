@@ -3,11 +3,12 @@
 
 #include "base/map.h"
 #include "usage/counts/counts.h"
-#include "usage/translate/supervisor.h"
+#include "usage/translate/samples.h"
 
 /* Zeroed, but for `counts`, is empty. */
 struct harvest {
 	struct counts *counts;
+	struct samples_reader samples;
 	bool damaged; /* the program has written over its counters' descriptions */
 
 	struct quantities total; /* so far */
@@ -20,7 +21,7 @@ struct counts_model harvest_model(const struct supervisor *supervisor);
 /* Takes the images that have finished, and frees their slots. */
 void harvest_finished(struct harvest *harvest, const struct supervisor *supervisor);
 
-/* Takes all that remain, and finishes the counts. */
+/* Takes all that remain, and leaves the counts ready for counts_finish(). */
 void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor);
 
 /* The total so far, with that of the images which are still running. */

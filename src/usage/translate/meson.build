@@ -3,6 +3,7 @@ if is_x86
   core_sources += shared_with_runtime
   core_sources += files(
     'harvest.c',
+    'samples.c',
     'supervisor.c',
     'translate.c',
   )
@@ -11,6 +12,7 @@ if is_x86
     'target_type': 'executable',
     'sources': shared_with_runtime + files(
       '../../platform/x86/classify.c',
+      'core/bursts.c',
       'core/cache_model.c',
       'core/chain.c',
       'core/code_cache.c',
@@ -19,6 +21,7 @@ if is_x86
       'core/marker.c',
       'core/regions.c',
       'core/runtime.c',
+      'core/sample_writer.c',
       'core/sites.c',
       'core/thread.c',
       'core/traffic.c',
@@ -30,8 +33,12 @@ if is_x86
       'linux/loader.c',
       'linux/main.c',
       'linux/mappings.c',
+      'linux/sampler.c',
+      'linux/shield.c',
+      'linux/signal_stack.c',
       'linux/signals.c',
       'linux/syscalls.c',
+      'x86/blame.c',
       'x86/block.c',
       'x86/branch.c',
       'x86/copy.c',

@@ -26,6 +26,15 @@ enum quantity {
 	QUANTITY_FUSED_FLOPS,
 	QUANTITY_AMX_INT8,
 
+	/* Where the cache model runs in bursts. */
+	QUANTITY_BURST_INSTRUCTIONS,
+	QUANTITY_UNMODELLED_BYTES, /* loads and stores whose traffic is not known */
+
+	/* Of the sampler, in marker regions: all, the translator's, and the program's in bursts. */
+	QUANTITY_PERIODS,
+	QUANTITY_ADDED_PERIODS,
+	QUANTITY_BURST_PERIODS,
+
 	/* From the cache model, in bytes. */
 	QUANTITY_L2_BYTES,
 	QUANTITY_L3_BYTES,
@@ -48,4 +57,10 @@ static inline void quantities_add(struct quantities *sum, const struct quantitie
 {
 	for (int i = 0; i < QUANTITY_COUNT; i++)
 		sum->of[i] += part->of[i];
+}
+
+static inline void quantities_scale_traffic(struct quantities *work, double scale)
+{
+	for (int i = QUANTITY_FIRST_TRAFFIC; i < QUANTITY_COUNT; i++)
+		work->of[i] = (uint64_t)((double)work->of[i] * scale);
 }

@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "usage/translate/quantity.h"
+#include "usage/translate/sample_ring.h"
 
 #define SESSION_MAGIC (0x6877617373617900 + sizeof(struct session) + sizeof(struct session_image))
 #define SESSION_MAX_IMAGES 1024
@@ -87,6 +88,14 @@ struct session_site {
 	uint8_t paired; /* conditional, with a SITE_NOT_TAKEN */
 };
 
+/* See core/bursts.h. */
+enum burst_phase { BURST_OFF, BURST_WARMING, BURST_MEASURING };
+
+struct session_burst_runs {
+	uint64_t modelled_runs;
+	uint64_t measured_runs;
+};
+
 /* Object 0 is generated code, and site 0 takes what no longer fits. */
 struct session_image {
 	uint32_t object_count;
@@ -100,6 +109,8 @@ struct session_image {
 	struct session_site sites[IMAGE_MAX_SITES];
 	struct session_term terms[IMAGE_MAX_TERMS];
 	uint64_t traffic[IMAGE_MAX_SITES][TRAFFIC_COUNT];
+	struct session_burst_runs bursts[IMAGE_MAX_SITES];
+	struct sample_ring samples;
 } __attribute__((aligned(4096)));
 
 enum session_image_state { IMAGE_FREE, IMAGE_RESERVED, IMAGE_IN_USE };
@@ -117,6 +128,7 @@ struct session_thread_entry {
 	uint32_t owner; /* the image's index plus one, or 0 */
 	uint32_t running;
 	int32_t pid; /* 0 while it starts */
+	uint32_t burst_phase;
 };
 
 struct session_notice {
@@ -134,7 +146,9 @@ struct session_settings {
 	bool markers;
 	bool models;
 	bool models_l1;
-	uint32_t sample_rate; /* the model sees one line in this many */
+	bool models_in_bursts;
+	uint32_t sample_nanoseconds; /* the sampler's period; 0 if there is none */
+	uint32_t sample_rate;	     /* the model sees one line in this many */
 	struct session_cache_shape caches[SESSION_CACHE_LEVELS];
 	uint32_t last_cache_count;
 	uint8_t last_cache_of_cpu[SESSION_MAX_CPUS];
@@ -153,6 +167,7 @@ struct session {
 	uint32_t closed;	/* nobody will read any more counts */
 	uint32_t raised_limits; /* a bit for each resource */
 	uint32_t images_started;
+	uint32_t cold_starts;	       /* images that asked to begin with a burst */
 	struct session_notice refusal; /* the first reason why the counts are not whole */
 	struct session_notice uncounted[SESSION_MAX_NOTICES]; /* programs that ran natively */
 

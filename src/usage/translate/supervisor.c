@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <math.h>
 #include <paths.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/host/launcher.h"
 #include "platform/host/topology.h"
 #include "usage/translate/kernel.h"
 #include "usage/translate/launch.h"
@@ -25,6 +28,11 @@
 #define FEWEST_IMAGES 2
 #define DEFAULT_WAYS 16
 #define MOST_WAYS 20
+
+/* A prime number of microseconds, so as not to keep step with a program's own timers. One reader
+ * unwinds for all threads, so the period grows with the CPUs. */
+#define SAMPLE_NANOSECONDS 1009000
+#define CPUS_AT_FULL_RATE 16
 
 static void assign_last_caches(const struct topology *topology, struct session_settings *settings)
 {
@@ -46,6 +54,15 @@ static struct session_cache_shape shape_of_size(uint64_t size_bytes)
 	while (ways > MOST_WAYS && ways % 2 == 0)
 		ways /= 2;
 	return (struct session_cache_shape){ size_bytes, ways > MOST_WAYS ? DEFAULT_WAYS : ways };
+}
+
+/* A launcher is taken to have spread its ranks evenly over the node's last caches. */
+static unsigned ranks_sharing_cache(const struct topology *topology)
+{
+	double cache_share =
+		(double)topology->cpus->caches[2].shared_by / (double)topology->machine_cpu_count;
+
+	return (unsigned)fmax(1, ceil(launcher_local_ranks() * cache_share));
 }
 
 static int choose_caches(const struct translate_options *options, struct session_settings *settings,
@@ -72,8 +89,18 @@ static int choose_caches(const struct translate_options *options, struct session
 				       "stat --cache L%zu=SIZE",
 				       level + 1, level + 1);
 	}
+	if (!options->cache_bytes[2])
+		settings->caches[2].size_bytes /= ranks_sharing_cache(&topology);
 	topology_release(&topology);
 	return rc;
+}
+
+static uint32_t sample_period(void)
+{
+	cpu_set_t cpus;
+	int count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
+
+	return SAMPLE_NANOSECONDS * ((count - 1) / CPUS_AT_FULL_RATE + 1);
 }
 
 static int choose_settings(const struct translate_options *options,
@@ -84,6 +111,8 @@ static int choose_settings(const struct translate_options *options,
 		.markers = options->markers,
 		.models = options->model != TRANSLATE_COUNT_ONLY,
 		.models_l1 = options->model == TRANSLATE_MODEL_ALL,
+		.models_in_bursts = options->models_in_bursts,
+		.sample_nanoseconds = options->profile ? sample_period() : 0,
 	};
 	settings->sample_rate = options->unsampled  ? 1 :
 				settings->models_l1 ? DENSE_SAMPLE_RATE :

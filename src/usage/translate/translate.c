@@ -5,11 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "usage/counts/figures.h"
+#include "usage/profile/feed.h"
 #include "usage/translate/harvest.h"
 #include "usage/translate/program.h"
 
@@ -96,6 +98,20 @@ static int check_whole(const struct translate_run *run, const struct process_end
 	return 0;
 }
 
+/* No sample follows the last thing that a program does: its exit, or the sleep that it died in. */
+static void finish_profile(const struct samples_reader *samples, const struct process_end *end)
+{
+	struct profile_sample last = { .cpu = -1,
+				       .end_seconds = end->clock_seconds,
+				       .system_call =
+					       end->signal ? PROFILE_NO_CALL : SYS_exit_group };
+
+	last.seconds[end->signal ? PROFILE_WAIT : PROFILE_SYSTEM] =
+		fmin(end->seconds, last.end_seconds - samples->last_seconds);
+	profile_add(samples->profile, &last);
+	profile_finish(samples->profile, last.end_seconds);
+}
+
 static int collect(void *context, const struct process_end *end, struct error *err)
 {
 	struct translate_run *run = context;
@@ -104,6 +120,9 @@ static int collect(void *context, const struct process_end *end, struct error *e
 		tick(run, end->seconds);
 	run->harvest.counts->time.translated_seconds = end->seconds;
 	harvest_rest(&run->harvest, &run->supervisor);
+	if (run->options->profile)
+		finish_profile(&run->harvest.samples, end);
+	counts_finish(run->harvest.counts);
 	return check_whole(run, end, err);
 }
 
@@ -120,6 +139,7 @@ int translate_open(const struct translate_options *options, struct counts *count
 	*run = memory_alloc(1, sizeof(**run));
 	(*run)->options = options;
 	(*run)->harvest.counts = counts;
+	(*run)->harvest.samples.profile = options->profile;
 	(*run)->next_tick_seconds = options->tick ? options->tick_seconds : INFINITY;
 	return supervisor_open(options, &(*run)->supervisor, err);
 }
@@ -129,4 +149,10 @@ void translate_close(struct translate_run *run)
 	harvest_release(&run->harvest);
 	supervisor_close(&run->supervisor);
 	free(run);
+}
+
+double translate_sample_hertz(const struct translate_run *run)
+{
+	return run->harvest.samples.has_gaps ? 0 :
+					       1e9 / run->supervisor.settings.sample_nanoseconds;
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "result/document.h"
 #include "usage/counts/counts.h"
+#include "usage/profile/profile.h"
 #include "usage/run.h"
 
 enum translate_model {
@@ -23,6 +24,10 @@ struct translate_options {
 	bool mix;		 /* counts each form of instruction */
 	bool loops;		 /* learns whether loops with no FLOPs are vectorised */
 	bool markers;		 /* answers the marker library with the thread's counts */
+
+	/* If set, the program samples itself into it, and the run finishes it. */
+	struct profile *profile;
+	bool models_in_bursts; /* which needs those samples; traffic is then scaled up */
 
 	/* If set, called at about that interval with a `metrics` table of the totals so far. */
 	void (*tick)(void *context, double seconds, const struct table *metrics);
@@ -45,3 +50,6 @@ void translate_close(struct translate_run *run);
 /* It takes the program's place, and its counts survive any end of the program. Collecting fails
  * with -ENOTSUP if the program did something that can't be counted. */
 struct run_observer translate_observer(struct translate_run *run);
+
+/* After the run: the samples a second that each thread took, or 0 if some had to do without. */
+double translate_sample_hertz(const struct translate_run *run);

@@ -27,3 +27,9 @@ struct run_observer translate_observer(struct translate_run *run)
 {
 	return (struct run_observer){ .context = run };
 }
+
+double translate_sample_hertz(const struct translate_run *run)
+{
+	(void)run;
+	return 0;
+}

@@ -1,7 +1,7 @@
 #include "usage/translate/core/cache_model.h"
 
 /* An entry is the line's number above these bits. */
-enum { ENTRY_DIRTY = 1, ENTRY_VALID = 2, ENTRY_SHIFT = 2 };
+enum { ENTRY_DIRTY = 1, ENTRY_VALID = 2, ENTRY_AGED = 4, ENTRY_SHIFT = 3 };
 
 size_t cache_plan(struct cache_model *cache, const struct session_cache_shape *shape,
 		  uint32_t sample_rate)
@@ -33,13 +33,22 @@ unsigned cache_touch(const struct cache_model *cache, uint64_t line, bool store)
 		uint64_t found = set[way];
 
 		set[way] = moved;
-		if ((found & ~(uint64_t)ENTRY_DIRTY) == clean) {
-			set[0] = found | store;
-			return store && found == clean ? CACHE_DIRTIED : 0;
+		if ((found & ~(uint64_t)(ENTRY_DIRTY | ENTRY_AGED)) == clean) {
+			set[0] = (found & ~(uint64_t)ENTRY_AGED) | store;
+			return (store && !(found & ENTRY_DIRTY) ? CACHE_DIRTIED : 0) |
+			       (found & ENTRY_AGED ? CACHE_GUESSED : 0);
 		}
 		moved = found;
 	}
-	return CACHE_FILLED | (store ? CACHE_DIRTIED : 0);
+	return CACHE_FILLED | (store ? CACHE_DIRTIED : 0) |
+	       (!moved || moved & ENTRY_AGED ? CACHE_GUESSED : 0);
+}
+
+void cache_age(const struct cache_model *cache)
+{
+	for (size_t i = 0; cache->lines && i < (size_t)cache->sets * cache->ways; i++)
+		if (cache->lines[i])
+			cache->lines[i] |= ENTRY_AGED;
 }
 
 void cache_evict(const struct cache_model *cache, uint64_t line)

@@ -20,6 +20,10 @@ struct cache_model {
 enum cache_model_event {
 	CACHE_FILLED = 1,  /* the line had to come from the next level */
 	CACHE_DIRTIED = 2, /* it will have to go back there */
+
+	/* The outcome may depend on accesses before the last cache_age(). Under LRU no other does.
+	 */
+	CACHE_GUESSED = 4,
 };
 
 /* Sets all but `lines`, and returns the bytes that those need. */
@@ -28,5 +32,8 @@ size_t cache_plan(struct cache_model *cache, const struct session_cache_shape *s
 
 /* Makes the line the most recent of its set. Returns cache events. */
 unsigned cache_touch(const struct cache_model *cache, uint64_t line, bool store);
+
+/* For a model that has missed some accesses. Its lines stay, as the best guess. */
+void cache_age(const struct cache_model *cache);
 
 void cache_evict(const struct cache_model *cache, uint64_t line);

@@ -9,6 +9,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/core/translator.h"
+#include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
 #include "usage/translate/x86/lookup.h"
@@ -45,6 +46,8 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 		code = translator_code(&request, &obstacle);
 	if (!code && obstacle)
 		detach(thread, request.pc, obstacle);
+	if (runtime.detached)
+		sampler_end_thread(thread);
 	if (code && link && generation == code_cache_generation)
 		writer_link(link, code);
 	cpu_resume_at(&thread->cpu, code ?: (const uint8_t *)request.pc);

@@ -12,10 +12,15 @@ struct runtime_lock {
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
 
+static inline bool lock_try(struct runtime_lock *lock)
+{
+	return __sync_bool_compare_and_swap(&lock->state, LOCK_FREE, LOCK_HELD);
+}
+
 static inline void lock_take(struct runtime_lock *lock)
 {
 	for (int spins = 0; spins < 200; spins++) {
-		if (__sync_bool_compare_and_swap(&lock->state, LOCK_FREE, LOCK_HELD))
+		if (lock_try(lock))
 			return;
 		__builtin_ia32_pause();
 	}

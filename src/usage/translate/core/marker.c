@@ -22,9 +22,15 @@ static void add_site(struct runtime_thread *thread, uint32_t number)
 	const struct session_term *terms = &runtime.image->terms[site->first_term];
 	uint64_t runs = thread_counters(thread)[number] - thread->marked_counters[number];
 
-	for (size_t i = 0; i < site->term_count; i++)
-		if (terms[i].what < QUANTITY_COUNT)
-			thread->totals.of[terms[i].what] += runs * terms[i].amount;
+	for (size_t i = 0; i < site->term_count; i++) {
+		uint32_t what = terms[i].what;
+
+		if (what < QUANTITY_COUNT)
+			thread->totals.of[what] += runs * terms[i].amount;
+		if ((what == QUANTITY_LOAD_BYTES || what == QUANTITY_STORE_BYTES) &&
+		    !traffic_is_charged(thread))
+			thread->totals.of[QUANTITY_UNMODELLED_BYTES] += runs * terms[i].amount;
+	}
 	thread->marked_counters[number] += runs;
 }
 
@@ -51,6 +57,12 @@ static void update_totals(struct runtime_thread *thread)
 			add_site(thread, number);
 	}
 	lock_release(&runtime.lock);
+}
+
+void marker_catch_up(struct runtime_thread *thread)
+{
+	if (thread->marked_counters)
+		update_totals(thread);
 }
 
 static bool is_usable(struct runtime_thread *thread, uint64_t buffer, size_t size_bytes)

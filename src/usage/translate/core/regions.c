@@ -4,6 +4,7 @@
 
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/core/sample_writer.h"
 
 #define MAX_REGIONS (1U << 18)
 
@@ -111,6 +112,7 @@ void regions_unmap(uint64_t start, uint64_t end)
 void regions_map(const struct code_region *region)
 {
 	regions_unmap(region->start, region->end);
+	sample_writer_add_region(region);
 	if (region->executable || region->shared || region->object != REGION_GENERATED)
 		insert(first_ending_after(region->start), *region);
 }
@@ -157,4 +159,10 @@ void regions_forget_translations(void)
 {
 	for (size_t i = 0; i < region_count; i++)
 		regions[i].translated = false;
+}
+
+void regions_visit(void (*visit)(const struct code_region *region))
+{
+	for (size_t i = 0; i < region_count; i++)
+		visit(&regions[i]);
 }

@@ -34,3 +34,5 @@ void regions_move(uint64_t start, uint64_t size_bytes, uint64_t new_start, uint6
 uint64_t regions_end(uint64_t start);
 
 void regions_forget_translations(void);
+
+void regions_visit(void (*visit)(const struct code_region *region));

@@ -18,9 +18,11 @@ struct drain {
 	uint32_t site;
 	uint64_t lines[TRAFFIC_COUNT]; /* not yet charged to that site */
 	bool has_lines;
+	struct traffic_warmth warmth;
 };
 
 static struct last_cache last_caches[SESSION_MAX_LAST_CACHES];
+static struct traffic_warmth warmth;
 
 static bool allocate(struct cache_model *cache, struct session_cache_shape shape)
 {
@@ -64,6 +66,11 @@ static void charge(struct drain *drain, enum quantity quantity, unsigned lines)
 	drain->has_lines = true;
 }
 
+bool traffic_is_charged(const struct runtime_thread *thread)
+{
+	return !runtime.settings.models_in_bursts || thread->entry->burst_phase == BURST_MEASURING;
+}
+
 static void settle_charges(struct drain *drain)
 {
 	uint64_t bytes_per_line = (uint64_t)CACHE_LINE_BYTES * runtime.settings.sample_rate;
@@ -71,12 +78,12 @@ static void settle_charges(struct drain *drain)
 	for (size_t i = 0; i < TRAFFIC_COUNT; i++) {
 		uint64_t bytes = drain->lines[i] * bytes_per_line;
 
-		if (!bytes)
+		drain->lines[i] = 0;
+		if (!bytes || !traffic_is_charged(drain->thread))
 			continue;
 		__atomic_add_fetch(&runtime.image->traffic[drain->site][i], bytes,
 				   __ATOMIC_RELAXED);
 		drain->thread->totals.of[QUANTITY_FIRST_TRAFFIC + i] += bytes;
-		drain->lines[i] = 0;
 	}
 	drain->has_lines = false;
 }
@@ -110,6 +117,7 @@ static void access_line(struct drain *drain, uint64_t line, unsigned access)
 	const struct cache_model *caches = drain->thread->private_caches;
 	unsigned events = CACHE_FILLED | (access & ACCESS_STORE ? CACHE_DIRTIED : 0);
 	struct last_cache *last;
+	unsigned outcome;
 
 	if (access & ACCESS_STREAM) {
 		stream_line(drain, line);
@@ -126,7 +134,10 @@ static void access_line(struct drain *drain, uint64_t line, unsigned access)
 		return;
 	charge(drain, QUANTITY_L3_BYTES, transfers(events));
 	charge(drain, QUANTITY_DRAM_WITH_HALF_L3, transfers(pass_down(&last->half, line, events)));
-	events = pass_down(&last->whole, line, events);
+	outcome = cache_touch(&last->whole, line, events & CACHE_DIRTIED);
+	drain->warmth.fills += !!(outcome & CACHE_FILLED);
+	drain->warmth.guesses += !!(outcome & CACHE_GUESSED);
+	events &= outcome;
 	charge(drain, access & ACCESS_LOAD ? QUANTITY_DRAM_LOADS : QUANTITY_DRAM_ALLOCATES,
 	       !!(events & CACHE_FILLED));
 	charge(drain, QUANTITY_DRAM_WRITE_BACKS, !!(events & CACHE_DIRTIED));
@@ -207,6 +218,9 @@ static void apply_records(struct runtime_thread *thread, bool rewind)
 		for (size_t i = thread->applied_records; i < count; i++)
 			apply_record(&drain, &thread->records[i]);
 	settle_charges(&drain);
+	__atomic_add_fetch(&warmth.records, count, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&warmth.fills, drain.warmth.fills, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&warmth.guesses, drain.warmth.guesses, __ATOMIC_RELAXED);
 	if (drain.last)
 		lock_release(&drain.last->lock);
 	thread->applied_records = rewind ? 0 : count;
@@ -240,6 +254,23 @@ void traffic_shorten_string(struct runtime_thread *thread, uint64_t remaining)
 	if ((record->request.kind == REQUEST_STRING || record->request.kind == REQUEST_COPY) &&
 	    record->count >= remaining)
 		record->count -= remaining;
+}
+
+void traffic_age_caches(void)
+{
+	for (size_t i = 0; i < runtime.settings.last_cache_count; i++) {
+		lock_take(&last_caches[i].lock);
+		cache_age(&last_caches[i].whole);
+		lock_release(&last_caches[i].lock);
+	}
+	traffic_take_warmth();
+}
+
+struct traffic_warmth traffic_take_warmth(void)
+{
+	return (struct traffic_warmth){ __atomic_exchange_n(&warmth.records, 0, __ATOMIC_RELAXED),
+					__atomic_exchange_n(&warmth.fills, 0, __ATOMIC_RELAXED),
+					__atomic_exchange_n(&warmth.guesses, 0, __ATOMIC_RELAXED) };
 }
 
 void traffic_after_fork(void)

@@ -16,3 +16,17 @@ void traffic_shorten_string(struct runtime_thread *thread, uint64_t remaining);
 
 /* In a forked child, whose other threads may have held locks. */
 void traffic_after_fork(void);
+
+/* False while a burst has yet to warm the caches, or none is under way. */
+bool traffic_is_charged(const struct runtime_thread *thread);
+
+/* What has been applied, and how the last cache has fared: see CACHE_GUESSED. */
+struct traffic_warmth {
+	uint64_t records;
+	uint64_t fills;
+	uint64_t guesses;
+};
+
+/* The first starts a burst. The second tells of the time since either was last called. */
+void traffic_age_caches(void);
+struct traffic_warmth traffic_take_warmth(void);

@@ -4,10 +4,15 @@
 #include <linux/sched.h>
 #include <string.h>
 
+#include "usage/translate/core/bursts.h"
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/core/sample_writer.h"
 #include "usage/translate/core/sites.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/linux/guest.h"
+#include "usage/translate/linux/sampler.h"
+#include "usage/translate/linux/shield.h"
+#include "usage/translate/linux/signal_stack.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
 
@@ -19,7 +24,10 @@ static void inherit(struct runtime_thread *child, const struct runtime_thread *p
 		    uint64_t flags)
 {
 	cpu_inherit(&child->cpu, &parent->cpu);
+	child->cpu.signal_mask = shield_show_mask(parent, parent->cpu.signal_mask);
 	child->variant = parent->variant;
+	if (!(flags & CLONE_VM) || flags & CLONE_VFORK)
+		signal_stack_inherit(child, parent);
 	child->task.actions = parent->task.actions;
 	if (!(flags & CLONE_SIGHAND)) {
 		memcpy(child->task.own_actions, parent->task.actions,
@@ -116,10 +124,13 @@ void clone_child_begin(struct runtime_thread *thread)
 		traffic_after_fork();
 		runtime_use_image(forked_image, forked_image_index);
 		thread_list = thread;
+		bursts_after_fork();
+		sample_writer_after_fork();
 	}
 	thread_attach(thread);
 	if (thread->task.actions == thread->task.own_actions)
 		signals_begin_process(thread);
+	sampler_begin_thread(thread);
 	syscalls_finish(thread, 0);
 	cpu_use_program_fs(&thread->cpu);
 }
@@ -127,9 +138,13 @@ void clone_child_begin(struct runtime_thread *thread)
 long clone_serve_exit(struct runtime_thread *thread, const struct system_call *call)
 {
 	traffic_drain(thread);
-	if (call->number == SYS_exit_group && !thread->task.released_by_parent)
+	if (call->number == SYS_exit_group && !thread->task.released_by_parent) {
 		traffic_drain_others(thread);
+		bursts_end_process();
+	}
 	if (call->number == SYS_exit_group || thread->task.released_by_parent)
 		return syscalls_make(call);
+	bursts_leave(thread);
+	sampler_end_thread(thread);
 	gate_exit_thread(call->arguments[0], &thread->entry->running);
 }

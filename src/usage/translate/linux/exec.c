@@ -8,6 +8,8 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/linux/guest.h"
+#include "usage/translate/linux/sampler.h"
+#include "usage/translate/linux/shield.h"
 #include "usage/translate/linux/syscalls.h"
 
 struct exec_call {
@@ -50,6 +52,7 @@ static bool can_launch(int program_fd)
 static long run_natively(struct runtime_thread *thread, const char *path, const char *reason)
 {
 	thread->task.pending_notice = runtime_note_uncounted(path, reason);
+	sampler_end_thread(thread);
 	return SYSCALL_PASS;
 }
 
@@ -69,7 +72,8 @@ long exec_serve(struct runtime_thread *thread, const struct system_call *call)
 	struct exec_call exec = read_call(call);
 	struct launch_request launch = { .session_id = runtime.session->id,
 					 .previous_image = LAUNCH_NO_IMAGE,
-					 .signal_mask = thread->cpu.signal_mask };
+					 .signal_mask = shield_show_mask(thread,
+									 thread->cpu.signal_mask) };
 	struct program_file program;
 	char path[PATH_MAX];
 	int rc;

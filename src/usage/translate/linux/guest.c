@@ -1,6 +1,8 @@
 #include "usage/translate/linux/guest.h"
 
 #include <errno.h>
+#include <string.h>
+#include <sys/uio.h>
 
 #include "usage/translate/kernel.h"
 
@@ -32,4 +34,21 @@ bool guest_read_text(uint64_t address, char *text, size_t size_bytes)
 			return true;
 	}
 	return false;
+}
+
+/* Some sandboxes refuse the call that can't fault, even on oneself. */
+size_t guest_copy(void *copy, uint64_t address, size_t size_bytes)
+{
+	long copied = kernel(SYS_process_vm_readv, kernel(SYS_gettid),
+			     (&(struct iovec){ copy, size_bytes }), 1,
+			     (&(struct iovec){ (void *)address, size_bytes }), 1, 0);
+	uint64_t end = address;
+
+	if (copied >= 0 || copied == -EFAULT)
+		return copied < 0 ? 0 : copied;
+	while (end - address < size_bytes && page_is_readable(end))
+		end = page_floor(end) + PAGE_BYTES;
+	size_bytes = end - address < size_bytes ? end - address : size_bytes;
+	memcpy(copy, (const void *)address, size_bytes);
+	return size_bytes;
 }

@@ -7,11 +7,14 @@
 #include <sys/personality.h>
 #include <sys/prctl.h>
 
+#include "usage/translate/core/bursts.h"
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/dispatch.h"
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/core/sample_writer.h"
 #include "usage/translate/core/sites.h"
 #include "usage/translate/linux/loader.h"
+#include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
 #include "usage/translate/x86/lookup.h"
@@ -148,6 +151,9 @@ int main(int argc, char **argv, char **envp)
 	signals_begin_process(thread);
 	cpu_start_program(&thread->cpu, argv - 1);
 	thread->cpu.signal_mask = launch.signal_mask;
+	sample_writer_begin((uint64_t)argv);
+	bursts_begin();
+	sampler_begin_thread(thread);
 	if (kernel(SYS_personality, UINT32_MAX) & READ_IMPLIES_EXEC)
 		dispatch_give_up(thread, entry, "has all its readable memory executable");
 	dispatch_resume_at(thread, entry);

@@ -9,6 +9,9 @@
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/core/translator.h"
 #include "usage/translate/linux/guest.h"
+#include "usage/translate/linux/sampler.h"
+#include "usage/translate/linux/shield.h"
+#include "usage/translate/linux/signal_stack.h"
 #include "usage/translate/x86/signal_frame.h"
 
 #define HAS_RESTORER 0x04000000
@@ -37,6 +40,10 @@ static long install(struct runtime_thread *thread, int number, const struct sign
 	struct signal_action kept = { 0 };
 	long rc;
 
+	if (sampler_owns(number)) {
+		thread->task.actions[number] = *wanted;
+		return 0;
+	}
 	if (wanted->handler > HANDLER_IGNORE) {
 		action.handler = HANDLER_GATE;
 		action.flags |= SA_SIGINFO;
@@ -56,6 +63,30 @@ static long install(struct runtime_thread *thread, int number, const struct sign
 	return 0;
 }
 
+static void lend_to_sampler(struct runtime_thread *thread)
+{
+	const struct signal_action action = { HANDLER_GATE,
+					      SA_SIGINFO | SA_ONSTACK | SA_RESTART | HAS_RESTORER,
+					      .mask = UINT64_MAX };
+	struct signal_action inherited = { 0 };
+
+	kernel_action(SAMPLER_SIGNAL, &action, &inherited);
+	if (inherited.handler != HANDLER_GATE)
+		thread->task.actions[SAMPLER_SIGNAL] = inherited;
+}
+
+/* Ignoring a signal discards it in every thread where it is pending. Needs the runtime's lock. */
+static void take_back_from_sampler(struct runtime_thread *thread)
+{
+	struct signal_action wanted = thread->task.actions[SAMPLER_SIGNAL];
+
+	if (!sampler_owns(SAMPLER_SIGNAL))
+		return;
+	sampler_stop_process();
+	kernel_action(SAMPLER_SIGNAL, &(struct signal_action){ HANDLER_IGNORE }, NULL);
+	install(thread, SAMPLER_SIGNAL, &wanted);
+}
+
 void signals_begin_process(struct runtime_thread *thread)
 {
 	if (thread->task.forked) {
@@ -69,6 +100,8 @@ void signals_begin_process(struct runtime_thread *thread)
 		    action.handler == HANDLER_DEFAULT)
 			install(thread, number, &action);
 	}
+	if (sampler_owns(SAMPLER_SIGNAL))
+		lend_to_sampler(thread);
 }
 
 long signals_set_action(struct runtime_thread *thread, const struct system_call *call)
@@ -95,8 +128,9 @@ long signals_set_action(struct runtime_thread *thread, const struct system_call 
 	return rc;
 }
 
-void signals_hand_back(const struct runtime_thread *thread)
+void signals_hand_back(struct runtime_thread *thread)
 {
+	take_back_from_sampler(thread);
 	for (int number = 1; number < SIGNAL_COUNT; number++) {
 		struct signal_action action = { 0 };
 
@@ -129,15 +163,40 @@ static bool enter_handler(struct runtime_thread *thread, struct signal_frame *fr
 	lock_release(&runtime.lock);
 	if (action.handler == HANDLER_DEFAULT)
 		return false;
+	frame = signal_stack_place(thread, frame, action.flags & SA_ONSTACK);
+	shield_take_mask(thread, frame->context.mask | action.mask);
 	*state = signal_frame_handler_state(frame, action.handler);
 	return true;
 }
 
+/* Someone really uses the sampler's signal. Sampling ends, and the signal is sent again, to meet
+ * the program's own mask and action. */
 static void __attribute__((noreturn))
-return_natively(struct runtime_thread *thread, struct signal_frame *frame)
+yield_sampler_signal(struct runtime_thread *thread, struct signal_frame *frame)
 {
-	cpu_use_program_fs(&thread->cpu);
-	gate_sigreturn(&frame->context);
+	long pid = kernel(SYS_getpid);
+
+	lock_take(&runtime.lock);
+	take_back_from_sampler(thread);
+	lock_release(&runtime.lock);
+	sampler_give_up_thread(thread);
+	kernel(SYS_sigaltstack, NULL, &frame->context.stack);
+	if (frame->info.si_code == SI_TKILL)
+		kernel(SYS_rt_tgsigqueueinfo, pid, kernel(SYS_gettid), SAMPLER_SIGNAL,
+		       &frame->info);
+	else if (kernel(SYS_rt_sigqueueinfo, pid, SAMPLER_SIGNAL, &frame->info) < 0)
+		kernel(SYS_kill, pid, SAMPLER_SIGNAL);
+	signal_frame_resume(thread, &frame->context);
+}
+
+void signals_interrupt_program(struct runtime_thread *thread, struct cpu_state *state)
+{
+	uint64_t block_pc = recover_state(thread, state);
+
+	__atomic_store_n(&thread->cpu.outside, true, __ATOMIC_RELEASE);
+	lock_take(&runtime.lock);
+	translator_count_part(thread, block_pc, state->pc);
+	lock_release(&runtime.lock);
 }
 
 static void show_program_address(siginfo_t *info, uint64_t host_pc, uint64_t pc)
@@ -159,22 +218,22 @@ static void accept(struct runtime_thread *thread, struct signal_frame *frame,
 	if (beneath) {
 		accept(thread, beneath, state);
 	} else {
-		uint64_t block_pc = recover_state(thread, state);
-
-		__atomic_store_n(&thread->cpu.outside, true, __ATOMIC_RELEASE);
-		lock_take(&runtime.lock);
-		translator_count_part(thread, block_pc, state->pc);
-		lock_release(&runtime.lock);
+		sampler_note_interruption(thread, frame);
+		signals_interrupt_program(thread, state);
 	}
 	signal_frame_store(&frame->context, state);
+	frame->context.mask = shield_show_mask(thread, frame->context.mask);
 	show_program_address(&frame->info, host_pc, state->pc);
+	if (sampler_owns(frame->info.si_signo) ||
+	    (frame->info.si_signo == SAMPLER_SIGNAL && thread->task.sampler.is_on))
+		yield_sampler_signal(thread, frame);
 	if (signal_frame_single_steps(frame)) {
 		dispatch_give_up(thread, state->pc, "single-steps itself");
-		return_natively(thread, frame);
+		signal_frame_return(thread, &frame->context);
 	}
 	if (!enter_handler(thread, frame, state)) {
 		pass_to_kernel(thread, frame);
-		return_natively(thread, frame);
+		signal_frame_return(thread, &frame->context);
 	}
 }
 
@@ -183,9 +242,11 @@ void signals_arrived(struct runtime_thread *thread, void *frame, uint64_t handle
 	struct cpu_state state;
 
 	cpu_use_runtime_fs(&thread->cpu);
+	if (sampler_sent(frame))
+		sampler_answer(thread, frame);
 	accept(thread, frame, &state);
 	signal_frame_enter_handler(&thread->cpu, &state);
-	thread->cpu.signal_mask = handler_mask;
+	thread->cpu.signal_mask = shield_take_mask(thread, shield_show_mask(thread, handler_mask));
 	dispatch_resume_at(thread, state.pc);
 	cpu_use_program_fs(&thread->cpu);
 }
@@ -194,6 +255,9 @@ void signals_return(struct runtime_thread *thread)
 {
 	struct signal_context *context = signal_frame_being_left(&thread->cpu);
 
-	if (guest_can_read((uint64_t)context, sizeof(*context)))
-		signal_frame_resume(thread, context);
+	if (!guest_can_read((uint64_t)context, sizeof(*context)))
+		return;
+	context->mask = shield_take_mask(thread, context->mask);
+	signal_stack_leave(thread, context);
+	signal_frame_resume(thread, context);
 }

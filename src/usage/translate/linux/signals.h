@@ -2,11 +2,15 @@
  * state in them. */
 #pragma once
 
-#include "usage/translate/core/thread.h"
+#include "usage/translate/x86/recover.h"
 
 /* Makes the thread's actions those of its whole process, and catches the faults that would kill
  * it, so that the last block is counted exactly and a core dump shows the program's state. */
 void signals_begin_process(struct runtime_thread *thread);
+
+/* Turns the state in which a signal found the thread into the program's, and counts up to there.
+ * The thread is then outside the code cache. */
+void signals_interrupt_program(struct runtime_thread *thread, struct cpu_state *state);
 
 /* rt_sigaction. */
 long signals_set_action(struct runtime_thread *thread, const struct system_call *call);
@@ -15,4 +19,4 @@ long signals_set_action(struct runtime_thread *thread, const struct system_call 
 void signals_return(struct runtime_thread *thread);
 
 /* Gives the kernel the program's own handlers. Needs the runtime's lock. */
-void signals_hand_back(const struct runtime_thread *thread);
+void signals_hand_back(struct runtime_thread *thread);

@@ -11,11 +11,15 @@
 #include "usage/translate/core/dispatch.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/linux/guest.h"
+#include "usage/translate/linux/sampler.h"
+#include "usage/translate/linux/shield.h"
 #include "usage/translate/linux/signals.h"
 
 #define ENABLE_SHADOW_STACK 0x5001 /* ARCH_SHSTK_ENABLE, from Linux 6.6 */
 #define SET_USER_DISPATCH 59	   /* PR_SET_SYSCALL_USER_DISPATCH, from Linux 5.11 */
 #define QUERY_PERSONALITY 0xffffffffU
+
+#define CALL_NUMBER_LIMIT 512
 
 #define SECCOMP_OBSTACLE \
 	"restricts its system calls (seccomp), which would stop the translator's too"
@@ -152,6 +156,9 @@ void syscalls_init(void)
 {
 	for (size_t number = 0; number < ARRAY_LENGTH(servers); number++)
 		gate_intercepted_syscalls[number] = servers[number] != NULL;
+	for (uint32_t number = 0; runtime.settings.sample_nanoseconds && number < CALL_NUMBER_LIMIT;
+	     number++)
+		gate_intercepted_syscalls[number] |= shield_serves(number);
 }
 
 void syscalls_finish(struct runtime_thread *thread, long result)
@@ -166,17 +173,23 @@ void syscalls_serve(struct runtime_thread *thread)
 	long result = SYSCALL_PASS;
 
 	/* An exec that was left to the kernel has failed, or this thread would be gone. */
-	if (thread->task.pending_notice)
+	if (thread->task.pending_notice) {
 		thread->task.pending_notice->stands = false;
+		sampler_begin_thread(thread);
+	}
 	thread->task.pending_notice = NULL;
 	if (runtime.detached) {
 		dispatch_resume_at(thread, thread->cpu.syscall_pc - SYSTEM_CALL_BYTES);
 		return;
 	}
-	if (call.number < ARRAY_LENGTH(servers))
+	sampler_enter_call(thread);
+	if (shield_serves(call.number))
+		result = shield_serve(thread, &call);
+	else if (call.number < ARRAY_LENGTH(servers) && servers[call.number])
 		result = servers[call.number](thread, &call);
+	sampler_leave_call(thread);
 	if (result == SYSCALL_PASS)
-		thread->cpu.resume = gate_syscall_direct;
+		thread->cpu.resume = thread->cpu.call_address;
 	else if (result != SYSCALL_RESUMED)
 		syscalls_finish(thread, result);
 }

@@ -30,6 +30,12 @@ AGREES(cpu.outside, THREAD_OUTSIDE);
 AGREES(cpu.record_bytes, THREAD_RECORD_BYTES);
 AGREES(cpu.record_limit, THREAD_RECORD_LIMIT);
 AGREES(cpu.lookup_table, THREAD_LOOKUP_TABLE);
+AGREES(cpu.call_address, THREAD_CALL_ADDRESS);
+AGREES(cpu.shielded_signals, THREAD_SHIELDED_SIGNALS);
+AGREES(cpu.call_start_ticks, THREAD_CALL_START_TICKS);
+AGREES(cpu.call_end_ticks, THREAD_CALL_END_TICKS);
+AGREES(cpu.call_result, THREAD_CALL_RESULT);
+AGREES(cpu.call, THREAD_CALL);
 AGREES(cpu.vector_state, THREAD_VECTOR_STATE);
 AGREES(records, THREAD_RECORDS);
 
@@ -93,6 +99,7 @@ void cpu_prepare(struct cpu_context *cpu, struct runtime_thread *thread, void *s
 	cpu->enter_address = gate_enter;
 	cpu->record_address = gate_record;
 	cpu->syscall_address = gate_syscall;
+	cpu->call_address = gate_syscall_direct;
 	cpu->lookup_miss_address = gate_lookup_miss;
 }
 
@@ -133,6 +140,13 @@ void cpu_return_from_system_call(struct cpu_context *cpu, long result)
 	cpu->registers[RAX] = result;
 	cpu->registers[RCX] = cpu->syscall_pc;
 	cpu->registers[R11] = cpu->flags;
+}
+
+void cpu_resume_in_call(struct cpu_context *cpu, const struct system_call *call)
+{
+	cpu->call[0] = call->number;
+	memcpy(cpu->call + 1, call->arguments, sizeof(call->arguments));
+	cpu->resume = gate_shield_saved;
 }
 
 void cpu_fetch_scratch(struct cpu_context *cpu)

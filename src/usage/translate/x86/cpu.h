@@ -35,6 +35,12 @@ struct cpu_context {
 	uint32_t record_bytes;
 	uint32_t record_limit;
 	const void **lookup_table; /* of the thread's variant */
+	const void *call_address;  /* the gate that makes the program's system calls */
+	uint64_t shielded_signals;
+	uint64_t call_start_ticks;
+	uint64_t call_end_ticks;
+	uint64_t call_result;
+	uint64_t call[1 + SYSTEM_CALL_ARGUMENTS]; /* the number, and what the kernel is given */
 
 	/* Translated code uses these too. */
 	const void *enter_address;
@@ -79,6 +85,9 @@ void cpu_use_program_fs(const struct cpu_context *cpu);
 /* The call that the registers describe, and the registers as the kernel leaves them after it. */
 struct system_call cpu_system_call(const struct cpu_context *cpu);
 void cpu_return_from_system_call(struct cpu_context *cpu, long result);
+
+/* Sends a shielded thread to make `call` in place of the one that its registers describe. */
+void cpu_resume_in_call(struct cpu_context *cpu, const struct system_call *call);
 
 /* After a miss in the lookup table: restores the registers, and returns the branch's target. */
 uint64_t cpu_leave_lookup(struct cpu_context *cpu);

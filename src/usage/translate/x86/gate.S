@@ -5,6 +5,9 @@
 
 #define REGISTER(number) %gs:THREAD_REGISTERS + 8 * number
 #define SPILL(number) %gs:THREAD_SPILLS + 8 * number
+#define CALL(number) %gs:THREAD_CALL + 8 * number
+#define SIG_BLOCK 0
+#define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
 
 .macro label name
@@ -19,6 +22,22 @@
 	mov $SIG_SETMASK, %edi
 	mov $8, %r10d
 	syscall
+.endm
+
+.macro change_shield how
+	mov $SYS_rt_sigprocmask, %eax
+	mov $\how, %edi
+	mov %gs:THREAD_SELF, %rsi
+	lea THREAD_SHIELDED_SIGNALS(%rsi), %rsi
+	mov $0, %edx
+	mov $8, %r10d
+	syscall
+.endm
+
+.macro store_ticks slot
+	rdtsc
+	mov %eax, %gs:\slot
+	mov %edx, %gs:\slot + 4
 .endm
 
 /* C code needs the direction and alignment-check flags clear. */
@@ -112,9 +131,10 @@ label gate_syscall
 	movzwl %ax, %ecx
 	lea gate_intercepted_syscalls(%rip), %r11
 	movzbl (%r11, %rcx), %ecx
-	jrcxz gate_syscall_direct
+	jrcxz 1f
 	movl $ORIGIN_SYSCALL, %gs:THREAD_ORIGIN
 	jmp gate_enter
+1:	jmp *%gs:THREAD_CALL_ADDRESS
 label gate_syscall_direct
 	movl $1, %gs:THREAD_OUTSIDE
 	syscall
@@ -133,6 +153,47 @@ label gate_lookup_miss
 	movl $ORIGIN_LOOKUP, %gs:THREAD_ORIGIN
 	jmp gate_enter
 label gate_lookup_miss_end
+
+/* All the program's registers are saved, since a sample needs them to find its callers. The time
+ * stamps tell how long the call itself took. */
+	.p2align 6
+label gate_shield
+	.set number, 0
+	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	mov %\name, REGISTER(number)
+	.set number, number + 1
+	.endr
+	.set number, 0
+	.irp name, rax, rdi, rsi, rdx, r10, r8, r9
+	mov %\name, CALL(number)
+	.set number, number + 1
+	.endr
+label gate_shield_saved
+	movl $1, %gs:THREAD_OUTSIDE
+	change_shield SIG_BLOCK
+	store_ticks THREAD_CALL_START_TICKS
+	.set number, 0
+	.irp name, rax, rdi, rsi, rdx, r10, r8, r9
+	mov CALL(number), %\name
+	.set number, number + 1
+	.endr
+label gate_shield_call
+	syscall
+label gate_shield_returned
+	mov %rax, %gs:THREAD_CALL_RESULT
+label gate_shield_stored
+	store_ticks THREAD_CALL_END_TICKS
+	change_shield SIG_UNBLOCK
+label gate_shield_lifted
+	mov %gs:THREAD_CALL_RESULT, %rax
+	mov REGISTER(2), %rdx
+	mov REGISTER(6), %rsi
+	mov REGISTER(7), %rdi
+	mov REGISTER(8), %r8
+	mov REGISTER(9), %r9
+	mov REGISTER(10), %r10
+	jmp gate_syscall_done
+label gate_shield_end
 
 /* The thread's slots still describe the interrupted code, and the frame holds its registers. Until
  * signals are blocked, only the red zone below the frame is written. */

@@ -20,6 +20,12 @@
 #define THREAD_RECORD_BYTES 328
 #define THREAD_RECORD_LIMIT 332
 #define THREAD_LOOKUP_TABLE 336
+#define THREAD_CALL_ADDRESS 344
+#define THREAD_SHIELDED_SIGNALS 352
+#define THREAD_CALL_START_TICKS 360
+#define THREAD_CALL_END_TICKS 368
+#define THREAD_CALL_RESULT 376
+#define THREAD_CALL 384
 #define THREAD_VECTOR_STATE 1024
 #define THREAD_RECORDS 8192
 
@@ -46,6 +52,10 @@ extern const char gate_record[], gate_record_spilled[], gate_record_end[];
 
 /* Makes the program's system call, and goes on at the thread's syscall_pc. */
 extern const char gate_syscall[], gate_syscall_direct[], gate_syscall_done[];
+
+/* Takes the place of gate_syscall_direct in a sampled thread: see linux/shield.h. */
+extern const char gate_shield[], gate_shield_saved[], gate_shield_call[], gate_shield_returned[];
+extern const char gate_shield_stored[], gate_shield_lifted[], gate_shield_end[];
 
 /* The target in r11 has no landing pad. The program's r11 and rcx are spilled. */
 extern const char gate_lookup_miss[], gate_lookup_miss_end[];

@@ -92,8 +92,8 @@ static void correct_counters(struct runtime_thread *thread, const struct code_an
 	}
 }
 
-static uint64_t apply_anchor(struct runtime_thread *thread, const struct code_anchor *anchor,
-			     struct cpu_state *state)
+static void apply_anchor(const struct runtime_thread *thread, const struct code_anchor *anchor,
+			 struct cpu_state *state)
 {
 	uint64_t *registers = state->registers;
 
@@ -106,8 +106,20 @@ static uint64_t apply_anchor(struct runtime_thread *thread, const struct code_an
 		registers[R11] = thread->cpu.spills[R11];
 	if (anchor->flags & ANCHOR_FLAGS_SPILLED)
 		restore_flags(thread, state);
-	correct_counters(thread, anchor, state);
-	return state->pc - anchor->done_bytes;
+}
+
+/* To the same point of the plain gate. */
+static void leave_shield(const struct runtime_thread *thread, struct cpu_state *state)
+{
+	bool has_returned = state->pc >= (uint64_t)gate_shield_returned;
+	uint64_t result = state->pc < (uint64_t)gate_shield_stored ? state->registers[RAX] :
+								     thread->cpu.call_result;
+
+	if (state->pc >= (uint64_t)gate_shield_saved)
+		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
+	if (has_returned)
+		state->registers[RAX] = result;
+	state->pc = (uint64_t)(has_returned ? gate_syscall_done : gate_syscall);
 }
 
 /* A thread inside a gate is put back to where it came from, or on to where it is going. */
@@ -117,6 +129,8 @@ static void leave_gates(const struct runtime_thread *thread, struct cpu_state *s
 		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
 		state->pc = (uint64_t)thread->cpu.resume;
 	}
+	if (is_between(state->pc, gate_shield, gate_shield_end))
+		leave_shield(thread, state);
 	if (is_between(state->pc, gate_enter_saved, gate_enter_end))
 		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
 	if (is_between(state->pc, gate_record_spilled, gate_record_end))
@@ -132,25 +146,40 @@ static void leave_gates(const struct runtime_thread *thread, struct cpu_state *s
 		state->pc = (uint64_t)gate_code_base + thread->cpu.origin - 1;
 }
 
-uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state)
+/* Returns what the counters are ahead by. */
+static struct code_anchor restore_registers(const struct runtime_thread *thread,
+					    struct cpu_state *state)
 {
 	static const struct code_anchor in_lookup = { .flags =
 							      ANCHOR_PC_IN_R11 | ANCHOR_R11_SPILLED,
 						      .spilled = RCX };
-	struct code_anchor anchor;
+	struct code_anchor anchor = { 0 };
 
 	leave_gates(thread, state);
 	if (is_between(state->pc, gate_syscall, gate_syscall_done)) {
 		/* Not made yet, or wound back by the kernel to be made again. */
 		state->pc = thread->cpu.syscall_pc - SYSTEM_CALL_BYTES;
-		thread_counters(thread)[thread->cpu.syscall_site]--;
+		anchor = (struct code_anchor){ .site = thread->cpu.syscall_site, .ahead = 1 };
 	} else if (is_between(state->pc, gate_syscall_done, gate_lookup_miss)) {
 		state->pc = state->registers[RCX] = thread->cpu.syscall_pc;
 		state->registers[R11] = state->flags;
 	} else if (is_between(state->pc, gate_lookup_miss, gate_lookup_miss_end)) {
-		return apply_anchor(thread, &in_lookup, state);
+		apply_anchor(thread, &in_lookup, state);
 	} else if (code_cache_anchor(state->pc, &anchor)) {
-		return apply_anchor(thread, &anchor, state);
+		apply_anchor(thread, &anchor, state);
 	}
-	return state->pc;
+	return anchor;
+}
+
+void recover_registers(const struct runtime_thread *thread, struct cpu_state *state)
+{
+	restore_registers(thread, state);
+}
+
+uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state)
+{
+	struct code_anchor anchor = restore_registers(thread, state);
+
+	correct_counters(thread, &anchor, state);
+	return state->pc - anchor.done_bytes;
 }

@@ -10,6 +10,9 @@ struct cpu_state {
 	const uint8_t *vectors; /* as xsave stores them */
 };
 
+/* For a look at a thread that will go on where it is. */
+void recover_registers(const struct runtime_thread *thread, struct cpu_state *state);
+
 /* Also takes back what was counted in advance. Returns the start of the block that was cut short,
  * whose instructions up to the new `pc` are still to be counted. */
 uint64_t recover_state(struct runtime_thread *thread, struct cpu_state *state);

@@ -8,6 +8,11 @@
 #define FLAG_DIRECTION (1U << 10)
 #define FLAG_RESUME (1U << 16)
 
+/* From Linux's struct _fpx_sw_bytes, and get_sigframe(). */
+#define VECTOR_SIZE_OFFSET 468
+#define VECTOR_ALIGNMENT 64UL
+#define CALL_ALIGNMENT 16UL
+
 static const uint8_t places[GPR_COUNT] = { REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
 					   REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
 					   REG_R12, REG_R13, REG_R14, REG_R15 };
@@ -39,6 +44,22 @@ struct signal_frame *signal_frame_beneath(const struct signal_frame *frame)
 
 	return pc >= gate_signal && pc < gate_signal_end ? (struct signal_frame *)saved[REG_RSP] :
 							   NULL;
+}
+
+struct signal_frame *signal_frame_move(const struct signal_frame *frame, uint64_t end)
+{
+	const char *vectors = (const char *)frame->context.machine.fpregs;
+	struct signal_frame *moved;
+	uint32_t vector_bytes;
+
+	memcpy(&vector_bytes, vectors + VECTOR_SIZE_OFFSET, sizeof(vector_bytes));
+	end = (end - vector_bytes) & -VECTOR_ALIGNMENT;
+	moved = (struct signal_frame *)(((end - sizeof(*frame)) & -CALL_ALIGNMENT) -
+					sizeof(frame->restorer));
+	memcpy((void *)end, vectors, vector_bytes);
+	*moved = *frame;
+	moved->context.machine.fpregs = (fpregset_t)end;
+	return moved;
 }
 
 bool signal_frame_single_steps(const struct signal_frame *frame)
@@ -77,6 +98,11 @@ void signal_frame_resume(struct runtime_thread *thread, struct signal_context *c
 	thread->cpu.registers[R11] = context->machine.gregs[REG_R11];
 	dispatch_resume_at(thread, context->machine.gregs[REG_RIP]);
 	context->machine.gregs[REG_RIP] = (greg_t)thread->cpu.resume;
+	signal_frame_return(thread, context);
+}
+
+void signal_frame_return(struct runtime_thread *thread, const struct signal_context *context)
+{
 	cpu_use_program_fs(&thread->cpu);
 	gate_sigreturn(context);
 }

@@ -6,6 +6,8 @@
 
 #include "usage/translate/x86/recover.h"
 
+#define SIGNAL_FRAME_RED_ZONE_BYTES 128
+
 /* libc's ucontext_t has a longer mask than the kernel's. */
 struct signal_context {
 	uint64_t flags;
@@ -28,6 +30,10 @@ void signal_frame_store(struct signal_context *context, const struct cpu_state *
 /* The frame of an earlier signal, if this one came before its handler could start; or NULL. */
 struct signal_frame *signal_frame_beneath(const struct signal_frame *frame);
 
+/* Copies it, with its vector state, to where the kernel builds one on a stack that ends at `end`.
+ */
+struct signal_frame *signal_frame_move(const struct signal_frame *frame, uint64_t end);
+
 bool signal_frame_single_steps(const struct signal_frame *frame);
 
 /* The state in which the kernel would start the handler. */
@@ -42,4 +48,8 @@ struct signal_context *signal_frame_being_left(const struct cpu_context *cpu);
 
 /* Restores the context, which holds the program's state, and goes on with that translated. */
 void signal_frame_resume(struct runtime_thread *thread, struct signal_context *context)
+	__attribute__((noreturn));
+
+/* Restores the context as it is. */
+void signal_frame_return(struct runtime_thread *thread, const struct signal_context *context)
 	__attribute__((noreturn));

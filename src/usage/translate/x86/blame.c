@@ -1,0 +1,89 @@
+#include "usage/translate/x86/blame.h"
+
+#include <string.h>
+
+#include "usage/translate/core/code_cache.h"
+
+#define FLAG_RESUME (1U << 16)
+#define PREFIX_OPERAND_16 0x66
+#define PREFIX_REPEAT 0xf3
+#define PREFIX_REPEAT_UNEQUAL 0xf2
+#define REX_MASK 0xf0
+#define REX 0x40
+#define FIRST_STRING_OPCODE 0xa4
+#define LAST_STRING_OPCODE 0xaf
+
+/* A fast string that faults stops within this of the page that it could not reach. */
+#define STRING_STEP_BYTES 64
+
+static bool repeats_string(const uint8_t *code)
+{
+	code += *code == PREFIX_OPERAND_16;
+	if (*code != PREFIX_REPEAT && *code != PREFIX_REPEAT_UNEQUAL)
+		return false;
+	code++;
+	code += (*code & REX_MASK) == REX;
+	return *code >= FIRST_STRING_OPCODE && *code <= LAST_STRING_OPCODE;
+}
+
+static bool is_at_page_edge(uint64_t address)
+{
+	return (address + STRING_STEP_BYTES) % PAGE_BYTES <= STRING_STEP_BYTES;
+}
+
+/* A fault sets the resume flag in the state that it saves, and an interrupt doesn't, unless it
+ * parts a repeated string (Intel SDM, volume 3, 18.3.1.1). */
+static bool returns_from_fault(const struct cpu_state *host)
+{
+	if (!(host->flags & FLAG_RESUME))
+		return false;
+	return !repeats_string((const uint8_t *)host->pc) ||
+	       is_at_page_edge(host->registers[RDI]) || is_at_page_edge(host->registers[RSI]);
+}
+
+static enum sample_place place_in_code(const struct cpu_state *host, const struct code_anchor *here)
+{
+	bool is_own = here->flags & ANCHOR_OWN;
+	struct code_anchor before;
+
+	if (returns_from_fault(host))
+		return is_own ? SAMPLE_IN_FAULT : SAMPLE_IN_RUNTIME;
+	if (is_own && repeats_string((const uint8_t *)host->pc))
+		return SAMPLE_IN_PROGRAM;
+	if (!code_cache_anchor(host->pc - 1, &before) || before.flags & ANCHOR_OWN)
+		return SAMPLE_IN_PROGRAM;
+	/* What lies before a block's first instruction is not what ran before it: a branch did. */
+	if (!here->done_bytes && before.site != here->site && !(here->flags & ANCHOR_PC_IN_R11))
+		return SAMPLE_IN_PROGRAM;
+	return SAMPLE_IN_ADDED_CODE;
+}
+
+struct blame blame_find(const struct runtime_thread *thread, const struct cpu_state *host)
+{
+	struct blame blame = { SAMPLE_IN_RUNTIME, *host };
+	struct code_anchor anchor;
+
+	if (host->pc == (uint64_t)gate_shield_lifted)
+		return blame_system_call(thread, SAMPLE_IN_CALL);
+	recover_registers(thread, &blame.state);
+	if (code_cache_anchor(host->pc, &anchor)) {
+		blame.place = place_in_code(host, &anchor);
+		blame.site = anchor.site;
+	} else if (host->pc >= (uint64_t)gate_record && host->pc < (uint64_t)gate_record_end) {
+		blame.place = SAMPLE_IN_ADDED_CODE;
+	}
+	return blame;
+}
+
+struct blame blame_system_call(const struct runtime_thread *thread, enum sample_place place)
+{
+	struct blame blame = { place, { .pc = thread->cpu.syscall_pc } };
+
+	memcpy(blame.state.registers, thread->cpu.registers, sizeof(blame.state.registers));
+	return blame;
+}
+
+bool blame_is_in_call(const struct cpu_state *host)
+{
+	return host->pc >= (uint64_t)gate_shield_call && host->pc <= (uint64_t)gate_shield_lifted;
+}

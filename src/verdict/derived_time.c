@@ -1,0 +1,304 @@
+#include "verdict/derived_time.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "result/metrics.h"
+
+/* With this many samples outside bursts, code's pace there is taken for its pace inside them. */
+#define ENOUGH_SAMPLES 10
+
+/* How much of the time that the program's own instructions hold in a burst they would hold without
+ * it, where the run doesn't show that. It can't be much more than all. */
+#define USUAL_BURST_FACTOR 0.7
+#define LARGEST_BURST_FACTOR 1.25
+
+/* The parts of the error besides that of counting samples: see docs/benchmarks.md. Added code also
+ * slows the program's own, by crowding its caches and predictors. */
+#define LEAST_BIAS 0.03
+#define BIAS_PER_ADDED_SHARE 0.8
+#define BIAS_PER_GUESSED_SHARE 0.5
+
+/* Debug information is slow to read, so only functions with this share get their line. */
+#define HOT_LINE_SHARE 0.01
+
+/* A loop's own code, or what a function has outside its loops. Times are summed over threads. */
+struct stretch {
+	double instructions;
+	double burst_instructions;
+	double own_seconds;
+	double burst_seconds;
+	uint64_t samples;
+};
+
+struct evidence {
+	double added_seconds;	/* by the translator's code, outside the runtime */
+	double guessed_seconds; /* of the result, that rest on the usual factor */
+	double hottest_seconds;
+};
+
+struct derivation {
+	struct counts *counts;
+	struct map stretches; /* by loop or function */
+	struct map evidence;  /* by loop, by function, and by the counts for the whole */
+	double usual_factor;
+};
+
+static void *entry_of(struct map *map, const void *owner, size_t size_bytes)
+{
+	void *entry = map_get(map, (uintptr_t)owner);
+
+	if (!entry)
+		map_put(map, (uintptr_t)owner, entry = memory_alloc(1, size_bytes));
+	return entry;
+}
+
+static struct stretch *stretch_of(struct derivation *derivation, const struct counts_piece *piece)
+{
+	return entry_of(&derivation->stretches, piece->loop ?: (const void *)piece->function,
+			sizeof(struct stretch));
+}
+
+static struct evidence *evidence_of(struct derivation *derivation, const void *owner)
+{
+	return entry_of(&derivation->evidence, owner, sizeof(struct evidence));
+}
+
+static const struct counts_piece *piece_of(const struct counts *counts,
+					   const struct profile_leaf *leaf)
+{
+	return leaf->code->kind == PROFILE_FRAME_CODE ?
+		       counts_find_piece(counts, leaf->code->object, leaf->code->offset) :
+		       NULL;
+}
+
+static void gather_stretches(struct derivation *derivation, struct profile_leaf *const *leaves,
+			     size_t count)
+{
+	const struct counts *counts = derivation->counts;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct counts_piece *piece = piece_of(counts, leaves[i]);
+		const struct profile_time *time = &leaves[i]->time;
+		struct stretch *stretch = piece ? stretch_of(derivation, piece) : NULL;
+
+		if (!stretch)
+			continue;
+		stretch->own_seconds += time->thread_seconds[PROFILE_OWN];
+		stretch->burst_seconds += time->thread_seconds[PROFILE_MODEL];
+		stretch->samples += time->thread_seconds[PROFILE_OWN] > 0 ? time->samples : 0;
+	}
+	for (const struct counts_piece *piece = counts->pieces;
+	     piece < counts->pieces + counts->piece_count; piece++) {
+		struct stretch *stretch =
+			map_get(&derivation->stretches,
+				(uintptr_t)(piece->loop ?: (const void *)piece->function));
+
+		if (!stretch)
+			continue;
+		stretch->instructions += (double)piece->work.of[QUANTITY_INSTRUCTIONS];
+		stretch->burst_instructions += (double)piece->work.of[QUANTITY_BURST_INSTRUCTIONS];
+	}
+}
+
+/* NAN if too little of it ran outside bursts. */
+static double factor_of(const struct stretch *stretch)
+{
+	double outside = stretch->instructions - stretch->burst_instructions;
+
+	if (stretch->samples < ENOUGH_SAMPLES || outside <= 0 || stretch->burst_seconds <= 0)
+		return NAN;
+	return fmin(LARGEST_BURST_FACTOR, stretch->own_seconds * stretch->burst_instructions /
+						  outside / stretch->burst_seconds);
+}
+
+static double find_usual_factor(const struct map *stretches)
+{
+	const struct map_slot *slot;
+	double burst_seconds = 0;
+	double seconds = 0;
+
+	for (size_t cursor = 0; (slot = map_next(stretches, &cursor));) {
+		const struct stretch *stretch = slot->value;
+
+		if (isnan(factor_of(stretch)))
+			continue;
+		burst_seconds += stretch->burst_seconds;
+		seconds += stretch->burst_seconds * factor_of(stretch);
+	}
+	return burst_seconds > 0 ? seconds / burst_seconds : USUAL_BURST_FACTOR;
+}
+
+static void replace_burst_time(double by_kind[PROFILE_KIND_COUNT], enum profile_kind kind,
+			       double factor)
+{
+	by_kind[kind] += by_kind[PROFILE_MODEL] * factor;
+	by_kind[PROFILE_ADDED] += by_kind[PROFILE_MODEL] * fmax(0, 1 - factor);
+	by_kind[PROFILE_MODEL] = 0;
+}
+
+static struct counts_time time_of(const struct profile_time *time)
+{
+	return (struct counts_time){
+		.seconds = time->seconds[PROFILE_OWN] + time->seconds[PROFILE_SPIN],
+		.fault_seconds = time->seconds[PROFILE_FAULTS],
+		.system_seconds = time->seconds[PROFILE_SYSTEM],
+		.asleep_seconds = time->seconds[PROFILE_WAIT],
+		.queued_seconds = time->seconds[PROFILE_QUEUED],
+		.cpu_seconds =
+			time->thread_seconds[PROFILE_OWN] + time->thread_seconds[PROFILE_SPIN],
+		.spin_seconds = time->thread_seconds[PROFILE_SPIN],
+		.faults = time->faults,
+		.samples = time->samples,
+	};
+}
+
+static void add_evidence(struct evidence *sum, const struct evidence *part)
+{
+	sum->added_seconds += part->added_seconds;
+	sum->guessed_seconds += part->guessed_seconds;
+}
+
+static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf)
+{
+	const struct counts_piece *piece = piece_of(derivation->counts, leaf);
+	double factor = piece ? factor_of(stretch_of(derivation, piece)) : NAN;
+	enum profile_kind kind = leaf->only_waits ? PROFILE_SPIN : PROFILE_OWN;
+	struct evidence evidence = { .added_seconds = leaf->time.thread_seconds[PROFILE_ADDED] };
+	struct counts_time time;
+
+	if (isnan(factor)) {
+		factor = derivation->usual_factor;
+		evidence.guessed_seconds = leaf->time.thread_seconds[PROFILE_MODEL] * factor;
+	}
+	replace_burst_time(leaf->time.thread_seconds, kind, factor);
+	replace_burst_time(leaf->time.seconds, kind, factor);
+	time = time_of(&leaf->time);
+	counts_time_add(&derivation->counts->time, &time);
+	add_evidence(evidence_of(derivation, derivation->counts), &evidence);
+	if (!piece)
+		return;
+	counts_add_time(piece, &time);
+	add_evidence(evidence_of(derivation, piece->function), &evidence);
+	if (piece->loop)
+		add_evidence(evidence_of(derivation, piece->loop), &evidence);
+}
+
+/* `sample_share` is the part of all samples that are its own. */
+static double spread_of(const struct counts_time *time, const struct evidence *evidence,
+			double sample_share)
+{
+	double seconds = fmax(time->cpu_seconds, counts_wall_seconds(time));
+	double bias;
+
+	if (seconds <= 0)
+		return 0;
+	bias = LEAST_BIAS +
+	       BIAS_PER_ADDED_SHARE * evidence->added_seconds /
+		       (seconds + evidence->added_seconds) +
+	       BIAS_PER_GUESSED_SHARE * evidence->guessed_seconds / seconds;
+	return fmin(1, hypot(bias, sqrt((1 - sample_share) / fmax(1, (double)time->samples))));
+}
+
+static void set_spread(struct derivation *derivation, const void *owner, struct counts_time *time)
+{
+	const struct evidence *evidence = map_get(&derivation->evidence, (uintptr_t)owner);
+
+	if (evidence)
+		time->spread = spread_of(time, evidence,
+					 (double)time->samples /
+						 fmax(1, (double)derivation->counts->time.samples));
+}
+
+static void find_hottest_lines(struct derivation *derivation, const struct profile *profile)
+{
+	size_t count;
+	struct profile_site *sites = profile_sites(profile, &count);
+	double least_seconds = HOT_LINE_SHARE * derivation->counts->time.cpu_seconds;
+
+	for (const struct profile_site *site = sites; site < sites + count; site++) {
+		const struct counts_piece *piece =
+			site->object ?
+				counts_find_piece(derivation->counts, site->object, site->offset) :
+				NULL;
+		double seconds = site->time.thread_seconds[PROFILE_OWN];
+		struct evidence *evidence;
+		struct symbol_line line;
+
+		if (!piece || piece->function->time.cpu_seconds < least_seconds)
+			continue;
+		evidence = evidence_of(derivation, piece->function);
+		if (seconds <= evidence->hottest_seconds ||
+		    !symbols_line(site->object, site->offset, &line))
+			continue;
+		evidence->hottest_seconds = seconds;
+		counts_set_hottest_line(piece->function, line.file, line.line);
+	}
+	free(sites);
+}
+
+/* A region keeps the part of its time that its samples found to be the program's. */
+static void derive_region(const struct derivation *derivation, struct counts_region *region)
+{
+	const struct counts_time *whole = &derivation->counts->time;
+	const uint64_t *of = region->work.of;
+	double periods = (double)of[QUANTITY_PERIODS];
+	double kept = counts_wall_seconds(whole) / whole->translated_seconds;
+
+	region->time.spread = fmin(1, whole->spread + 1 - fmin(kept, 1));
+	if (periods >= ENOUGH_SAMPLES) {
+		double guessed = (double)of[QUANTITY_BURST_PERIODS] / periods;
+
+		kept = 1 - (double)of[QUANTITY_ADDED_PERIODS] / periods -
+		       guessed * (1 - derivation->usual_factor);
+		region->time.spread = LEAST_BIAS + BIAS_PER_ADDED_SHARE * fmax(0, 1 - kept) +
+				      BIAS_PER_GUESSED_SHARE * guessed;
+	}
+	region->time.seconds = region->time.translated_seconds * kept;
+}
+
+void derived_time_join(struct profile *profile, struct counts *counts)
+{
+	struct derivation derivation = { .counts = counts };
+	size_t count;
+	struct profile_leaf *const *leaves = profile_leaves(profile, &count);
+
+	gather_stretches(&derivation, leaves, count);
+	derivation.usual_factor = find_usual_factor(&derivation.stretches);
+	for (size_t i = 0; i < count; i++)
+		derive_leaf(&derivation, leaves[i]);
+	set_spread(&derivation, counts, &counts->time);
+	for (size_t i = 0; i < counts->function_count; i++)
+		set_spread(&derivation, &counts->functions[i], &counts->functions[i].time);
+	for (size_t i = 0; i < counts->loop_count; i++)
+		set_spread(&derivation, &counts->loops[i], &counts->loops[i].time);
+	for (size_t i = 0; i < counts->region_count; i++)
+		derive_region(&derivation, &counts->regions[i]);
+	find_hottest_lines(&derivation, profile);
+	counts->is_sampled = true;
+	map_clear(&derivation.stretches, free);
+	map_clear(&derivation.evidence, free);
+}
+
+static void set_seconds(struct table *metrics, const char *region, const struct counts_time *time)
+{
+	struct row *row = metrics_find(metrics, region, "seconds");
+
+	if (!row || counts_wall_seconds(time) <= 0)
+		return;
+	json_object_del(row->cells, "note"); /* which said why it was missing */
+	row_set_real(row, "value", counts_wall_seconds(time));
+	row_set_spread(row, "value", time->spread);
+	row_set_source(row, SOURCE_DERIVED);
+}
+
+void derived_time_tabulate(const struct counts *counts, struct document *document)
+{
+	struct table *metrics = metrics_table(document);
+
+	set_seconds(metrics, METRICS_TOTAL, &counts->time);
+	for (size_t i = 0; i < counts->region_count; i++)
+		set_seconds(metrics, counts->regions[i].name, &counts->regions[i].time);
+}
