@@ -12,6 +12,7 @@ if is_x86
     'target_type': 'executable',
     'sources': shared_with_runtime + files(
       '../../platform/x86/classify.c',
+      'core/anchors.c',
       'core/bursts.c',
       'core/cache_model.c',
       'core/chain.c',
@@ -23,8 +24,10 @@ if is_x86
       'core/runtime.c',
       'core/sample_writer.c',
       'core/sites.c',
+      'core/space.c',
       'core/thread.c',
       'core/traffic.c',
+      'core/translations.c',
       'core/translator.c',
       'linux/clone.c',
       'linux/disguise.c',
@@ -45,9 +48,11 @@ if is_x86
       'x86/cpu.c',
       'x86/elements.c',
       'x86/gate.S',
+      'x86/links.c',
       'x86/lookup.c',
       'x86/probe.c',
       'x86/recover.c',
+      'x86/shape.c',
       'x86/signal_frame.c',
       'x86/step.c',
       'x86/verify.c',
@@ -58,7 +63,7 @@ if is_x86
     # It is entered with the program's FS, so nothing may read thread-local storage unasked.
     'c_args': ['-fno-stack-protector', '-Wno-missing-field-initializers'],
     'link_args': ['-Wl,-z,now'],
-    'override_options': ['b_sanitize=none', 'b_coverage=false'],
+    'override_options': ['b_lto=true', 'b_sanitize=none', 'b_coverage=false'],
   }
 else
   core_sources += files('unsupported.c')

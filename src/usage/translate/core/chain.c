@@ -1,18 +1,18 @@
 #include "usage/translate/core/chain.h"
 
-#include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/translations.h"
 
 #define LOOK_AHEAD_STEPS 6
 
 /* Much of a long chain would never run, and only add to the start-up time. */
-#define MAX_CONDITIONALS 6
+#define MAX_BRANCHES 6
 
 static size_t readable_bytes(const struct code_region *region, uint64_t pc)
 {
 	uint64_t left = region->end - pc;
 
-	if (left >= STEP_MAX_BYTES || regions_find_code(region->end))
-		return STEP_MAX_BYTES;
+	if (left >= STEP_BYTES || regions_find_code(region->end))
+		return STEP_BYTES;
 	return left;
 }
 
@@ -22,16 +22,18 @@ static bool add_step(struct code_chain *chain, uint64_t pc, const char **obstacl
 	size_t size_bytes = readable_bytes(chain->region, pc);
 
 	if (!step_decode(step, pc, size_bytes)) {
-		*obstacle = size_bytes == STEP_MAX_BYTES ? step_describe_undecodable(step) : NULL;
+		*obstacle = size_bytes == STEP_BYTES ? step_describe_undecodable(step) : NULL;
 		return false;
 	}
-	*obstacle = step_examine(step);
-	if (*obstacle)
+	if (step->shape->has_obstacle) {
+		*obstacle = step_describe_obstacle(step);
 		return false;
+	}
 	if (step_end(step) > chain->region->end) {
 		struct code_region *next = regions_find_code(chain->region->end);
 
-		next->translated = true;
+		regions_mark_translated(next);
+		next->entangled = chain->region->entangled = true;
 		chain->is_volatile |= regions_is_volatile(next);
 	}
 	chain->count++;
@@ -42,9 +44,12 @@ static void lead_at_branch_targets(struct code_chain *chain)
 {
 	struct chain_step *end = chain->steps + chain->count;
 
-	for (const struct chain_step *branch = chain->steps; branch < end; branch++)
-		for (struct chain_step *step = chain->steps; branch->target && step < end; step++)
+	for (const struct chain_step *branch = chain->steps; branch < end; branch++) {
+		if (branch->target < chain->steps->pc || branch->target > end[-1].pc)
+			continue;
+		for (struct chain_step *step = chain->steps; step < end; step++)
 			step->leads |= step->pc == branch->target;
+	}
 }
 
 static void find_leaders(struct code_chain *chain)
@@ -56,7 +61,7 @@ static void find_leaders(struct code_chain *chain)
 	for (struct chain_step *step = chain->steps + 1; step < end; step++) {
 		step->leads |= step[-1].flow != FLOW_ON || step->flow >= FLOW_SYSCALL ||
 			       step_end(step) - block_pc > BLOCK_MAX_BYTES ||
-			       (chain->is_volatile && step_may_store_into_code(step - 1));
+			       (chain->is_volatile && step[-1].shape->stores_beyond_stack);
 		if (step->leads)
 			block_pc = step->pc;
 	}
@@ -64,6 +69,7 @@ static void find_leaders(struct code_chain *chain)
 
 static bool begin(struct code_chain *chain, uint64_t pc)
 {
+	shapes_make_room();
 	chain->count = 0;
 	chain->region = regions_find_code(pc);
 	chain->is_volatile = chain->region && regions_is_volatile(chain->region);
@@ -81,13 +87,25 @@ static bool advance(struct code_chain *chain, uint64_t *pc, const char **obstacl
 	return step->flow < FLOW_TRAP && chain->count < CHAIN_MAX_STEPS && *pc < chain->region->end;
 }
 
+/* A call that never returns may be followed by filler, and then by the next function. */
+static bool has_left_function(const struct code_chain *chain)
+{
+	const struct chain_step *last = &chain->steps[chain->count - 1];
+
+	return chain->count > 1 && step_is_call(last - 1) && step_is_filler(last);
+}
+
 static void read_new_code(struct code_chain *chain, uint64_t pc, const char **obstacle)
 {
-	unsigned conditionals = 0;
+	unsigned branches = 0;
 
 	while (advance(chain, &pc, obstacle)) {
-		conditionals += chain->steps[chain->count - 1].flow != FLOW_ON;
-		if (conditionals == MAX_CONDITIONALS || code_cache_find_any(pc).code)
+		if (has_left_function(chain)) {
+			chain->count--;
+			break;
+		}
+		branches += chain->steps[chain->count - 1].flow != FLOW_ON;
+		if (branches == MAX_BRANCHES || translations_find_any(pc))
 			break;
 	}
 	lead_at_branch_targets(chain);
@@ -97,9 +115,10 @@ static void read_known_blocks(struct code_chain *chain, uint64_t pc, const char 
 {
 	bool goes_on = true;
 
-	while (goes_on && !code_cache_find(chain->variant, pc).code) {
+	while (goes_on && !translations_find(chain->variant, pc)) {
 		struct chain_step *first = &chain->steps[chain->count];
-		size_t count = code_cache_find_any(pc).step_count;
+		const struct translation *known = translations_find_any(pc);
+		size_t count = known ? known->step_count : 0;
 
 		goes_on = count && chain->count + count <= CHAIN_MAX_STEPS;
 		while (goes_on && count--)
@@ -115,14 +134,15 @@ const char *chain_read(struct code_chain *chain, enum code_variant variant, uint
 	if (!begin(chain, pc))
 		return step_describe_missing(pc);
 	chain->variant = variant;
-	chain->repeats_blocks = !code_cache_find(variant, pc).code && code_cache_find_any(pc).code;
+	chain->was_stale = translations_find(variant, pc);
+	chain->repeats_blocks = !chain->was_stale && translations_find_any(pc);
 	if (chain->repeats_blocks)
 		read_known_blocks(chain, pc, &obstacle);
 	else
 		read_new_code(chain, pc, &obstacle);
 	if (!chain->count)
 		return obstacle;
-	chain->region->translated = true;
+	regions_mark_translated(chain->region);
 	find_leaders(chain);
 	return NULL;
 }
@@ -146,10 +166,10 @@ static uint16_t live_flags_at(const struct code_region *region, uint64_t pc)
 
 	for (int i = 0; i < LOOK_AHEAD_STEPS && undecided; i++) {
 		if (pc < region->start || pc >= region->end ||
-		    !step_decode(&step, pc, readable_bytes(region, pc)))
+		    !step_decode(&step, pc, readable_bytes(region, pc)) || step.flow == FLOW_MARKER)
 			break;
-		live |= step.read_flags & undecided;
-		undecided &= ~(step.read_flags | step.overwritten_flags);
+		live |= step.shape->read_flags & undecided;
+		undecided &= ~(step.shape->read_flags | step.shape->overwritten_flags);
 		if (step.flow != FLOW_ON && step.flow != FLOW_JUMP && step.flow != FLOW_CALL)
 			break;
 		pc = step.target ?: step_end(&step);
@@ -157,28 +177,21 @@ static uint16_t live_flags_at(const struct code_region *region, uint64_t pc)
 	return live | undecided;
 }
 
-/* Returns whether the flags are all dead somewhere. */
-static bool pass_backwards(struct chain_step *steps, size_t count, uint16_t live)
+static void pass_backwards(struct chain_step *steps, size_t count, uint16_t live)
 {
-	bool dead_somewhere = false;
-
-	for (struct chain_step *step = steps + count; step-- > steps;) {
-		live = step->live_flags = (live & ~step->overwritten_flags) | step->read_flags;
-		dead_somewhere |= !live;
-	}
-	return dead_somewhere;
+	for (struct chain_step *step = steps + count; step-- > steps;)
+		live = step->live_flags =
+			(live & ~step->shape->overwritten_flags) | step->shape->read_flags;
 }
 
 void chain_find_live_flags(const struct code_chain *chain, struct chain_step *steps, size_t count)
 {
 	const struct chain_step *last = &steps[count - 1];
+	uint16_t live = FLAGS_ARITHMETIC;
 
-	/* Looking ahead takes time, so it is left for the blocks that gain by it. */
-	if ((pass_backwards(steps, count, FLAGS_ARITHMETIC) &&
-	     !variant_watches_accesses(chain->variant)) ||
-	    chain->is_volatile)
-		return;
-	if (last->flow == FLOW_ON || last->flow == FLOW_JUMP || last->flow == FLOW_CALL)
-		pass_backwards(steps, count,
-			       live_flags_at(chain->region, last->target ?: step_end(last)));
+	/* Looking ahead takes time, and only the cache model's probes gain enough by it. */
+	if (chain->variant == VARIANT_MODELLING && !chain->is_volatile &&
+	    (last->flow == FLOW_ON || last->flow == FLOW_JUMP || last->flow == FLOW_CALL))
+		live = live_flags_at(chain->region, last->target ?: step_end(last));
+	pass_backwards(steps, count, live);
 }

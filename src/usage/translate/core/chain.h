@@ -1,4 +1,4 @@
-/* Reads the program's code: from one address on, through the conditional branches that it meets. */
+/* Reads the program's code: from one address on, through conditional branches and past calls. */
 #pragma once
 
 #include "usage/translate/core/regions.h"
@@ -12,6 +12,7 @@ struct code_chain {
 	struct code_region *region;
 	enum code_variant variant;
 	bool is_volatile;
+	bool was_stale;	     /* it replaces a translation whose source has changed */
 	bool repeats_blocks; /* of another variant */
 	size_t count;
 	struct chain_step steps[CHAIN_MAX_STEPS];

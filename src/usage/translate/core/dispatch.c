@@ -12,8 +12,8 @@
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/x86/links.h"
 #include "usage/translate/x86/lookup.h"
-#include "usage/translate/x86/writer.h"
 
 static void detach(struct runtime_thread *thread, uint64_t pc, const char *obstacle)
 {
@@ -32,8 +32,8 @@ static void detach(struct runtime_thread *thread, uint64_t pc, const char *obsta
 }
 
 /* `link` is a branch that led here, in the code of that generation, or NULL. */
-static void resume(struct runtime_thread *thread, struct translator_request request, uint8_t *link,
-		   uint32_t generation)
+static void resume(struct runtime_thread *thread, struct translator_request request,
+		   const struct link *link, uint32_t generation)
 {
 	const char *obstacle = NULL;
 	const uint8_t *code = NULL;
@@ -49,7 +49,7 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	if (runtime.detached)
 		sampler_end_thread(thread);
 	if (code && link && generation == code_cache_generation)
-		writer_link(link, code);
+		links_connect(link, code);
 	cpu_resume_at(&thread->cpu, code ?: (const uint8_t *)request.pc);
 	thread->cpu.outside = !code;
 	lock_release(&runtime.lock);
@@ -87,6 +87,16 @@ static void serve_lookup(struct runtime_thread *thread)
 	resume(thread, (struct translator_request){ pc, .indirect = true }, NULL, 0);
 }
 
+static void serve_link(struct runtime_thread *thread, const struct link *link)
+{
+	struct translator_request wanted = { .pc = link->pc };
+	uint32_t generation = code_cache_generation;
+
+	go_outside(thread);
+	cpu_fetch_scratch(&thread->cpu);
+	resume(thread, wanted, link, generation);
+}
+
 static void serve_stub(struct runtime_thread *thread)
 {
 	const struct gate_request *stored =
@@ -94,7 +104,6 @@ static void serve_stub(struct runtime_thread *thread)
 	struct translator_request wanted = { .stale = stored->kind == REQUEST_STALE };
 	uint32_t generation = code_cache_generation;
 	struct gate_request request = *stored;
-	uint8_t *link = NULL;
 
 	if (request.kind >= REQUEST_ACCESS) {
 		traffic_drain(thread);
@@ -103,23 +112,24 @@ static void serve_stub(struct runtime_thread *thread)
 	}
 	memcpy(&wanted.pc, stored + 1, sizeof(wanted.pc));
 	go_outside(thread);
-	if (variant_watches_accesses(thread->variant))
-		cpu_fetch_scratch(&thread->cpu);
+	cpu_fetch_scratch(&thread->cpu);
 	if (request.kind == REQUEST_MARKER)
 		marker_answer(thread);
-	if (request.kind == REQUEST_LINK)
-		link = gate_code_base + request.operand;
-	resume(thread, wanted, link, generation);
+	resume(thread, wanted, NULL, generation);
 }
 
 void dispatch_request(struct runtime_thread *thread)
 {
+	const struct link *link = links_find((uint64_t)gate_code_base + thread->cpu.origin);
+
 	cpu_use_runtime_fs(&thread->cpu);
 	if (thread->cpu.origin == ORIGIN_SYSCALL) {
 		go_outside(thread);
 		syscalls_serve(thread);
 	} else if (thread->cpu.origin == ORIGIN_LOOKUP) {
 		serve_lookup(thread);
+	} else if (link) {
+		serve_link(thread, link);
 	} else {
 		serve_stub(thread);
 	}

@@ -2,7 +2,7 @@
 
 #include "usage/translate/kernel.h"
 
-#define FIRST_CAPACITY 8192
+#define FIRST_CAPACITY 512
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
 static struct index_slot *find_slot(const struct index *index, uint64_t key)

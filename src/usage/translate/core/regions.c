@@ -5,6 +5,7 @@
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sample_writer.h"
+#include "usage/translate/x86/links.h"
 
 #define MAX_REGIONS (1U << 18)
 
@@ -62,6 +63,13 @@ bool regions_is_volatile(const struct code_region *region)
 	return region->writable || region->shared || is_restless(region);
 }
 
+void regions_mark_translated(struct code_region *region)
+{
+	if (!region->translated)
+		region->first_link = links_count();
+	region->translated = true;
+}
+
 static void insert(size_t at, struct code_region region)
 {
 	if (region_count == MAX_REGIONS) {
@@ -80,6 +88,7 @@ static size_t split_at(uint64_t address)
 
 	if (at == region_count || regions[at].start >= address)
 		return at;
+	regions[at].entangled |= regions[at].translated;
 	upper = regions[at];
 	upper.offset += address - upper.start;
 	upper.start = address;
@@ -92,6 +101,10 @@ static void withdraw_code(const struct code_region *region)
 {
 	if (!region->translated || is_restless(region))
 		return;
+	if (region->object != REGION_GENERATED && !region->entangled) {
+		code_cache_discard(region->start, region->end, region->first_link);
+		return;
+	}
 	generated_flushes += region->object == REGION_GENERATED;
 	code_cache_flush();
 }
@@ -137,7 +150,7 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
 			continue;
 		piece.executable = executable;
 		piece.writable = writable;
-		piece.translated = false;
+		piece.translated = piece.entangled = false;
 		regions_map(&piece);
 	}
 }
@@ -150,7 +163,7 @@ void regions_move(uint64_t start, uint64_t size_bytes, uint64_t new_start, uint6
 	moved.offset += start - moved.start;
 	moved.start = new_start;
 	moved.end = new_start + new_size_bytes;
-	moved.translated = false;
+	moved.translated = moved.entangled = false;
 	regions_unmap(start, start + size_bytes);
 	regions_map(&moved);
 }
@@ -158,7 +171,7 @@ void regions_move(uint64_t start, uint64_t size_bytes, uint64_t new_start, uint6
 void regions_forget_translations(void)
 {
 	for (size_t i = 0; i < region_count; i++)
-		regions[i].translated = false;
+		regions[i].translated = regions[i].entangled = false;
 }
 
 void regions_visit(void (*visit)(const struct code_region *region))

@@ -10,12 +10,14 @@
 struct code_region {
 	uint64_t start;
 	uint64_t end;
-	uint64_t offset; /* of `start` in the object's file */
+	uint64_t offset;     /* of `start` in the object's file */
+	uint32_t first_link; /* links_count() when it was first translated */
 	uint16_t object;
 	bool executable;
 	bool writable;
 	bool shared;
 	bool translated; /* the code cache holds something that rests on it */
+	bool entangled;	 /* a chain may run across one of its ends */
 };
 
 /* The executable region that holds the address, or NULL. Valid until the next change. */
@@ -24,7 +26,10 @@ struct code_region *regions_find_code(uint64_t address);
 /* Whether its code can change with no system call, so that each block has to check its source. */
 bool regions_is_volatile(const struct code_region *region);
 
-/* These follow the system calls of like names, and flush the code cache where they must. */
+/* Before a chain that starts in it is written. */
+void regions_mark_translated(struct code_region *region);
+
+/* These follow the system calls of like names, and discard translations where they must. */
 void regions_map(const struct code_region *region);
 void regions_unmap(uint64_t start, uint64_t end);
 void regions_protect(uint64_t start, uint64_t end, int protection);

@@ -7,7 +7,6 @@
 
 enum gate_request_kind {
 	/* The program's address at which to go on follows these. */
-	REQUEST_LINK,  /* `operand` is the offset of the branch's rel32 */
 	REQUEST_STALE, /* the block's source has changed */
 	REQUEST_MARKER,
 

@@ -12,35 +12,70 @@
  * which never reuses an address can go on for ever. */
 #define MOST_PLACED_SITES (IMAGE_MAX_SITES / 2)
 
+#define POPULATED_STEP_BYTES (32U << 10)
+
 struct draft {
 	struct session_site site;
+	bool may_repeat;
 	uint32_t amounts[QUANTITY_FIRST_TRAFFIC];
 	struct session_term terms[QUANTITY_FIRST_TRAFFIC + CHAIN_MAX_STEPS];
 };
 
+/* Most code is translated only once, and looking for an equal site would take as long as all the
+ * rest. So only sites that may come again are indexed: after a flush, all. */
 static struct index sites_by_hash;
+static bool is_mapped_again[IMAGE_MAX_OBJECTS];
+static bool has_flushed;
+static uint32_t expected_site;
+
 static uint32_t used_sites[IMAGE_MAX_SITES];
 static size_t used_count;
 static bool is_used[IMAGE_MAX_SITES];
 
+static uint64_t hash_of(const struct session_site *site, const struct session_term *terms)
+{
+	struct session_site placeless = *site;
+
+	placeless.first_term = 0;
+	return hash_words(hash_words(HASH_START, &placeless, sizeof(placeless)), terms,
+			  site->term_count * sizeof(*terms));
+}
+
+static void index_site(uint64_t hash, uint32_t number)
+{
+	if (index_reserve(&sites_by_hash, 1))
+		index_put(&sites_by_hash, hash, number);
+}
+
 const uint32_t *sites_in_use(size_t *count)
 {
-	*count = used_count;
-	return used_sites;
+	*count = has_flushed ? used_count : runtime.image->site_count;
+	return has_flushed ? used_sites : NULL;
 }
 
 void sites_forget_uses(void)
 {
+	const struct session_image *image = runtime.image;
+
+	for (uint32_t i = 1; !has_flushed && i < image->site_count; i++)
+		index_site(hash_of(&image->sites[i], &image->terms[image->sites[i].first_term]), i);
+	has_flushed = true;
 	while (used_count)
 		is_used[used_sites[--used_count]] = false;
 }
 
 static uint32_t use(uint32_t number)
 {
-	if (!is_used[number])
+	if (has_flushed && !is_used[number]) {
 		used_sites[used_count++] = number;
-	is_used[number] = true;
+		is_used[number] = true;
+	}
 	return number;
+}
+
+void sites_expect(uint32_t site)
+{
+	expected_site = site;
 }
 
 void sites_begin(struct session_image *image, const char *program)
@@ -70,8 +105,10 @@ uint16_t sites_object(const char *path)
 	size_t size_bytes = strlen(path) + 1;
 
 	for (uint32_t i = 0; i < image->object_count; i++)
-		if (strcmp(image->paths + image->object_paths[i], path) == 0)
+		if (strcmp(image->paths + image->object_paths[i], path) == 0) {
+			is_mapped_again[i] = true;
 			return i;
+		}
 	if (image->object_count == IMAGE_MAX_OBJECTS ||
 	    image->path_bytes + size_bytes > IMAGE_PATHS_BYTES)
 		return REGION_GENERATED;
@@ -91,35 +128,61 @@ static bool is_stored_as(const struct draft *draft, uint32_t number)
 	       memcmp(terms, draft->terms, stored.term_count * sizeof(*terms)) == 0;
 }
 
-static uint32_t store(struct draft *draft)
+/* One call is cheaper than a fault for each page. */
+static void populate_ahead(void *next, size_t size_bytes)
+{
+	uintptr_t end = (uintptr_t)next + size_bytes;
+
+	if (end % POPULATED_STEP_BYTES < size_bytes)
+		kernel_populate((void *)page_floor(end), POPULATED_STEP_BYTES);
+}
+
+/* 0 if no more fit. */
+static uint32_t append(const struct draft *draft)
 {
 	struct session_image *image = runtime.image;
-	struct session_site *site = &draft->site;
-	uint32_t number;
-	uint64_t hash;
+	struct session_term *terms = &image->terms[image->term_count];
+	uint32_t number = image->site_count;
+	size_t count = draft->site.term_count;
 
-	for (uint32_t i = 0; i < QUANTITY_FIRST_TRAFFIC; i++)
-		if (draft->amounts[i])
-			draft->terms[site->term_count++] =
-				(struct session_term){ i, draft->amounts[i] };
-	hash = hash_words(hash_words(0, site, sizeof(*site)), draft->terms,
-			  site->term_count * sizeof(struct session_term));
-	number = index_get(&sites_by_hash, hash);
-	if (number && is_stored_as(draft, number))
-		return number;
-	number = image->site_count;
-	if (number == IMAGE_MAX_SITES || image->term_count + site->term_count > IMAGE_MAX_TERMS) {
+	if (number == IMAGE_MAX_SITES || image->term_count + count > IMAGE_MAX_TERMS) {
 		runtime_refuse("runs more than %u distinct blocks of code", number);
 		return 0;
 	}
-	site->first_term = image->term_count;
-	memcpy(&image->terms[site->first_term], draft->terms,
-	       site->term_count * sizeof(struct session_term));
-	image->term_count += site->term_count;
-	image->sites[number] = *site;
+	populate_ahead(terms, count * sizeof(*terms));
+	populate_ahead(&image->sites[number], sizeof(draft->site));
+	memcpy(terms, draft->terms, count * sizeof(*terms));
+	image->sites[number] = draft->site;
+	image->sites[number].first_term = image->term_count;
+	image->term_count += count;
 	__atomic_store_n(&image->site_count, number + 1, __ATOMIC_RELEASE);
-	if (index_reserve(&sites_by_hash, 1))
-		index_put(&sites_by_hash, hash, number);
+	return number;
+}
+
+static uint32_t store(struct draft *draft)
+{
+	size_t count = draft->site.term_count;
+	uint32_t number;
+	uint64_t hash;
+
+	/* With no branch, which would often be mispredicted. */
+	for (uint32_t i = 0; i < QUANTITY_FIRST_TRAFFIC; i++) {
+		draft->terms[count] = (struct session_term){ i, draft->amounts[i] };
+		count += draft->amounts[i] != 0;
+	}
+	draft->site.term_count = count;
+	if (expected_site && expected_site < runtime.image->site_count &&
+	    is_stored_as(draft, expected_site))
+		return expected_site++;
+	if (!draft->may_repeat)
+		return append(draft);
+	hash = hash_of(&draft->site, draft->terms);
+	number = index_get(&sites_by_hash, hash);
+	if (number && is_stored_as(draft, number))
+		return number;
+	number = append(draft);
+	if (number)
+		index_site(hash, number);
 	return number;
 }
 
@@ -127,6 +190,9 @@ static void begin_draft(struct draft *draft, const struct code_region *region, u
 			enum session_site_kind kind)
 {
 	memset(draft, 0, offsetof(struct draft, terms));
+	draft->may_repeat = has_flushed || kind == SITE_ELEMENTS ||
+			    is_mapped_again[region->object] || region->object == REGION_GENERATED ||
+			    regions_is_volatile(region);
 	draft->site.kind = kind;
 	draft->site.object = region->object;
 	if (region->object != REGION_GENERATED)
@@ -158,21 +224,37 @@ static void describe_branch(struct session_site *site, uint64_t pc, const struct
 		site->branch_offset = last->target - pc;
 }
 
+static void draft_run(struct draft *draft, const struct code_region *region,
+		      const struct chain_step *steps, size_t count)
+{
+	begin_draft(draft, region, steps->pc, SITE_PLAIN);
+	if (region->object != REGION_GENERATED || draft->site.offset)
+		describe_branch(&draft->site, steps->pc, &steps[count - 1]);
+	for (const struct chain_step *step = steps; step < steps + count; step++) {
+		work_add_fixed(draft->amounts, step);
+		if (runtime.settings.mix)
+			add_form(draft, step);
+		draft->site.pauses |= step->shape->class.spins;
+	}
+}
+
 uint32_t sites_for_run(const struct code_region *region, const struct chain_step *steps,
 		       size_t count, bool paired)
 {
 	struct draft draft;
 
-	begin_draft(&draft, region, steps->pc, SITE_PLAIN);
-	if (region->object != REGION_GENERATED || draft.site.offset)
-		describe_branch(&draft.site, steps->pc, &steps[count - 1]);
+	draft_run(&draft, region, steps, count);
 	draft.site.paired = paired;
-	for (const struct chain_step *step = steps; step < steps + count; step++) {
-		work_add_fixed(draft.amounts, step);
-		if (runtime.settings.mix)
-			add_form(&draft, step);
-		draft.site.pauses |= step->class.spins;
-	}
+	return use(store(&draft));
+}
+
+uint32_t sites_for_part(const struct code_region *region, const struct chain_step *steps,
+			size_t count)
+{
+	struct draft draft;
+
+	draft_run(&draft, region, steps, count);
+	draft.may_repeat = true;
 	return use(store(&draft));
 }
 

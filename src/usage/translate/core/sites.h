@@ -12,13 +12,21 @@ uint16_t sites_object(const char *path);
 uint32_t sites_for_run(const struct code_region *region, const struct chain_step *steps,
 		       size_t count, bool paired);
 
+/* The same for the start of a block that a signal cut short. */
+uint32_t sites_for_part(const struct code_region *region, const struct chain_step *steps,
+			size_t count);
+
+/* The next runs and branches are likely to be those of this site and the one after it; 0 if not. */
+void sites_expect(uint32_t site);
+
 /* For the lanes, repeats or tile cells of an instruction whose work varies. */
 uint32_t sites_for_elements(const struct code_region *region, const struct chain_step *step);
 
 /* For the times that a conditional branch falls through. */
 uint32_t sites_for_not_taken(const struct code_region *region, const struct chain_step *step);
 
-/* The sites that have been handed out since the last flush: no other counter can move. */
+/* The sites that have been handed out since the last flush: no other counter can move. Before
+ * the first flush it returns NULL, which stands for all up to `count`. */
 const uint32_t *sites_in_use(size_t *count);
 void sites_forget_uses(void);
 

@@ -2,44 +2,85 @@
 
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/translations.h"
 #include "usage/translate/x86/block.h"
 #include "usage/translate/x86/lookup.h"
 
 static struct code_chain chain;
 
-/* A function's calls are the runs of its first instruction, less the branches back to that. Nothing
- * falls through into a function, so it starts a chain. */
+/* Those of the chain that is being written. No thread may find them before all of it is there. */
+static struct {
+	uint64_t pc;
+	const uint8_t *code;
+} pads[CHAIN_MAX_STEPS];
+static size_t pad_count;
+
+/* Nothing falls through into a function, but a call that never returns may lie before it. */
+static bool may_start_function(const struct code_block *block)
+{
+	return block->steps == chain.steps || step_is_call(block->steps - 1);
+}
+
+/* A function's calls are the runs of its first instruction, less the branches back to that. */
 static bool may_loop_to_function_start(const struct code_block *block)
 {
 	const struct chain_step *last = block_last_step(block);
-	struct code_translation target;
+	const struct translation *target;
 
 	if ((last->flow != FLOW_CONDITIONAL && last->flow != FLOW_ON_RCX) ||
 	    last->target > last->pc || chain.region->object == REGION_GENERATED)
 		return false;
 	if (last->target == block->steps->pc)
-		return block->steps == chain.steps;
-	target = code_cache_find_any(last->target);
-	return !target.code || target.heads_chain;
+		return may_start_function(block);
+	target = translations_find_any(last->target);
+	return !target || target->may_start_function;
 }
 
-/* What is to be known of the block, apart from its code. */
-static struct code_translation describe(const struct code_block *block)
+static void write_pad(struct code_writer *writer, uint64_t pc)
 {
-	struct code_translation other = { 0 };
-
-	if (chain.repeats_blocks)
-		other = code_cache_find_any(block->steps->pc);
-	return (struct code_translation){
-		.step_count = block->count,
-		.heads_chain = other.code ? other.heads_chain : block->steps == chain.steps,
-		.paired = other.code && !chain.is_volatile ? other.paired :
-							     may_loop_to_function_start(block),
-	};
+	pads[pad_count].pc = pc;
+	pads[pad_count++].code = writer_here(writer);
+	branch_write_pad(writer, pc);
 }
 
-/* `head` is what is known of the first block: if it is stale, its older code too. */
-static uint8_t *write_chain(struct code_writer *writer, struct code_translation head)
+static void publish_pads(enum code_variant variant)
+{
+	for (size_t i = 0; i < pad_count; i++) {
+		translations_find(variant, pads[i].pc)->pad_epoch = lookup_epoch();
+		lookup_enter(variant, pads[i].pc, pads[i].code);
+	}
+	pad_count = 0;
+}
+
+/* Returns its code. */
+static uint8_t *write_block(struct code_block *block)
+{
+	uint64_t pc = block->steps->pc;
+	const struct translation *other =
+		chain.repeats_blocks && !chain.is_volatile ? translations_find_any(pc) : NULL;
+	bool paired = other ? other->paired : may_loop_to_function_start(block);
+	struct translation *translation;
+	uint8_t *code;
+
+	if (block->steps != chain.steps && step_is_call(block->steps - 1))
+		write_pad(block->writer, pc);
+	block_align(block);
+	code = writer_here(block->writer);
+	sites_expect(other ? other->site : 0);
+	block_write(block, paired);
+
+	/* The first translation stays the way in, so no path grows with each rewrite. */
+	translation = translations_enter(chain.variant, pc);
+	translation->code = translation->code ?: code - gate_code_base;
+	translation->site = block->site;
+	translation->step_count = block->count;
+	translation->may_start_function =
+		other ? other->may_start_function : may_start_function(block);
+	translation->paired = paired;
+	return code;
+}
+
+static uint8_t *write_chain(struct code_writer *writer)
 {
 	struct chain_step *end = chain.steps + chain.count;
 	static struct code_block block;
@@ -48,71 +89,57 @@ static uint8_t *write_chain(struct code_writer *writer, struct code_translation 
 	block.writer = writer;
 	block.chain = &chain;
 	for (block.steps = chain.steps; block.steps < end; block.steps += block.count) {
-		struct code_translation translation;
+		uint8_t *code;
 
 		for (block.count = 1; block.steps + block.count < end; block.count++)
 			if (block.steps[block.count].leads)
 				break;
-		block_align(&block);
-		translation = describe(&block);
-		translation.code = writer_here(writer);
-		if (!start) {
-			start = translation.code;
-			translation.code = head.code ?: start;
-			translation.has_pad = head.has_pad;
-		}
-		code_cache_enter(chain.variant, block.steps->pc, translation);
-		block_write(&block, translation.paired);
+		code = write_block(&block);
+		start = start ?: code;
 	}
-	if (end[-1].flow <= FLOW_TRAP)
+	if (end[-1].flow <= FLOW_ON_RCX || end[-1].flow == FLOW_TRAP)
 		branch_link(writer, CONDITION_ALWAYS, step_end(end - 1));
-	branch_finish_chain(chain.variant);
+	branch_finish_chain(&chain);
 	return start;
 }
 
 const uint8_t *translator_code(const struct translator_request *request, const char **obstacle)
 {
-	struct code_translation known;
 	struct code_writer writer = writer_begin(request->variant, request->pc);
-	uint8_t *pad = NULL;
+	const struct translation *known;
+	uint8_t *code;
 	bool needs_code;
 
 	*obstacle = "left no memory for its translation";
-	if (!code_cache_reserve(request->variant))
+	if (!code_cache_reserve())
 		return NULL;
-	known = code_cache_find(request->variant, request->pc);
-	needs_code = !known.code || request->stale;
+	known = translations_find(request->variant, request->pc);
+	code = known ? gate_code_base + known->code : NULL;
+	needs_code = !known || request->stale;
 	if (needs_code) {
 		*obstacle = chain_read(&chain, request->variant, request->pc);
 		if (!chain.count)
 			return NULL;
 	}
-	if (request->indirect && !known.has_pad) {
-		pad = writer_here(&writer);
-		branch_write_pad(&writer, request->pc);
-		known.has_pad = true;
+	if (request->indirect && !(known && known->pad_epoch == lookup_epoch())) {
+		write_pad(&writer, request->pc);
+		if (!needs_code)
+			write_branch(&writer, CONDITION_ALWAYS, code);
 	}
 	if (needs_code) {
-		uint8_t *code = write_chain(&writer, known);
+		uint8_t *old = code;
 
-		/* The first translation stays the way in, so no path grows with each rewrite. */
-		if (known.code)
-			verify_redirect(known.code, code);
-		known.code = code;
-	} else {
-		if (pad)
-			write_branch(&writer, CONDITION_ALWAYS, known.code);
-		code_cache_enter(request->variant, request->pc, known);
+		code = write_chain(&writer);
+		if (old)
+			verify_redirect(old, code);
 	}
-	if (pad)
-		lookup_enter(request->variant, request->pc, pad);
-	return known.code;
+	publish_pads(request->variant);
+	return code;
 }
 
 void translator_count_part(struct runtime_thread *thread, uint64_t pc, uint64_t end)
 {
 	chain_read_range(&chain, pc, end);
 	if (chain.count)
-		thread_counters(
-			thread)[sites_for_run(chain.region, chain.steps, chain.count, false)]++;
+		thread_counters(thread)[sites_for_part(chain.region, chain.steps, chain.count)]++;
 }

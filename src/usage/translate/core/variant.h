@@ -3,17 +3,8 @@
  * All count exactly, and cut the code into the same blocks, which share their sites. */
 #pragma once
 
-#include <stdbool.h>
-
 enum code_variant {
 	VARIANT_COUNTING,
 	VARIANT_MODELLING, /* also feeds the cache model */
 	VARIANT_COUNT,
 };
-
-/* Whether it adds code to most accesses, which makes the scratch register and dead flags precious.
- */
-static inline bool variant_watches_accesses(enum code_variant variant)
-{
-	return variant != VARIANT_COUNTING;
-}

@@ -25,15 +25,16 @@ static size_t copies_of(const struct code_block *block)
 	return copies > MAX_COPIES ? MAX_COPIES : copies ?: 1;
 }
 
-/* Where the flags are dead, the counter takes one instruction; elsewhere five. */
+/* Where the flags are dead, the counter takes one instruction. Elsewhere it takes three and r11,
+ * which is free at the start. */
 static size_t counter_position(const struct code_block *block, size_t copies)
 {
 	uint16_t harmless = copies == 1 ? FLAG_CARRY : 0;
-	size_t position = 0;
 
-	while (position < block->count - 1 && block->steps[position].live_flags & ~harmless)
-		position++;
-	return position;
+	for (size_t position = 0; position < block->count; position++)
+		if (!(block->steps[position].live_flags & ~harmless))
+			return position;
+	return 0;
 }
 
 /* All but a final branch. `counted` is how many runs to count on the way, if any. */
@@ -52,26 +53,35 @@ static void write_body(const struct code_block *block, size_t counted)
 			write_count(writer, block->site, counted, step->live_flags);
 			writer->state.ahead = counted;
 		}
-		probes_write_before(block, i);
-		if (step->class.variable != X86_FIXED)
+		if (block->probe_count)
+			probes_write_before(block, i);
+		if (step->shape->class.variable != X86_FIXED)
 			elements_write_step(block, step);
 		else if (step->flow == FLOW_ON || step->flow == FLOW_TRAP)
 			copy_step(writer, step);
 	}
 }
 
-/* Leaves an unrolled loop early, taking back the runs that were counted in advance. Returns the
- * jump that is to rejoin the fall-through. */
+/* Leaves an unrolled loop early, taking back the runs that were counted in advance:
+ *
+ *     loop:  addq $copies, %gs:counter
+ *            ...
+ *            jncc exit             exit:  count -unused runs       in the cold stream
+ *            ...                          jmp  after               which it returns
+ *            jcc  loop
+ *     after:
+ */
 static uint8_t *write_early_exit(const struct code_block *block)
 {
-	int condition = block_last_step(block)->instruction.info.opcode & 0xf;
+	int condition = block_last_step(block)->shape->opcode & 0xf;
 	struct code_writer *writer = block->writer;
 	int8_t unused_runs = writer->state.ahead - 1;
 	struct code_writer cold;
 
-	writer_settle_r11(writer);
 	cold = writer_cold(writer);
+	writer->own = true;
 	write_branch(writer, condition ^ 1, writer_here(&cold));
+	writer->own = false;
 	writer->state.ahead = unused_runs;
 
 	branch_fall_through(block, &cold);
@@ -79,7 +89,7 @@ static uint8_t *write_early_exit(const struct code_block *block)
 	cold.state.ahead = unused_runs;
 	write_count(&cold, block->site, -unused_runs, FLAGS_ARITHMETIC);
 	cold.state.ahead = 0;
-	writer_settle_r11(&cold);
+	writer_borrow_r11(&cold);
 	return write_branch(&cold, CONDITION_ALWAYS, NULL);
 }
 
@@ -107,7 +117,7 @@ void block_write(struct code_block *block, bool paired)
 	if (block->not_taken_site) {
 		write_count(writer, block->not_taken_site, 1, FLAGS_ARITHMETIC);
 		writer_arrive(writer, step_end(last));
-		writer_settle_r11(writer);
+		writer_borrow_r11(writer);
 	}
 }
 

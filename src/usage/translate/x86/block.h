@@ -44,8 +44,8 @@ void branch_link(struct code_writer *writer, int condition, uint64_t pc);
 /* The fall-through of a conditional branch, where an unrolled loop's early exits join. */
 void branch_fall_through(const struct code_block *block, struct code_writer *writer);
 
-/* Points the chain's forward links at its later blocks. */
-void branch_finish_chain(enum code_variant variant);
+/* Points the chain's links at their targets, or at stubs. */
+void branch_finish_chain(const struct code_chain *chain);
 
 /* The landing pad for indirect branches to `pc`. It ends where that block is to follow. */
 void branch_write_pad(struct code_writer *writer, uint64_t pc);

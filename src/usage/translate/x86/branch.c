@@ -1,41 +1,39 @@
 /* Branches. A direct one is a link, which goes to the runtime until its target has been translated.
  * An indirect one goes through the lookup table to a list of landing pads. */
+#include "usage/translate/core/translations.h"
 #include "usage/translate/x86/block.h"
+#include "usage/translate/x86/links.h"
 #include "usage/translate/x86/lookup.h"
 
-struct link {
+struct open_link {
 	uint8_t *rel32;
 	uint64_t pc;
 };
 
-static struct link links[2 * CHAIN_MAX_STEPS + 1];
+static struct open_link links[2 * CHAIN_MAX_STEPS + 1];
 static size_t link_count;
 
 void branch_link(struct code_writer *writer, int condition, uint64_t pc)
 {
-	struct gate_request request = { .kind = REQUEST_LINK };
-	struct code_writer cold;
-	uint8_t *rel32;
-
-	writer_settle_r11(writer);
+	writer_borrow_r11(writer);
 	writer->own = true;
-	rel32 = write_branch(writer, condition, NULL);
+	links[link_count++] = (struct open_link){ write_branch(writer, condition, NULL), pc };
 	writer->own = false;
-	request.operand = rel32 - gate_code_base;
-	cold = writer_cold(writer);
-	writer_arrive(&cold, pc);
-	writer_link(rel32, write_request(&cold, SLOT(enter_address), request));
-	write_more(&cold, &pc, sizeof(pc));
-	links[link_count++] = (struct link){ rel32, pc };
 }
 
-void branch_finish_chain(enum code_variant variant)
+void branch_finish_chain(const struct code_chain *chain)
 {
-	for (const struct link *link = links; link < links + link_count; link++) {
-		struct code_translation target = code_cache_find(variant, link->pc);
+	for (const struct open_link *link = links; link < links + link_count; link++) {
+		const struct translation *target = translations_find(chain->variant, link->pc);
+		const uint8_t *code = target ? gate_code_base + target->code : NULL;
 
-		if (target.code)
-			writer_link(link->rel32, target.code);
+		/* A branch ahead within the chain is part of no cycle, and never has to be cut. */
+		if (code && code > link->rel32)
+			writer_link(link->rel32, code);
+		else
+			links_add(link->rel32, link->pc, code,
+				  link->pc < chain->region->start ||
+					  link->pc >= chain->region->end);
 	}
 	link_count = 0;
 }
@@ -49,15 +47,19 @@ void branch_fall_through(const struct code_block *block, struct code_writer *wri
 	}
 }
 
-/* The short branch hops over a jump that skips the link. */
+/*            loop taken       or jrcxz, as it was
+ *            jmp  after
+ *     taken: jmp  target
+ *     after:
+ */
 static void write_on_rcx(const struct code_block *block, const struct chain_step *step)
 {
 	struct code_writer *writer = block->writer;
 	uint8_t *distance;
 	uint8_t *skip;
 
-	writer_settle_r11(writer);
-	write_own(writer, step->bytes, step->instruction.info.length);
+	writer_borrow_r11(writer);
+	write_copy(writer, step->bytes, step->length);
 	distance = writer_here(writer) - 1;
 	branch_fall_through(block, writer);
 	skip = write_branch(writer, CONDITION_ALWAYS, NULL);
@@ -68,23 +70,30 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
 }
 
 /* The stack gets the program's own address, so that unwinders and longjmp work, and gets it in one
- * store, so that the return's load is forwarded. */
-static void write_push(struct code_writer *writer, uint64_t address)
+ * store, so that the return's load is forwarded:
+ *
+ *     push $address        or        movabs $address, %reg
+ *                                    push   %reg
+ */
+static void write_push(struct code_writer *writer, uint64_t address, int free_register)
 {
-	writer->own = true;
 	if (address <= INT32_MAX) {
-		WRITE(writer, 0x68);
+		WRITE_OWN(writer, 0x68);
 		write_32(writer, address);
 	} else {
-		WRITE(writer, 0xff, 0x35);
-		write_distance(writer, code_cache_literal(address));
+		write_constant(writer, free_register, address);
+		WRITE_OWN(writer, 0x40 | free_register >> 3, 0x50 | (free_register & 7));
 	}
-	writer->own = false;
 }
 
+/* One of these:
+ *
+ *     mov  %reg, %r11        mov  operand, %r11        mov  $address, %r11    if out of reach
+ *                                                      mov  (%r11), %r11
+ */
 static void write_target_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
-	const ZydisDecodedOperand *operand = &step->instruction.operands[0];
+	const ZydisDecodedOperand *operand = &step_instruction(step)->operands[0];
 	struct writer_address address;
 	uint64_t pointer;
 
@@ -104,22 +113,29 @@ static void write_target_to_r11(struct code_writer *writer, const struct chain_s
 	}
 	pointer = step_end(step) + operand->mem.disp.value;
 	writer_borrow_r11(writer);
+	if (writer_reaches(writer, pointer) && !address.fs) {
+		write_with_relative(writer, OP_LOAD, R11, pointer);
+		return;
+	}
 	write_constant(writer, R11, pointer);
 	write_with_address(writer, OP_LOAD, R11,
 			   &(struct writer_address){ .base = R11, .index = -1, .fs = address.fs });
 }
 
+/*     pop  %r11        or, for `ret $n`        mov  (%rsp), %r11
+ *                                              lea  8+n(%rsp), %rsp
+ */
 static void write_pop_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
 	struct writer_address top = { .base = RSP, .index = -1 };
 
 	writer_borrow_r11(writer);
-	if (!step->instruction.info.raw.imm[0].size) {
+	if (!step->shape->immediate_bytes) {
 		WRITE_OWN(writer, 0x41, 0x5b); /* pop r11 */
 		return;
 	}
 	write_with_address(writer, OP_LOAD, R11, &top);
-	top.displacement = sizeof(uint64_t) + step->instruction.info.raw.imm[0].value.u;
+	top.displacement = sizeof(uint64_t) + step_instruction(step)->info.raw.imm[0].value.u;
 	write_with_address(writer, OP_LEA, RSP, &top);
 }
 
@@ -127,26 +143,39 @@ static void enter_lookup(struct code_writer *writer)
 {
 	writer_arrive(writer, 0);
 	writer->state.flags = ANCHOR_PC_IN_R11;
+	writer->state.spilled = RCX;
 	writer->r11_in_register = false;
 	writer->r11_in_slot = true;
 }
 
+/*     mov    %rcx, %gs:spill
+ *     ...                         the target to r11, and a call's push
+ *     movzwl %r11w, %ecx
+ *     jmp    *table(, %rcx, 8)
+ */
 static void write_indirect(struct code_writer *writer, const struct chain_step *step)
 {
+	writer_spill(writer, RCX);
 	if (step->flow == FLOW_RETURN)
 		write_pop_to_r11(writer, step);
 	else
 		write_target_to_r11(writer, step);
 	if (step->flow == FLOW_INDIRECT_CALL)
-		write_push(writer, step_end(step));
+		write_push(writer, step_end(step), RCX);
 	enter_lookup(writer);
-	writer_spill(writer, RCX);
-	WRITE(writer, 0x41, 0x0f, 0xb7, 0xcb); /* movzx ecx, r11w */
-	WRITE_OWN(writer, 0xff, 0x24, 0xcd);   /* jmp [table + rcx * 8] */
+	WRITE(writer, 0x41, 0x0f, 0xb7, 0xcb);
+	WRITE_OWN(writer, 0xff, 0x24, 0xcd);
 	write_32(writer, (uintptr_t)lookup_table(writer->variant));
 }
 
-/* It compares by subtracting into rcx, which leaves the flags alone. */
+/* It compares by subtracting into rcx, which leaves the flags alone:
+ *
+ *            movabs $-pc, %rcx              or, for a low pc, only
+ *            lea    (%rcx, %r11), %rcx      lea -pc(%r11), %rcx
+ *            jrcxz  found
+ *            jmp    next pad                or gate_lookup_miss
+ *     found: mov    %gs:spill, %rcx
+ */
 void branch_write_pad(struct code_writer *writer, uint64_t pc)
 {
 	const void *next = lookup_first_pad(writer->variant, pc);
@@ -154,7 +183,6 @@ void branch_write_pad(struct code_writer *writer, uint64_t pc)
 	uint8_t *distance;
 
 	enter_lookup(writer);
-	writer->state.spilled = RCX;
 	if (pc > INT32_MAX) {
 		write_constant(writer, RCX, -pc);
 		difference = (struct writer_address){ .base = RCX, .index = R11 };
@@ -168,10 +196,14 @@ void branch_write_pad(struct code_writer *writer, uint64_t pc)
 		write_branch(writer, CONDITION_ALWAYS, next);
 	*distance = writer_here(writer) - (distance + 1);
 	writer_unspill(writer);
-	writer_settle_r11(writer);
 	writer_arrive(writer, pc);
 }
 
+/*     mov  $next pc, %r11
+ *     mov  %r11, %gs:syscall_pc
+ *     movl $site, %gs:syscall_site
+ *     jmp  *%gs:syscall_address
+ */
 static void write_syscall(const struct code_block *block, const struct chain_step *step)
 {
 	struct code_writer *writer = block->writer;
@@ -179,16 +211,19 @@ static void write_syscall(const struct code_block *block, const struct chain_ste
 	writer_borrow_r11(writer);
 	write_constant(writer, R11, step_end(step));
 	write_with_slot(writer, OP_STORE, R11, SLOT(syscall_pc));
-	write_with_slot(writer, 0xc7, 0, SLOT(syscall_site)); /* mov */
+	write_with_slot(writer, OP_STORE_CONSTANT, 0, SLOT(syscall_site));
 	write_32(writer, block->site);
 	write_gate_jump(writer, SLOT(syscall_address));
 }
 
+/*     request REQUEST_MARKER
+ *     .quad   next pc
+ */
 static void write_marker(struct code_writer *writer, const struct chain_step *step)
 {
 	uint64_t next = step_end(step);
 
-	writer_settle_r11(writer);
+	writer_borrow_r11(writer);
 	write_request(writer, SLOT(enter_address), (struct gate_request){ .kind = REQUEST_MARKER });
 	write_more(writer, &next, sizeof(next));
 }
@@ -202,10 +237,10 @@ void branch_write(const struct code_block *block)
 	case FLOW_ON:
 	case FLOW_TRAP:
 		writer_arrive(writer, step_end(step));
-		writer_settle_r11(writer);
+		writer_borrow_r11(writer);
 		break;
 	case FLOW_CONDITIONAL:
-		branch_link(writer, step->instruction.info.opcode & 0xf, step->target);
+		branch_link(writer, step->shape->opcode & 0xf, step->target);
 		branch_fall_through(block, writer);
 		break;
 	case FLOW_ON_RCX:
@@ -215,8 +250,9 @@ void branch_write(const struct code_block *block)
 	case FLOW_JUMP:
 	case FLOW_CALL:
 	case FLOW_TRANSACTION:
+		writer_borrow_r11(writer);
 		if (step->flow == FLOW_CALL)
-			write_push(writer, step_end(step));
+			write_push(writer, step_end(step), R11);
 		/* A transaction may always abort, and here it always does. */
 		if (step->flow == FLOW_TRANSACTION)
 			write_constant(writer, RAX, 0);

@@ -7,85 +7,91 @@
 #define MODRM_BASE_DISP32 0x80
 #define MODRM_SIB 0x04
 #define SIB_ABSOLUTE 0x25
-#define EXTENDS_BASE 1 /* REX.B */
-#define EXTENDS_INDEX 2
+#define EXTENDS_BASE_AND_INDEX 3 /* REX.B and REX.X */
 #define VEX_EXTENSIONS_SHIFT 5
 
-static bool is_rip_relative(const ZydisDecodedInstruction *info)
+/* RIP-relative addressing ignores these bits, so they may be set. */
+static void clear_address_extensions(const struct shape *shape, uint8_t *bytes)
 {
-	return info->attributes & ZYDIS_ATTRIB_HAS_MODRM && info->raw.modrm.mod == 0 &&
-	       info->raw.modrm.rm == RBP;
+	if (shape->extensions_are_inverted)
+		bytes[shape->extensions] |= EXTENDS_BASE_AND_INDEX << VEX_EXTENSIONS_SHIFT;
+	else
+		bytes[shape->extensions] &= ~EXTENDS_BASE_AND_INDEX;
 }
 
-/* RIP-relative addressing ignores these bits, so they may be set. VEX and its kin invert them. */
-static void clear_address_extensions(const ZydisDecodedInstruction *info, uint8_t *bytes)
+static int unused_low_register(const struct shape *shape)
 {
-	uint8_t both = EXTENDS_BASE | EXTENDS_INDEX;
-
-	if (info->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
-		bytes[info->raw.evex.offset + 1] |= both << VEX_EXTENSIONS_SHIFT;
-	else if (info->encoding == ZYDIS_INSTRUCTION_ENCODING_XOP)
-		bytes[info->raw.xop.offset + 1] |= both << VEX_EXTENSIONS_SHIFT;
-	else if (info->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX && info->raw.vex.size == 3)
-		bytes[info->raw.vex.offset + 1] |= both << VEX_EXTENSIONS_SHIFT;
-	else if (info->attributes & ZYDIS_ATTRIB_HAS_REX)
-		bytes[info->raw.rex.offset] &= ~both;
+	return __builtin_ctz(~(shape->used_registers | 1U << RSP));
 }
 
-static int unused_low_register(const struct chain_step *step)
-{
-	return __builtin_ctz(~(step->used_registers | 1U << RSP));
-}
-
+/* One of these, the first that reaches:
+ *
+ *     op   distance(%rip)        op   address        mov  %reg, %gs:spill
+ *                                                    mov  $address, %reg
+ *                                                    op   0(%reg)
+ *                                                    mov  %gs:spill, %reg    by copy_step()
+ */
 static void write_relocated(struct code_writer *writer, const struct chain_step *step)
 {
-	const ZydisDecodedInstruction *info = &step->instruction.info;
-	uint64_t target = step_end(step) + info->raw.disp.value;
-	size_t modrm = info->raw.modrm.offset;
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH + 1];
-	size_t length = info->length;
-	int32_t displacement = 0;
+	size_t modrm = step->shape->relative_modrm;
+	size_t length = step->length;
+	uint8_t bytes[STEP_BYTES];
+	int32_t displacement;
+	uint64_t target;
 
-	memcpy(bytes, step->bytes, length);
+	memcpy(bytes, step->bytes, sizeof(bytes));
+	memcpy(&displacement, step->bytes + modrm + 1, sizeof(displacement));
+	target = step_end(step) + displacement;
 	if (writer_reaches(writer, target)) {
 		displacement = target - (uint64_t)writer_here(writer) - length;
 	} else if (target <= INT32_MAX && length < ZYDIS_MAX_INSTRUCTION_LENGTH) {
-		clear_address_extensions(info, bytes);
-		memmove(bytes + modrm + 1, bytes + modrm, length++ - modrm);
+		clear_address_extensions(step->shape, bytes);
+		memcpy(bytes + modrm + 1, step->bytes + modrm, length++ - modrm);
 		bytes[modrm] = (bytes[modrm] & MODRM_REG_FIELD) | MODRM_SIB;
 		bytes[++modrm] = SIB_ABSOLUTE;
 		displacement = target;
 	} else {
-		int base = unused_low_register(step);
+		int base = unused_low_register(step->shape);
 
 		writer_spill(writer, base);
 		write_constant(writer, base, target);
-		clear_address_extensions(info, bytes);
+		clear_address_extensions(step->shape, bytes);
 		bytes[modrm] = (bytes[modrm] & MODRM_REG_FIELD) | MODRM_BASE_DISP32 | base;
+		displacement = 0;
 	}
 	memcpy(bytes + modrm + 1, &displacement, sizeof(displacement));
-	write_own(writer, bytes, length);
+	write_copy(writer, bytes, length);
+}
+
+/* After ldtilecfg, for the counts of tile instructions:
+ *
+ *     sttilecfg %gs:tiles
+ */
+static void write_tile_config_to_slot(struct code_writer *writer)
+{
+	WRITE(writer, 0x65, 0xc4, 0xe2, 0x79, 0x49, 0x04, 0x25);
+	write_32(writer, SLOT(tiles));
 }
 
 void copy_step(struct code_writer *writer, const struct chain_step *step)
 {
-	const ZydisDecodedInstruction *info = &step->instruction.info;
+	const struct shape *shape = step->shape;
 
-	if (step->used_registers & 1U << R11)
+	if (shape->needs_r11)
 		writer_return_r11(writer);
-	if (is_rip_relative(info))
+	if (shape->relative_modrm)
 		write_relocated(writer, step);
 	else
-		write_own(writer, step->bytes, info->length);
-	if (step->written_registers & 1U << R11)
+		write_copy(writer, step->bytes, step->length);
+	if (shape->written_registers & 1U << R11) {
+		writer->r11_in_register = true;
 		writer->r11_in_slot = false;
-	writer->state.pc += info->length;
-	writer->state.done_bytes += info->length;
+	}
+	writer->state.pc += step->length;
+	writer->state.done_bytes += step->length;
 	writer->state.flags &= ~ANCHOR_AHEAD_BY_ELEMENTS;
 	if (writer->state.spilled != SPILLED_NOTHING)
 		writer_unspill(writer);
-	if (info->mnemonic == ZYDIS_MNEMONIC_LDTILECFG) {
-		WRITE(writer, 0x65, 0xc4, 0xe2, 0x79, 0x49, 0x04, 0x25); /* sttilecfg */
-		write_32(writer, SLOT(tiles));
-	}
+	if (shape->mnemonic == ZYDIS_MNEMONIC_LDTILECFG)
+		write_tile_config_to_slot(writer);
 }

@@ -92,7 +92,7 @@ void cpu_resume_in_call(struct cpu_context *cpu, const struct system_call *call)
 /* After a miss in the lookup table: restores the registers, and returns the branch's target. */
 uint64_t cpu_leave_lookup(struct cpu_context *cpu);
 
-/* Translated code may keep the program's scratch register in its slot: see x86/writer.h. */
+/* Translated code keeps the program's scratch register in its slot: see x86/writer.h. */
 void cpu_fetch_scratch(struct cpu_context *cpu);
 
 /* Where gate_leave() goes: to any translated code, or to the program's own. */

@@ -11,8 +11,8 @@ static int number_of(const ZydisDecodedOperand *operand)
 
 static void write_opmask_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
-	unsigned lanes = step->class.lanes;
-	int mask = step->instruction.info.avx.mask.reg - ZYDIS_REGISTER_K0;
+	unsigned lanes = step->shape->class.lanes;
+	int mask = step_instruction(step)->info.avx.mask.reg - ZYDIS_REGISTER_K0;
 
 	/* kmovw, kmovd or kmovq: the longer ones come with the instructions that need them. */
 	WRITE(writer, 0xc4, 0x61,
@@ -24,8 +24,8 @@ static void write_opmask_to_r11(struct code_writer *writer, const struct chain_s
 
 static void write_signs_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
-	const struct x86_class *class = &step->class;
-	const ZydisDecodedOperand *operands = step->instruction.operands;
+	const struct x86_class *class = &step->shape->class;
+	const ZydisDecodedOperand *operands = step_instruction(step)->operands;
 	bool gathers = operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY;
 	const ZydisDecodedOperand *mask = &operands[gathers ? 2 : 1];
 	unsigned size_bytes = class->load_bytes + class->store_bytes;
@@ -45,25 +45,25 @@ static void write_signs_to_r11(struct code_writer *writer, const struct chain_st
 
 static void write_mask_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
-	if (step->class.variable == X86_BY_OPMASK)
+	if (step->shape->class.variable == X86_BY_OPMASK)
 		write_opmask_to_r11(writer, step);
 	else
 		write_signs_to_r11(writer, step);
-	if (step->class.lanes < 16) {
+	if (step->shape->class.lanes < 16) {
 		WRITE(writer, 0x41, 0x81, 0xe3); /* and r11d */
-		write_32(writer, (1U << step->class.lanes) - 1);
+		write_32(writer, (1U << step->shape->class.lanes) - 1);
 	}
 }
 
 /* Bytes for a load or a store; for a product, rows by the four-byte columns of each factor. */
 static void write_tile_elements_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
-	const ZydisDecodedOperand *operands = step->instruction.operands;
+	const ZydisDecodedOperand *operands = step_instruction(step)->operands;
 	int tile = number_of(&operands[operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY]);
 
 	write_with_slot(writer, OP_LOAD_BYTE, R11, SLOT(tiles.rows) + tile);
 	write_with_slot(writer, OP_MULTIPLY_16, R11, ROW_BYTES_SLOT(tile));
-	if (step->class.bytes_vary)
+	if (step->shape->class.bytes_vary)
 		return;
 	WRITE(writer, 0x41, 0xc1, 0xeb, 2); /* shr r11d, 2 */
 	write_with_slot(writer, OP_MULTIPLY_16, R11, ROW_BYTES_SLOT(number_of(&operands[1])));
@@ -73,7 +73,7 @@ static void write_tile_elements_to_r11(struct code_writer *writer, const struct 
 static void write_counted_elements(struct code_writer *writer, const struct chain_step *step,
 				   uint32_t site)
 {
-	if (step->class.variable == X86_BY_TILE_SHAPE) {
+	if (step->shape->class.variable == X86_BY_TILE_SHAPE) {
 		write_tile_elements_to_r11(writer, step);
 	} else {
 		write_mask_to_r11(writer, step);
@@ -102,7 +102,7 @@ void elements_write_step(const struct code_block *block, const struct chain_step
 {
 	struct code_writer *writer = block->writer;
 	uint32_t site = sites_for_elements(block->chain->region, step);
-	bool repeats = step->class.variable == X86_BY_REPEAT;
+	bool repeats = step->shape->class.variable == X86_BY_REPEAT;
 	bool probed = probes_need_elements(block, step);
 	bool keeps_flags = step->live_flags && (probed || !repeats);
 
@@ -110,7 +110,7 @@ void elements_write_step(const struct code_block *block, const struct chain_step
 	writer_borrow_r11(writer);
 	if (keeps_flags)
 		writer_spill_flags(writer);
-	if (probed && step->class.lanes) {
+	if (probed && step->shape->class.lanes) {
 		write_mask_to_r11(writer, step);
 		write_with_slot(writer, OP_STORE, R11, SLOT(record_detail));
 	}
@@ -126,7 +126,7 @@ void elements_write_step(const struct code_block *block, const struct chain_step
 	}
 	copy_step(writer, step);
 	/* A comparison may have stopped early. */
-	if (repeats && step->instruction.info.cpu_flags->modified)
+	if (repeats && step_instruction(step)->info.cpu_flags->modified)
 		write_count_by_rcx(writer, site, true);
 	writer->state.flags &= ~ANCHOR_AHEAD_BY_RCX;
 	writer->state.extra_site = 0;

@@ -12,6 +12,7 @@ struct table {
 
 static struct table *tables;
 static bool is_used[VARIANT_COUNT];
+static uint8_t epoch = 1;
 
 /* A jump can index a table without a base register only in the lowest 2 GiB. */
 bool lookup_map(void)
@@ -65,4 +66,19 @@ void lookup_empty(void)
 	for (size_t variant = 0; variant < VARIANT_COUNT; variant++)
 		if (is_used[variant])
 			empty(&tables[variant]);
+}
+
+void lookup_remove(enum code_variant variant, uint64_t pc)
+{
+	lookup_enter(variant, pc, gate_lookup_miss);
+}
+
+uint8_t lookup_epoch(void)
+{
+	return epoch;
+}
+
+void lookup_next_epoch(void)
+{
+	epoch = epoch % UINT8_MAX + 1;
 }

@@ -21,3 +21,10 @@ const void *lookup_first_pad(enum code_variant variant, uint64_t pc);
 
 void lookup_enter(enum code_variant variant, uint64_t pc, const void *pad);
 void lookup_empty(void);
+
+/* Removes the pad for `pc`, and with it those for addresses with the same low bits. */
+void lookup_remove(enum code_variant variant, uint64_t pc);
+
+/* Never 0. A pad from an earlier epoch may have been removed. */
+uint8_t lookup_epoch(void);
+void lookup_next_epoch(void);

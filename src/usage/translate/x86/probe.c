@@ -7,18 +7,22 @@
 /* Accesses this close to an earlier one of the block are taken to share its line. */
 #define NEAR_BYTES 32
 
+/* The stack pointer is never spilled. */
+#define ZERO_SLOT SPILL_SLOT(RSP)
+
 static uint8_t access_of(const struct chain_step *step, const ZydisDecodedOperand *operand)
 {
 	return (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_LOAD : 0) |
 	       (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_STORE : 0) |
-	       (step->class.non_temporal && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ?
+	       (step->shape->class.non_temporal &&
+				operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ?
 			ACCESS_STREAM :
 			0);
 }
 
 static const ZydisDecodedOperand *first_memory(const struct chain_step *step)
 {
-	const ZydisDecodedOperand *operand = step->instruction.operands;
+	const ZydisDecodedOperand *operand = step_instruction(step)->operands;
 
 	while (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
 		operand++;
@@ -27,11 +31,12 @@ static const ZydisDecodedOperand *first_memory(const struct chain_step *step)
 
 bool probes_need_elements(const struct code_block *block, const struct chain_step *step)
 {
-	if (block->chain->variant != VARIANT_MODELLING || !step->class.bytes_vary)
+	if (block->chain->variant != VARIANT_MODELLING || !step->shape->class.bytes_vary)
 		return false;
-	if (step->class.variable == X86_BY_REPEAT)
-		return step->class.store_bytes;
-	return step->class.variable == X86_BY_TILE_SHAPE || step_is_indexed(&step->instruction);
+	if (step->shape->class.variable == X86_BY_REPEAT)
+		return step->shape->class.store_bytes;
+	return step->shape->class.variable == X86_BY_TILE_SHAPE ||
+	       step_is_indexed(step_instruction(step));
 }
 
 /* Scalars on the stack, in the program's data and in thread-local storage are taken to hit. */
@@ -48,7 +53,7 @@ static size_t earliest_position(const struct code_block *block, size_t step,
 	unsigned registers = (address->base < 0 ? 0 : 1U << address->base) |
 			     (address->index < 0 ? 0 : 1U << address->index);
 
-	while (step && !(block->steps[step - 1].written_registers & registers))
+	while (step && !(block->steps[step - 1].shape->written_registers & registers))
 		step--;
 	return step;
 }
@@ -103,12 +108,12 @@ void probes_plan(struct code_block *block)
 	block->probe_count = 0;
 	for (size_t at = 0; block->chain->variant == VARIANT_MODELLING && at < block->count; at++) {
 		const struct chain_step *step = &block->steps[at];
-		const ZydisDecodedOperand *operands = step->instruction.operands;
+		const ZydisDecodedOperand *operands = step_instruction(step)->operands;
 
-		if ((!step->class.load_bytes && !step->class.store_bytes) ||
+		if ((!step->shape->class.load_bytes && !step->shape->class.store_bytes) ||
 		    probes_need_elements(block, step))
 			continue;
-		for (size_t i = 0; i < step->instruction.info.operand_count; i++)
+		for (size_t i = 0; i < step_instruction(step)->info.operand_count; i++)
 			if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
 				plan_operand(block, at, &operands[i]);
 	}
@@ -121,9 +126,9 @@ static struct code_writer write_test(struct code_writer *writer)
 	struct code_writer cold = writer_cold(writer);
 
 	if (rate > 1) {
-		WRITE(writer, 0x49, 0xc1, 0xeb, CACHE_LINE_SHIFT); /* shr r11 */
-		WRITE(writer, 0xf2, 0x44, 0x0f, 0x38, 0xf1, 0x1d); /* crc32 r11d, [zero] */
-		write_distance(writer, code_cache_literal(0));
+		WRITE(writer, 0x49, 0xc1, 0xeb, CACHE_LINE_SHIFT);	       /* shr r11 */
+		WRITE(writer, 0x65, 0xf2, 0x44, 0x0f, 0x38, 0xf1, 0x1c, 0x25); /* crc32 */
+		write_32(writer, ZERO_SLOT);
 		WRITE(writer, 0x41, 0xf6, 0xc3, rate - 1); /* test r11b */
 	}
 	write_branch(writer, rate > 1 ? CONDITION_ZERO : CONDITION_ALWAYS, writer_here(&cold));
@@ -171,7 +176,8 @@ static void write_indices_to_slot(struct code_writer *writer, const struct chain
 	uint8_t modrm = (number & 7) << 3 | RSP;
 	uint8_t extensions = (number >> 3 & 1) << 7 | (number >> 4) << 4;
 
-	if (step->instruction.info.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) /* vmovdqu64 */
+	if (step_instruction(step)->info.encoding ==
+	    ZYDIS_INSTRUCTION_ENCODING_EVEX) /* vmovdqu64 */
 		WRITE(writer, 0x65, 0x62, 0xf1 ^ extensions, 0xfe, 0x48, 0x7f, modrm, 0x25);
 	else /* vmovdqu */
 		WRITE(writer, 0x65, 0xc5, 0xfe ^ extensions, 0x7f, modrm, 0x25);
@@ -182,7 +188,7 @@ static void write_lane_address(struct code_writer *writer, const struct chain_st
 			       unsigned lane)
 {
 	struct writer_address address = writer_address_of(step, first_memory(step));
-	bool wide = step->instruction.info.opcode & 1;
+	bool wide = step->shape->opcode & 1;
 	bool based_on_r11 = address.base == R11;
 
 	write_with_slot(writer, wide ? OP_LOAD : OP_LOAD_SIGNED_32, R11,
@@ -199,7 +205,7 @@ static void write_lanes(struct code_writer *writer, const struct chain_step *ste
 {
 	write_indices_to_slot(writer, step, ZydisRegisterGetId(first_memory(step)->mem.index));
 	request.kind = REQUEST_LANE;
-	for (request.detail = 0; request.detail < step->class.lanes; request.detail++) {
+	for (request.detail = 0; request.detail < step->shape->class.lanes; request.detail++) {
 		struct code_writer cold;
 
 		write_lane_address(writer, step, request.detail);
@@ -212,7 +218,7 @@ static void write_lanes(struct code_writer *writer, const struct chain_step *ste
 static void write_tile(struct code_writer *writer, const struct chain_step *step,
 		       struct gate_request request)
 {
-	const ZydisDecodedOperand *operands = step->instruction.operands;
+	const ZydisDecodedOperand *operands = step_instruction(step)->operands;
 	struct writer_address first_row = writer_address_of(step, first_memory(step));
 	struct writer_address stride = { .base = -1,
 					 .index = first_row.index,
@@ -234,13 +240,13 @@ void probes_write_elements(const struct code_block *block, const struct chain_st
 					.access = access_of(step, first_memory(step)) };
 	struct code_writer *writer = block->writer;
 
-	if (step->class.variable == X86_BY_TILE_SHAPE) {
+	if (step->shape->class.variable == X86_BY_TILE_SHAPE) {
 		write_tile(writer, step, request);
-	} else if (step->class.variable != X86_BY_REPEAT) {
+	} else if (step->shape->class.variable != X86_BY_REPEAT) {
 		write_lanes(writer, step, request);
 	} else {
-		request.kind = step->class.load_bytes ? REQUEST_COPY : REQUEST_STRING;
-		request.detail = step->class.store_bytes;
+		request.kind = step->shape->class.load_bytes ? REQUEST_COPY : REQUEST_STRING;
+		request.detail = step->shape->class.store_bytes;
 		request.access = ACCESS_STORE;
 		write_with_slot(writer, OP_STORE, RSI, SLOT(record_detail));
 		write_address_to_r11(writer, OP_LEA,

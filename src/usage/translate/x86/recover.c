@@ -100,6 +100,8 @@ static void apply_anchor(const struct runtime_thread *thread, const struct code_
 	state->pc = anchor->flags & ANCHOR_PC_IN_R11 ? registers[R11] : anchor->pc;
 	if (anchor->spilled == SPILLED_RAX_IN_R11)
 		registers[RAX] = registers[R11];
+	else if (anchor->spilled == SPILLED_RCX_IN_R11)
+		registers[RCX] = registers[R11];
 	else if (anchor->spilled != SPILLED_NOTHING)
 		registers[anchor->spilled] = thread->cpu.spills[anchor->spilled];
 	if (anchor->flags & ANCHOR_R11_SPILLED)

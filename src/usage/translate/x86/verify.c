@@ -1,29 +1,104 @@
-/* Code in writable or shared memory can change at any time, so each block checks its source. */
+/* Code in writable or shared memory can change at any time, so each block checks its source.
+ *
+ * It compares a CRC-32C, which takes one instruction for eight bytes and leaves the flags alone.
+ * That finds every change within four bytes, and all but one in 2^32 of the others. The loads are
+ * aligned, since the program may have turned alignment checks on. */
 #include <string.h>
 
 #include "usage/translate/x86/block.h"
 
 #define JUMP_BYTES 5
-#define COMPARE_EXTENSION 7
+#define WORD_BYTES sizeof(uint64_t)
+
+/* The bytes that are checked, as they were when they were decoded. */
+struct source {
+	uint64_t start;
+	size_t size_bytes;
+	uint8_t bytes[BLOCK_MAX_BYTES + 2 * WORD_BYTES];
+};
 
 void verify_align(struct code_writer *writer)
 {
-	size_t room = -(uintptr_t)writer_here(writer) % sizeof(uint64_t);
+	size_t room = -(uintptr_t)writer_here(writer) % CACHE_LINE_BYTES;
 
-	if (room < JUMP_BYTES)
+	if (room < WORD_BYTES)
 		write_nops(writer, room);
 }
 
+/*     jmp  target        over the block's first instruction, in one store
+ */
 void verify_redirect(uint8_t *entry, const uint8_t *target)
 {
-	size_t offset = (uintptr_t)entry % sizeof(uint64_t);
-	uint64_t *word = (uint64_t *)(entry - offset);
 	int32_t distance = target - (entry + JUMP_BYTES);
-	uint64_t patched = *word;
+	uint8_t patched[WORD_BYTES];
+	uint64_t word;
 
-	((uint8_t *)&patched)[offset] = 0xe9;
-	memcpy((uint8_t *)&patched + offset + 1, &distance, sizeof(distance));
-	__atomic_store_n(word, patched, __ATOMIC_RELEASE);
+	memcpy(patched, entry, sizeof(patched));
+	patched[0] = 0xe9;
+	memcpy(patched + 1, &distance, sizeof(distance));
+	memcpy(&word, patched, sizeof(word));
+	__asm__ volatile("movq %1, (%0)" : : "r"(entry), "r"(word) : "memory");
+}
+
+/* Whole words are quicker, but they hold the block's neighbours too, which may be what changes. */
+static void copy_source(const struct code_block *block, struct source *source)
+{
+	uint64_t unit = block->chain->was_stale ? 1 : WORD_BYTES;
+	uint64_t end = (step_end(block_last_step(block)) + unit - 1) & -unit;
+
+	source->start = block->steps->pc & -unit;
+	source->size_bytes = end - source->start;
+	memcpy(source->bytes, (const void *)source->start, source->size_bytes);
+	for (const struct chain_step *step = block->steps; step < block->steps + block->count;
+	     step++)
+		memcpy(source->bytes + (step->pc - source->start), step->bytes, step->length);
+}
+
+static uint32_t checksum(const struct source *source)
+{
+	uint32_t sum = 0;
+
+	for (size_t i = 0; i < source->size_bytes; i++)
+		__asm__("crc32b %1, %0" : "+r"(sum) : "m"(source->bytes[i]));
+	return sum;
+}
+
+/*     mov   $0, %ecx
+ *     crc32 source, %rcx        for each piece: relative to rip, or else to r11
+ *     lea   -checksum(%rcx), %ecx
+ */
+static void write_difference_to_rcx(struct code_writer *writer, const struct source *source,
+				    bool reaches)
+{
+	static const enum writer_opcode opcodes[] = {
+		[1] = OP_CRC_8, [2] = OP_16 | OP_CRC_32, [4] = OP_CRC_32, [8] = OP_64 | OP_CRC_32
+	};
+
+	write_constant(writer, RCX, 0);
+	for (size_t at = 0, width; at < source->size_bytes; at += width) {
+		for (width = WORD_BYTES;
+		     (source->start + at) % width || at + width > source->size_bytes;)
+			width /= 2;
+		if (reaches)
+			write_with_relative(writer, opcodes[width], RCX, source->start + at);
+		else
+			write_with_address(writer, opcodes[width], RCX,
+					   &(struct writer_address){
+						   .base = R11, .index = -1, .displacement = at });
+	}
+	write_with_address(writer, OP_LEA_32, RCX,
+			   &(struct writer_address){
+				   .base = RCX, .index = -1, .displacement = -checksum(source) });
+}
+
+static void write_restore_rcx(struct code_writer *writer)
+{
+	if (writer->state.spilled == SPILLED_RCX_IN_R11) {
+		WRITE(writer, 0x4c, 0x89, 0xd9); /* mov %r11, %rcx */
+		writer->state.spilled = SPILLED_NOTHING;
+	} else {
+		writer_unspill(writer);
+	}
 }
 
 static const uint8_t *write_stale_exit(const struct code_writer *writer)
@@ -31,39 +106,39 @@ static const uint8_t *write_stale_exit(const struct code_writer *writer)
 	struct code_writer cold = writer_cold(writer);
 	const uint8_t *start = writer_here(&cold);
 
-	writer_restore_flags(&cold);
-	writer_settle_r11(&cold);
+	write_restore_rcx(&cold);
 	write_request(&cold, SLOT(enter_address), (struct gate_request){ .kind = REQUEST_STALE });
 	write_more(&cold, &cold.state.pc, sizeof(cold.state.pc));
 	return start;
 }
 
-/* The flags are kept even if this version of the block ignores them, since the next may not. The
- * loads are aligned, since the program may have turned alignment checks on. */
+/*            mov   %rcx, %r11       or, out of reach        mov %rcx, %gs:spill
+ *                                                           mov $source, %r11
+ *            ...                    the difference to rcx
+ *            jrcxz same
+ *            jmp   stale            which restores rcx too, and leaves by REQUEST_STALE
+ *     same:  mov   %r11, %rcx
+ */
 void verify_write(const struct code_block *block)
 {
-	static const enum writer_opcode compares[] = { [1] = 0x80, [2] = OP_16 | 0x81, [4] = 0x81 };
 	struct code_writer *writer = block->writer;
-	uint64_t pc = block->steps->pc;
-	size_t size_bytes = step_end(block_last_step(block)) - pc;
-	uint8_t source[BLOCK_MAX_BYTES];
-	const uint8_t *stale;
+	bool reaches = writer_reaches(writer, block->steps->pc);
+	struct source source;
+	uint8_t *distance;
 
-	for (const struct chain_step *step = block->steps; step < block->steps + block->count;
-	     step++)
-		memcpy(source + (step->pc - pc), step->bytes, step->instruction.info.length);
-	write_nops(writer, JUMP_BYTES);
-	writer_spill_flags(writer);
-	stale = write_stale_exit(writer);
-	write_constant(writer, R11, pc);
-	for (size_t at = 0, width; at < size_bytes; at += width) {
-		for (width = 4; (pc + at) % width || at + width > size_bytes;)
-			width /= 2;
-		write_with_address(
-			writer, compares[width], COMPARE_EXTENSION,
-			&(struct writer_address){ .base = R11, .index = -1, .displacement = at });
-		write_more(writer, source + at, width);
-		write_branch(writer, CONDITION_NOT_ZERO, stale);
+	copy_source(block, &source);
+	if (reaches) {
+		WRITE(writer, 0x3e, 0x3e, 0x49, 0x89,
+		      0xcb); /* as long as a jump, by idle prefixes */
+		writer->state.spilled = SPILLED_RCX_IN_R11;
+	} else {
+		writer_spill(writer, RCX);
+		write_constant(writer, R11, source.start);
 	}
-	writer_restore_flags(writer);
+	write_difference_to_rcx(writer, &source, reaches);
+	WRITE(writer, 0xe3, 0);
+	distance = writer_here(writer) - 1;
+	write_branch(writer, CONDITION_ALWAYS, write_stale_exit(writer));
+	*distance = writer_here(writer) - (distance + 1);
+	write_restore_rcx(writer);
 }

@@ -41,13 +41,13 @@ static void add_bytes(uint32_t *amounts, const struct x86_class *class, unsigned
 
 static void add_tile_element(uint32_t *amounts, const struct chain_step *step)
 {
-	const struct x86_class *class = &step->class;
+	const struct x86_class *class = &step->shape->class;
 
 	if (class->kind == X86_KIND_FLOAT)
 		add_flops(amounts, class, TILE_BF16_FLOPS);
 	else if (class->kind == X86_KIND_SIMD_INTEGER)
 		amounts[QUANTITY_AMX_INT8] = TILE_INT8_OPERATIONS;
-	else if (step->instruction.info.mnemonic == ZYDIS_MNEMONIC_TILESTORED)
+	else if (step->shape->mnemonic == ZYDIS_MNEMONIC_TILESTORED)
 		amounts[QUANTITY_STORE_BYTES] = 1;
 	else
 		amounts[QUANTITY_LOAD_BYTES] = 1;
@@ -56,15 +56,15 @@ static void add_tile_element(uint32_t *amounts, const struct chain_step *step)
 void work_add_fixed(uint32_t *amounts, const struct chain_step *step)
 {
 	amounts[QUANTITY_INSTRUCTIONS]++;
-	if (step->class.variable == X86_FIXED)
-		add_flops(amounts, &step->class, step->class.flops);
-	if (!step->class.bytes_vary)
-		add_bytes(amounts, &step->class, 1);
+	if (step->shape->class.variable == X86_FIXED)
+		add_flops(amounts, &step->shape->class, step->shape->class.flops);
+	if (!step->shape->class.bytes_vary)
+		add_bytes(amounts, &step->shape->class, 1);
 }
 
 void work_add_element(uint32_t *amounts, const struct chain_step *step)
 {
-	const struct x86_class *class = &step->class;
+	const struct x86_class *class = &step->shape->class;
 	unsigned lanes = class->lanes ?: 1;
 
 	if (class->variable == X86_BY_TILE_SHAPE) {
@@ -78,5 +78,6 @@ void work_add_element(uint32_t *amounts, const struct chain_step *step)
 
 uint32_t work_form(const struct chain_step *step)
 {
-	return term_form(step->instruction.info.mnemonic, step->class.extension, step->class.width);
+	return term_form(step->shape->mnemonic, step->shape->class.extension,
+			 step->shape->class.width);
 }

@@ -1,31 +1,29 @@
 #include "usage/translate/x86/writer.h"
 
+#include "usage/translate/x86/links.h"
+
 #include <string.h>
 
 #define PREFIX_FS 0x64
 #define PREFIX_GS 0x65
 #define PREFIX_OPERAND_16 0x66
 #define PREFIX_ADDRESS_32 0x67
+#define PREFIX_CRC 0xf2
 #define REX 0x40
+#define ESCAPE 0x0f
 #define NO_INDEX RSP
 #define NO_BASE RBP
 
 /* Room for the chain that is being written, wherever its instructions end up. */
 #define REACH_BYTES (INT32_MAX - (1L << 21))
 
-static void assume_r11_settled(struct code_writer *writer)
-{
-	writer->r11_in_slot = variant_watches_accesses(writer->variant);
-	writer->r11_in_register = !variant_watches_accesses(writer->variant);
-}
-
 struct code_writer writer_begin(enum code_variant variant, uint64_t pc)
 {
 	struct code_writer writer = { .stream = &code_cache_streams[STREAM_HOT],
-				      .variant = variant };
+				      .variant = variant,
+				      .r11_in_slot = true };
 
 	writer_arrive(&writer, pc);
-	assume_r11_settled(&writer);
 	return writer;
 }
 
@@ -42,73 +40,9 @@ void writer_arrive(struct code_writer *writer, uint64_t pc)
 	writer->state = (struct code_anchor){ .pc = pc, .spilled = SPILLED_NOTHING };
 }
 
-/* Whether the stream's last anchor can be stretched to stand for this one too. */
-static bool stretch_last_anchor(struct code_stream *stream, struct code_anchor anchor)
-{
-	struct code_anchor *last = &stream->anchors[stream->anchor_count - 1];
-	uint32_t distance = anchor.host - last->host;
-	bool linear = anchor.pc != last->pc;
-
-	if (linear ? stream->last_anchor_is_fixed : last->flags & ANCHOR_LINEAR)
-		return false;
-	anchor.host = last->host;
-	anchor.flags |= last->flags & ANCHOR_LINEAR;
-	if (linear) {
-		anchor.pc -= distance;
-		anchor.done_bytes -= distance;
-	}
-	if (memcmp(&anchor, last, sizeof(anchor)) != 0)
-		return false;
-	if (linear)
-		last->flags |= ANCHOR_LINEAR;
-	stream->last_anchor_is_fixed = !linear;
-	return true;
-}
-
-static void drop_anchor(struct code_writer *writer)
-{
-	struct code_stream *stream = writer->stream;
-	struct code_anchor anchor = writer->state;
-
-	anchor.host = stream->next - gate_code_base;
-	if (!writer->r11_in_register)
-		anchor.flags |= ANCHOR_R11_SPILLED;
-	if (writer->own)
-		anchor.flags |= ANCHOR_OWN;
-	if (stream->anchor_count && stretch_last_anchor(stream, anchor))
-		return;
-	stream->anchors[stream->anchor_count] = anchor;
-	stream->last_anchor_is_fixed = false;
-	__atomic_store_n(&stream->anchor_count, stream->anchor_count + 1, __ATOMIC_RELEASE);
-}
-
-void write_more(struct code_writer *writer, const void *bytes, size_t count)
-{
-	memcpy(writer->stream->next, bytes, count);
-	writer->stream->next += count;
-}
-
-void write_instruction(struct code_writer *writer, const void *bytes, size_t count)
-{
-	drop_anchor(writer);
-	write_more(writer, bytes, count);
-}
-
-void write_own(struct code_writer *writer, const void *bytes, size_t count)
-{
-	writer->own = true;
-	write_instruction(writer, bytes, count);
-	writer->own = false;
-}
-
 static void write_8(struct code_writer *writer, uint8_t value)
 {
-	*writer->stream->next++ = value;
-}
-
-void write_32(struct code_writer *writer, uint32_t value)
-{
-	write_more(writer, &value, sizeof(value));
+	*writer->stream->code.next++ = value;
 }
 
 void write_distance(struct code_writer *writer, const void *target)
@@ -143,7 +77,26 @@ void write_constant(struct code_writer *writer, int reg, uint64_t value)
 	bool wide = value > UINT32_MAX;
 
 	WRITE(writer, REX | wide << 3 | reg >> 3, 0xb8 | (reg & 7));
-	write_more(writer, &value, wide ? 8 : 4);
+	write_32(writer, value);
+	if (wide)
+		write_32(writer, value >> 32);
+}
+
+/* `extensions` are a REX prefix's bits for the registers. */
+static void write_opcode(struct code_writer *writer, enum writer_opcode opcode, uint8_t extensions)
+{
+	extensions |= !!(opcode & OP_64) << 3;
+	if (opcode & OP_16)
+		write_8(writer, PREFIX_OPERAND_16);
+	if (opcode & OP_CRC)
+		write_8(writer, PREFIX_CRC);
+	if (extensions)
+		write_8(writer, REX | extensions);
+	if (opcode & OP_CRC)
+		write_8(writer, ESCAPE);
+	if (opcode & 0xff00)
+		write_8(writer, opcode >> 8);
+	write_8(writer, opcode);
 }
 
 static void write_operands(struct code_writer *writer, enum writer_opcode opcode, int reg,
@@ -154,26 +107,22 @@ static void write_operands(struct code_writer *writer, enum writer_opcode opcode
 	int32_t displacement = address->displacement;
 	int mode = address->base < 0 ? 0 : displacement == (int8_t)displacement ? 1 : 2;
 	bool scaled = address->base < 0 || address->index >= 0 || (base & 7) == RSP;
-	uint8_t extension = !!(opcode & OP_64) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
 
-	if (opcode & OP_16)
-		write_8(writer, PREFIX_OPERAND_16);
-	if (extension)
-		write_8(writer, REX | extension);
-	if (opcode & 0xff00)
-		write_8(writer, opcode >> 8);
-	write_8(writer, opcode);
+	write_opcode(writer, opcode, reg >> 3 << 2 | index >> 3 << 1 | base >> 3);
 	write_8(writer, mode << 6 | (reg & 7) << 3 | (scaled ? RSP : base & 7));
 	if (scaled)
 		write_8(writer,
 			__builtin_ctz(address->scale ?: 1) << 6 | (index & 7) << 3 | (base & 7));
-	write_more(writer, &displacement, mode == 1 ? 1 : 4);
+	if (mode == 1)
+		write_8(writer, displacement);
+	else
+		write_32(writer, displacement);
 }
 
 void write_with_address(struct code_writer *writer, enum writer_opcode opcode, int reg,
 			const struct writer_address *address)
 {
-	drop_anchor(writer);
+	writer_anchor(writer);
 	if (address->fs)
 		write_8(writer, PREFIX_FS);
 	if (address->narrow)
@@ -184,8 +133,19 @@ void write_with_address(struct code_writer *writer, enum writer_opcode opcode, i
 void write_with_slot(struct code_writer *writer, enum writer_opcode opcode, int reg, uint32_t slot)
 {
 	WRITE(writer, PREFIX_GS);
-	write_operands(writer, opcode, reg,
-		       &(struct writer_address){ .base = -1, .index = -1, .displacement = slot });
+	write_opcode(writer, opcode, reg >> 3 << 2);
+	write_8(writer, (reg & 7) << 3 | RSP);
+	write_8(writer, NO_INDEX << 3 | NO_BASE);
+	write_32(writer, slot);
+}
+
+void write_with_relative(struct code_writer *writer, enum writer_opcode opcode, int reg,
+			 uint64_t address)
+{
+	writer_anchor(writer);
+	write_opcode(writer, opcode, reg >> 3 << 2);
+	write_8(writer, (reg & 7) << 3 | NO_BASE);
+	write_distance(writer, (const void *)address);
 }
 
 void write_address_to_r11(struct code_writer *writer, enum writer_opcode opcode,
@@ -204,7 +164,7 @@ struct writer_address writer_address_of(const struct chain_step *step,
 		.base = register_number(operand->mem.base),
 		.index = register_number(operand->mem.index),
 		.scale = operand->mem.scale,
-		.narrow = step->instruction.info.address_width == 32,
+		.narrow = step_instruction(step)->info.address_width == 32,
 		.fs = operand->mem.segment == ZYDIS_REGISTER_FS,
 		.displacement = operand->mem.disp.value,
 	};
@@ -217,16 +177,11 @@ bool writer_reaches(const struct code_writer *writer, uint64_t address)
 	return distance > -REACH_BYTES && distance < REACH_BYTES;
 }
 
-static void copy_r11_to_slot(struct code_writer *writer)
+void writer_borrow_r11(struct code_writer *writer)
 {
 	if (!writer->r11_in_slot)
 		write_with_slot(writer, OP_STORE, R11, SPILL_SLOT(R11));
 	writer->r11_in_slot = true;
-}
-
-void writer_borrow_r11(struct code_writer *writer)
-{
-	copy_r11_to_slot(writer);
 	writer->r11_in_register = false;
 }
 
@@ -235,15 +190,6 @@ void writer_return_r11(struct code_writer *writer)
 	if (!writer->r11_in_register)
 		write_with_slot(writer, OP_LOAD, R11, SPILL_SLOT(R11));
 	writer->r11_in_register = true;
-}
-
-void writer_settle_r11(struct code_writer *writer)
-{
-	if (variant_watches_accesses(writer->variant))
-		copy_r11_to_slot(writer);
-	else
-		writer_return_r11(writer);
-	assume_r11_settled(writer);
 }
 
 void writer_spill(struct code_writer *writer, int reg)
@@ -271,6 +217,12 @@ static void fetch_rax(struct code_writer *writer)
 	writer->state.spilled = SPILLED_NOTHING;
 }
 
+/*     mov  %rax, %r11
+ *     lahf
+ *     seto %al
+ *     mov  %eax, %gs:spilled_flags
+ *     mov  %r11, %rax
+ */
 void writer_spill_flags(struct code_writer *writer)
 {
 	park_rax(writer);
@@ -281,16 +233,28 @@ void writer_spill_flags(struct code_writer *writer)
 	writer->state.flags |= ANCHOR_FLAGS_SPILLED;
 }
 
+/*     mov  %rax, %r11
+ *     mov  %gs:spilled_flags, %eax
+ *     add  $127, %al              overflows if al is 1
+ *     sahf
+ *     mov  %r11, %rax
+ */
 void writer_restore_flags(struct code_writer *writer)
 {
 	park_rax(writer);
 	write_with_slot(writer, OP_LOAD_32, RAX, SLOT(spilled_flags));
-	WRITE(writer, 0x04, 0x7f); /* add al, 127: overflows if al is 1 */
+	WRITE(writer, 0x04, 0x7f); /* add */
 	WRITE(writer, 0x9e);	   /* sahf */
 	fetch_rax(writer);
 	writer->state.flags &= ~ANCHOR_FLAGS_SPILLED;
 }
 
+/* One of these, the first that harms no live flag:
+ *
+ *     incq %gs:counter        addq $amount, %gs:counter        mov  %gs:counter, %r11
+ *                                                              lea  amount(%r11), %r11
+ *                                                              mov  %r11, %gs:counter
+ */
 void write_count(struct code_writer *writer, uint32_t site, int8_t amount, uint16_t live_flags)
 {
 	if (amount == 1 && !(live_flags & ~FLAG_CARRY)) {
@@ -306,13 +270,21 @@ void write_count(struct code_writer *writer, uint32_t site, int8_t amount, uint1
 	}
 }
 
+/*     nop             only if the distance would cross a cache line: see writer_link()
+ *     jcc  target     or jmp, with a distance of four bytes
+ */
 uint8_t *write_branch(struct code_writer *writer, int condition, const uint8_t *target)
 {
 	size_t opcode_bytes = condition == CONDITION_ALWAYS ? 1 : 2;
 	size_t to_line_end = -(uintptr_t)(writer_here(writer) + opcode_bytes) % CACHE_LINE_BYTES;
 
-	if (to_line_end < sizeof(uint32_t))
+	if (to_line_end < sizeof(uint32_t)) {
+		bool own = writer->own;
+
+		writer->own = false;
 		write_nops(writer, to_line_end);
+		writer->own = own;
+	}
 	if (condition == CONDITION_ALWAYS)
 		WRITE(writer, 0xe9);
 	else
@@ -334,23 +306,15 @@ void write_gate_jump(struct code_writer *writer, uint32_t gate_slot)
 	write_with_slot(writer, 0xff, 4, gate_slot);
 }
 
-uint8_t *write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request)
+/*     movl $origin, %gs:origin    the offset of the request
+ *     jmp  *%gs:gate
+ *     .quad request               aligned, since the program may have turned alignment checks on
+ */
+void write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request)
 {
-	uint8_t *start = writer_here(writer);
-	size_t padding = -(uintptr_t)(start + LINK_STUB_BYTES) % sizeof(request);
-
-	/* The request is aligned, because the program may have turned alignment checks on. */
-	if (request.kind == REQUEST_LINK) {
-		start = writer->stream->next += padding;
-		writer->state.flags |= ANCHOR_LINK_STUB;
-		/* Unused in this state, and so it keeps each stub's anchor its own. */
-		writer->state.extra_site = request.operand;
-	} else {
-		write_nops(writer, padding);
-	}
-	write_with_slot(writer, 0xc7, 0, SLOT(origin)); /* mov */
+	write_nops(writer, -(uintptr_t)(writer_here(writer) + LINK_STUB_BYTES) % sizeof(request));
+	write_with_slot(writer, OP_STORE_CONSTANT, 0, SLOT(origin));
 	write_32(writer, writer_here(writer) + sizeof(uint32_t) + GATE_JUMP_BYTES - gate_code_base);
 	write_gate_jump(writer, gate_slot);
 	write_more(writer, &request, sizeof(request));
-	return start;
 }

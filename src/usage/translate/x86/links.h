@@ -1,0 +1,31 @@
+/* A link is a direct branch from one block to another. It leads to a stub, which asks the runtime,
+ * until its target has been translated, and again after that translation is discarded. Changing
+ * links needs the runtime's lock. */
+#pragma once
+
+#include "usage/translate/core/space.h"
+
+#define LINK_STUB_BYTES 20
+
+struct link {
+	uint8_t stub[LINK_STUB_BYTES];
+	uint32_t branch; /* the offset of its last four bytes in the code cache */
+	uint64_t pc;	 /* of its target */
+};
+
+extern struct space links_stubs;
+
+/* Points the branch at `code`, or at a new stub if that is NULL. A link is far if it leaves the
+ * region that it starts in. */
+void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far);
+
+/* Since the last flush. */
+size_t links_count(void);
+
+/* The link whose stub holds the address, or NULL. It needs no lock. */
+const struct link *links_find(uint64_t address);
+
+void links_connect(const struct link *link, const uint8_t *code);
+
+/* Sends the links into a range back to their stubs. Only far ones are older than `first`. */
+void links_cut(size_t first, uint64_t start, uint64_t end);
