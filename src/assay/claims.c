@@ -20,11 +20,7 @@ static int load_dump(const char *path, struct claims *claims, struct document *d
 		return rc;
 	document_set_condition_text(document, "dump", path);
 	document_set_condition_text(document, "dump_format", claims->inventory.dump_format);
-	if (claims->inventory.is_cut_off)
-		document_add_remark(
-			document, FINDING_NOTE, "dump-cut-off",
-			"The dump stops without ending its last line, so the value there "
-			"may be cut short and is not judged in full.");
+	dump_report_losses(&claims->inventory, document);
 	/* Intel's model names are the only evidence of a CPU's clock that a dump carries. */
 	INVENTORY_FOREACH (device, &claims->inventory) {
 		double hertz = host_clock_in_brand(claimant_name(device));

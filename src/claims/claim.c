@@ -94,19 +94,15 @@ void claim_set_text(struct claim *claim, const struct property *property, const 
 	claim_release(&earlier);
 }
 
-void claim_cut_off(struct claim *claim, const struct property *property)
+void claim_drop_last_word(struct claim *claim)
 {
-	size_t length = claim->text ? strlen(claim->text) : 0;
+	size_t length = strlen(claim->text);
 
-	claim->is_partial = true;
 	if (!claim->item_count)
 		return;
-	while (length && !strchr(separators_of(property), claim->text[length - 1]))
+	while (length && !isblank((unsigned char)claim->text[length - 1]))
 		length--;
-	if (claim->text && !claim->text[length])
-		return;
-	if (claim->text)
-		claim->text[length] = '\0';
+	claim->text[length] = '\0';
 	release_item(&claim->items[--claim->item_count]);
 }
 

@@ -36,7 +36,7 @@ struct claim {
 	uint64_t unknown_flags; /* that the dump doesn't show */
 	struct claim_item *items;
 	size_t item_count;
-	bool is_partial; /* the list may go on */
+	bool is_partial; /* the list or the text may go on */
 };
 
 /* Leaves it absent. */
@@ -50,8 +50,8 @@ void claim_add_item(struct claim *claim, const struct property *property, const 
 /* Extends the text and the entries of PROPERTY_WORDS. */
 void claim_continue_words(struct claim *claim, const struct property *property, const char *text);
 
-/* Takes the last entry of a list for a fragment, and the rest for its beginning. */
-void claim_cut_off(struct claim *claim, const struct property *property);
+/* Takes the last of them off again. */
+void claim_drop_last_word(struct claim *claim);
 
 /* Whether a list has an entry whose key fits the shell pattern. */
 enum truth claim_lists(const struct claim *claim, const char *pattern);

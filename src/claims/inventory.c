@@ -86,6 +86,8 @@ void inventory_release(struct inventory *inventory)
 		inventory_drop_last_platform(inventory);
 	free(inventory->platforms);
 	claimant_free(inventory->loader);
+	for (size_t i = 0; i < INVENTORY_LOSS_COUNT; i++)
+		free(inventory->lost[i]);
 	opencl_list_release(&inventory->list);
 	*inventory = (struct inventory){ 0 };
 }

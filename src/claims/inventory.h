@@ -28,13 +28,24 @@ struct claimant {
 	const struct opencl_device *listed; /* of a device that is present */
 };
 
+/* Why a dump shows only part of a value. */
+enum inventory_loss {
+	INVENTORY_LOSS_NONE,
+	INVENTORY_LOSS_END,
+	INVENTORY_LOSS_ELIDED,
+	INVENTORY_LOSS_WIDTH,
+	INVENTORY_LOSS_WRAPPED,
+	INVENTORY_LOSS_FILTERED,
+	INVENTORY_LOSS_COUNT,
+};
+
 struct inventory {
 	struct claimant **platforms;
 	size_t platform_count;
 	size_t device_count;
-	struct claimant *loader; /* may be NULL */
-	const char *dump_format; /* NULL if the drivers were asked */
-	bool is_cut_off;	 /* the dump ends within a value */
+	struct claimant *loader;	  /* may be NULL */
+	const char *dump_format;	  /* NULL if the drivers were asked */
+	char *lost[INVENTORY_LOSS_COUNT]; /* the queries that each cause affects, or NULL */
 	struct opencl_list list;
 };
 

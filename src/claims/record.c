@@ -205,7 +205,7 @@ static void read_unknown_part(struct claim *claim, const struct property *proper
 {
 	struct claim flags = { 0 };
 
-	if (property->shape == PROPERTY_SHAPE_LIST)
+	if (property->shape == PROPERTY_SHAPE_LIST || property->shape == PROPERTY_SHAPE_TEXT)
 		claim->is_partial = true;
 	else if (property->shape == PROPERTY_SHAPE_FLAGS &&
 		 spelling_parse(&flags, property, unknown))

@@ -33,6 +33,16 @@ static const char human_dump[] = "Number of platforms    1\n"
 				 "  Global memory size   3221225472 (3GiB)\n"
 				 "  Device Extensions    cl_khr_fp64 cl_khr_icd\n";
 
+static const char pasted_dump[] = "0: Number of devices  2\n"
+				  "0:   Device Name        Example\n"
+				  "1:   Device Name        Other\n"
+				  "0:   Device Extensions  cl_khr_fp64 cl_k\n"
+				  "hr_icd cl_khr_spir\n"
+				  "0:   Device OpenCL C features  __opencl_\n"
+				  "c_int64  0xc00000 (3.0.0)\n"
+				  "0: [...]\n"
+				  "0:   Device Type  GPU Device Profile FU\n";
+
 static const char json_dump[] =
 	"{\"platforms\": [{\"CL_PLATFORM_NAME\": \"Example\"}], \"devices\": [{\"online\": [{"
 	"\"CL_DEVICE_NAME\": \"X\", \"CL_DEVICE_VERSION\": \"OpenCL 2.0 X\", "
@@ -63,5 +73,6 @@ static bool run_dump(const char *text, size_t size_bytes)
 const struct fuzz_target fuzz_dump = {
 	.name = "dumps",
 	.run = run_dump,
-	.seeds = (const char *const[]){ raw_dump, human_dump, json_dump, "Device Name X\n", NULL },
+	.seeds = (const char *const[]){ raw_dump, human_dump, pasted_dump, json_dump,
+					"Device Name X\n", NULL },
 };

@@ -1,3 +1,4 @@
+/* From a file to an inventory: finds the dump's format, or says why there is none. */
 #include "claims/dump/dump.h"
 
 #include <ctype.h>
@@ -7,6 +8,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "claims/dump/loss.h"
+#include "claims/dump/paste.h"
 #include "result/json.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -28,8 +31,8 @@ struct claimant *dump_add_device(struct inventory *inventory, struct claimant *p
 }
 
 /* Web pages put no-break spaces where the padding was, Windows a byte order mark in front, and grep
- * colours around what it found. Returns the new length. */
-static size_t drop_invisible_characters(char *text)
+ * colours around what it found. */
+static void drop_invisible_characters(char *text)
 {
 	char *kept = text;
 
@@ -44,15 +47,16 @@ static size_t drop_invisible_characters(char *text)
 		} else if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
 			at += strlen(NO_BREAK_SPACE);
 			*kept++ = ' ';
+		} else if (*at == *LOSS_MARK_WIDTH || *at == *LOSS_MARK_WRAPPED) {
+			at++;
 		} else {
 			*kept++ = *at++;
 		}
 	}
 	*kept = '\0';
-	return kept - text;
 }
 
-/* Of a reply or a Markdown quotation. */
+/* Of replies within replies, whose depth differs from line to line. */
 static void blank_quotation_marks(char *text)
 {
 	while (*text) {
@@ -77,7 +81,7 @@ static bool has_claims(const struct inventory *inventory)
 
 /* A saved result by itself, or amid a prompt, a code fence or prose. NULL if there is no whole one.
  */
-static struct document *find_result(const char *text, size_t size_bytes)
+static struct document *find_result(const char *text)
 {
 	const char *schema = strstr(text, "\"schema\"");
 	const char *start = schema ? memrchr(text, '{', schema - text) : NULL;
@@ -85,17 +89,26 @@ static struct document *find_result(const char *text, size_t size_bytes)
 	struct error not_a_result;
 	json_error_t stop;
 
-	if (!start || document_parse(text, size_bytes, &result, &not_a_result) == 0)
+	if (!start || document_parse(text, strlen(text), &result, &not_a_result) == 0)
 		return result;
 	json_decref(json_loads(start, JSON_DISABLE_EOF_CHECK, &stop));
 	return document_parse(start, stop.position, &result, &not_a_result) == 0 ? result : NULL;
 }
 
+/* "Platform #0: NAME", "`-- Device #0: NAME", or with --raw or --json "0.0: NAME". */
+static bool is_short_list(const char *text)
+{
+	const char *device = strstr(text, "0.0: ");
+
+	return strstr(text, "Platform #0:") || strstr(text, "Device #0:") ||
+	       (device && (device == text || strchr("\n{ ", device[-1])));
+}
+
 /* Either reader finds nothing in the other's format. */
-static int read_dump(const char *path, char *text, size_t size_bytes, struct inventory *inventory,
+static int read_dump(const char *path, const char *text, struct inventory *inventory,
 		     bool is_saved_result, struct error *err)
 {
-	bool fits = dump_read_json(text, size_bytes, inventory);
+	bool fits = dump_read_json(text, strlen(text), inventory);
 
 	if (fits && !is_saved_result && !has_claims(inventory)) {
 		inventory_release(inventory);
@@ -108,6 +121,11 @@ static int read_dump(const char *path, char *text, size_t size_bytes, struct inv
 		inventory->dump_format = DUMP_FORMAT_RESULT;
 	if (is_saved_result || has_claims(inventory))
 		return 0;
+	if (is_short_list(text))
+		return error_set(err, EBADMSG,
+				 "'%s' is the list of clinfo -l, which is too short: it has only "
+				 "names; give the output of clinfo without -l",
+				 path);
 	if (inventory->dump_format)
 		return error_set(err, EBADMSG, "'%s' is %s, but lists no platform or device", path,
 				 inventory->dump_format);
@@ -135,10 +153,17 @@ int dump_load(const char *path, struct inventory *inventory, struct document **s
 			       "iconv -f UTF-16 -t UTF-8",
 			       path);
 	} else {
-		size_bytes = drop_invisible_characters(text);
-		blank_quotation_marks(text);
-		*saved = find_result(text, size_bytes);
-		rc = read_dump(path, text, size_bytes, inventory, *saved, err);
+		drop_invisible_characters(text);
+		*saved = find_result(text);
+		if (!*saved) {
+			char *pasted = text;
+
+			text = paste_restore(pasted);
+			free(pasted);
+			blank_quotation_marks(text);
+			*saved = find_result(text);
+		}
+		rc = read_dump(path, text, inventory, *saved, err);
 	}
 	if (rc < 0) {
 		inventory_release(inventory);

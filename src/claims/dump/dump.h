@@ -5,6 +5,9 @@
 #include "claims/inventory.h"
 #include "result/document.h"
 
+#define DUMP_FORMAT_HUMAN "the output of clinfo"
+#define DUMP_FORMAT_RAW "the output of clinfo --raw"
+#define DUMP_FORMAT_SDK "the output of the AMD SDK's clinfo"
 #define DUMP_FORMAT_RESULT "a result of hwassay"
 
 #define DUMP_LIMIT_BYTES (16UL << 20)
@@ -16,12 +19,14 @@
 int dump_load(const char *path, struct inventory *inventory, struct document **saved,
 	      struct error *err);
 
+/* Adds a note for each cause of values that the dump shows only in part. */
+void dump_report_losses(const struct inventory *inventory, struct document *document);
+
 /* The rest is private to this folder. */
 
-/* Each returns false if the dump has too many platforms or devices. The second overwrites `text`.
- */
+/* Each returns false if the dump has too many platforms or devices. */
 bool dump_read_json(const char *text, size_t size_bytes, struct inventory *inventory);
-bool dump_read_lines(char *text, struct inventory *inventory);
+bool dump_read_lines(const char *text, struct inventory *inventory);
 
 /* NULL past the limit. */
 struct claimant *dump_add_platform(struct inventory *inventory, unsigned number);

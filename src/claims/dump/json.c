@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "claims/ask/ask.h"
 #include "claims/dump/dump.h"
+#include "claims/dump/loss.h"
 #include "claims/record.h"
 #include "claims/spelling.h"
 
@@ -27,6 +28,7 @@ struct scanner {
 	int depth;	     /* of braces, from where the devices start */
 	bool is_in_devices;
 	bool is_offline;
+	bool has_empty_list; /* of devices, rather than one whose devices were left out */
 };
 
 /* NULL if there is none; either way the scanner moves past what was read. */
@@ -37,11 +39,8 @@ static json_t *scan_value(struct scanner *scanner)
 				   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
 
 	scanner->at += MIN(MAX(error.position, 0), scanner->end - scanner->at);
-	/* A number at the very end may have lost digits. */
-	if (scanner->at[strspn(scanner->at, BLANKS)] || json_is_object(value))
-		return value;
-	scanner->inventory->is_cut_off = true;
-	if (!json_is_number(value))
+	/* A number that nothing closes may have lost digits. */
+	if (!json_is_number(value) || strspn(scanner->at + strspn(scanner->at, BLANKS), ",}"))
 		return value;
 	json_decref(value);
 	return NULL;
@@ -75,6 +74,14 @@ static void drop_version_suffix(char *name, const char *version)
 		*space = '\0';
 }
 
+/* Why a value can't be read where the scanner stands. */
+static enum inventory_loss loss_ahead(const struct scanner *scanner)
+{
+	const char *line_end = strchrnul(scanner->at, '\n');
+
+	return line_end[strspn(line_end, BLANKS)] ? INVENTORY_LOSS_ELIDED : INVENTORY_LOSS_END;
+}
+
 static void scan_versions(struct scanner *scanner, struct claim *claim,
 			  const struct property *property)
 {
@@ -82,11 +89,15 @@ static void scan_versions(struct scanner *scanner, struct claim *claim,
 
 	claim->state = CLAIM_ANSWERED;
 	for (scanner->at++; *(scanner->at += strspn(scanner->at, BLANKS ",")) != '}';) {
-		json_t *version =
-			*scanner->at == '"' && scan_key(scanner, name) ? scan_value(scanner) : NULL;
+		const char *start = scanner->at;
+		bool is_entry =
+			*start == '"' && scan_key(scanner, name) && !text_starts_with(name, "CL_");
+		json_t *version = is_entry ? scan_value(scanner) : NULL;
 
-		if (!version) {
-			claim->is_partial = true;
+		if (!json_is_integer(raw_member(version))) {
+			json_decref(version);
+			scanner->at = start;
+			loss_record(scanner->inventory, loss_ahead(scanner), claim, property);
 			return;
 		}
 		drop_version_suffix(name, json_string_value(json_object_get(version, "version")));
@@ -111,14 +122,27 @@ static void read_array(struct claim *claim, const struct property *property, con
 	}
 }
 
-static void read_value(struct claim *claim, const struct property *property, const json_t *value)
+static void read_text(struct inventory *inventory, struct claim *claim,
+		      const struct property *property, const char *text)
+{
+	char *shown = text_copy(text);
+	enum inventory_loss loss = loss_shorten(shown, property, false);
+
+	if (!loss || *shown)
+		spelling_parse(claim, property, shown);
+	loss_record(inventory, loss, claim, property);
+	free(shown);
+}
+
+static void read_value(struct inventory *inventory, struct claim *claim,
+		       const struct property *property, const json_t *value)
 {
 	bool is_scalar =
 		property->shape == PROPERTY_SHAPE_NUMBER || property->shape == PROPERTY_SHAPE_FLAGS;
 
 	value = raw_member(value);
 	if (json_is_string(value)) {
-		spelling_parse(claim, property, json_string_value(value));
+		read_text(inventory, claim, property, json_string_value(value));
 	} else if (is_scalar && (json_is_integer(value) || json_is_boolean(value))) {
 		claim->state = CLAIM_ANSWERED;
 		claim->number = json_is_true(value) ? 1 : json_integer_value(value);
@@ -172,7 +196,10 @@ static void scan_property(struct scanner *scanner, const struct property *proper
 		return;
 	}
 	value = scan_value(scanner);
-	read_value(claim, property, value);
+	if (value)
+		read_value(scanner->inventory, claim, property, value);
+	else
+		loss_record(scanner->inventory, loss_ahead(scanner), claim, property);
 	json_decref(value);
 	if (text_ends_with(property->name, "VERSION"))
 		ask_try_version_spaces(owner);
@@ -194,7 +221,9 @@ static void follow_brace(struct scanner *scanner, char brace)
 		scanner->device_lists++;
 		scanner->device = NULL;
 		scanner->is_offline = false;
-	} else if (brace == '}' && scanner->depth == 0 && platform) {
+		scanner->has_empty_list = scanner->at[strspn(scanner->at, BLANKS)] == '}';
+	} else if (brace == '}' && scanner->depth == 0 && platform &&
+		   (platform->device_count || scanner->has_empty_list)) {
 		*claimant_claim(platform, property_find("DEVICES")) =
 			(struct claim){ .state = CLAIM_ANSWERED, .number = platform->device_count };
 	}
@@ -272,6 +301,8 @@ static void scan_member(struct scanner *scanner)
 		scanner->is_in_devices = text_equal(key, "devices");
 	if (text_equal(key, "offline") || text_equal(key, "icd_loader"))
 		scanner->is_offline = text_equal(key, "offline");
+	if (text_equal(key, "online") && *scanner->at == '[')
+		scanner->has_empty_list = scanner->at[1 + strspn(scanner->at + 1, BLANKS)] == ']';
 	if (property && !scanner->is_offline)
 		scan_property(scanner, property);
 }

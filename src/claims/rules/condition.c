@@ -144,12 +144,20 @@ static enum truth test_holds(const struct term *term, const struct scope *scope)
 					  .property = property,
 					  .arguments = term->arguments,
 					  .evidence = term->query ? NULL : scope->evidence };
+	enum truth truth;
+	uint64_t version;
 
 	assert(property);
 	input.claim = claimant_claim(scope->claimant, property);
 	if (input.claim->state != CLAIM_ANSWERED && !term->test->takes_unanswered)
 		return TRUTH_UNKNOWN;
-	return term->test->run(&input);
+	truth = term->test->run(&input);
+	/* What the start of a text lacks, its rest may have. */
+	if (truth == TRUTH_NO && input.claim->is_partial &&
+	    property->shape == PROPERTY_SHAPE_TEXT &&
+	    !claim_comparable(input.claim, property, &version))
+		return TRUTH_UNKNOWN;
+	return truth;
 }
 
 static enum truth plain_term_holds(const struct term *term, const struct scope *scope)
