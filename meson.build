@@ -19,6 +19,7 @@ libraries = [
   dependency('libdw'),
   dependency('libelf'),
   dependency('ncursesw'),
+  dependency('zlib'),
   cc.find_library('dl', required: false),
   zydis,
   libm,

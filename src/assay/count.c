@@ -9,6 +9,7 @@
 #include "assay/native.h"
 #include "base/memory.h"
 #include "usage/counts/tables.h"
+#include "usage/profile/tables.h"
 #include "verdict/derived_time.h"
 #include "verdict/native_time.h"
 
@@ -75,6 +76,7 @@ static void keep_profile(const struct document *timed, struct document *document
 	static const char *const conditions[] = { "sampler", "sample_hertz", "working_threads" };
 
 	document_copy_table(document, document_table(timed, "profile"));
+	profile_copy_paths(timed, document);
 	for (size_t i = 0; i < ARRAY_LENGTH(conditions); i++)
 		if (document_condition(timed, conditions[i]))
 			json_object_set(json_object_get(document->run, "conditions"), conditions[i],

@@ -1,13 +1,17 @@
 #include "assay/native.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "assay/ending.h"
+#include "base/text.h"
 #include "platform/host/launcher.h"
+#include "platform/host/task.h"
 #include "result/metrics.h"
 #include "usage/markers/markers.h"
 #include "usage/pmu/dram_watch.h"
-#include "usage/sample/profile.h"
 
 const char *native_run_obstacle(char *const *program)
 {
@@ -38,33 +42,89 @@ static void add_times(struct document *document, const struct markers *markers, 
 	markers_result_release(&regions);
 }
 
+static int run_sampled(const struct process_spec *program, const struct markers_setup *setup,
+		       bool by_ptrace, struct document *document, struct process_end *end,
+		       struct error *err)
+{
+	struct run_observers observers = { 0 };
+	struct recorder *recorder;
+	struct pmu_dram_watch *dram;
+	struct markers *markers;
+	struct symbols *symbols;
+	int rc = markers_open(setup, &markers, err);
+
+	if (rc < 0)
+		return rc;
+	symbols = symbols_new();
+	recorder = recorder_new(symbols, by_ptrace);
+	run_observers_add(&observers, recorder_observer(recorder));
+	run_observers_add(&observers, markers_observer(markers));
+	dram = pmu_dram_watch_start();
+	rc = run_program(program, &observers, end, err);
+	pmu_dram_watch_finish(dram, document);
+	if (rc == 0) {
+		recorder_tabulate(recorder, document);
+		add_times(document, markers, end->seconds);
+		document_set_condition_int(document, "exit_status", end->status);
+	}
+	recorder_free(recorder);
+	symbols_free(symbols);
+	markers_close(markers);
+	return rc;
+}
+
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,
 	       struct process_end *end, struct error *err)
 {
 	const struct markers_setup setup = { .interpose_likwid = interpose_likwid };
-	struct run_observers observers = { 0 };
-	struct profile_recording *recording;
-	struct profile_summary summary;
-	struct pmu_dram_watch *dram;
-	struct markers *markers;
-	int rc = markers_open(&setup, &markers, err);
+
+	return run_sampled(program, &setup, false, document, end, err);
+}
+
+int native_report(const struct process_spec *program, bool by_ptrace, struct document *document,
+		  struct process_end *end, struct error *err)
+{
+	const struct markers_setup setup = { 0 };
+	int rc = run_sampled(program, &setup, by_ptrace, document, end, err);
 
 	if (rc < 0)
 		return rc;
-	recording = profile_recording_new();
-	run_observers_add(&observers, profile_observer(recording));
-	run_observers_add(&observers, markers_observer(markers));
-	dram = pmu_dram_watch_start();
-	rc = run_program(program, &observers, end, err);
-	if (rc == 0)
-		profile_tabulate(recording, document, &summary);
-	pmu_dram_watch_finish(dram, document);
-	if (rc == 0) {
-		add_times(document, markers, end->seconds);
-		document_set_condition_int(document, "working_threads", summary.threads);
-		document_set_condition_int(document, "exit_status", end->status);
+	document_set_title(document, "Native time of %s", basename(program->argv[0]));
+	ending_record(end, document);
+	return 0;
+}
+
+static void set_watch_title(const struct recorder_watch *watch, struct document *document)
+{
+	char *names = NULL;
+
+	for (size_t i = 0; i < watch->pid_count; i++) {
+		struct task_status status = { 0 };
+
+		task_read_status(watch->pids[i], watch->pids[i], &status);
+		text_append(&names, "%s%s (%d)", i ? ", " : "", status.name, watch->pids[i]);
 	}
-	profile_recording_free(recording);
-	markers_close(markers);
+	document_set_title(document, "Native time of %s", names);
+	free(names);
+}
+
+int native_watch(const struct recorder_watch *watch, bool by_ptrace, struct document *document,
+		 struct error *err)
+{
+	struct symbols *symbols = symbols_new();
+	struct recorder *recorder = recorder_new(symbols, by_ptrace);
+	int rc;
+
+	set_watch_title(watch, document);
+	rc = recorder_watch(recorder, watch, err);
+	if (rc == 0) {
+		recorder_tabulate(recorder, document);
+		document_set_condition_real(document, "sampled_seconds",
+					    recorder_seconds(recorder));
+		document_add_summary(document, "Sampled for %s.",
+				     unit_format(recorder_seconds(recorder), UNIT_SECONDS).text);
+	}
+	recorder_free(recorder);
+	symbols_free(symbols);
 	return rc;
 }

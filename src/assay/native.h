@@ -3,11 +3,18 @@
 
 #include "base/process.h"
 #include "result/document.h"
+#include "usage/sample/recorder.h"
 
 /* Why the program can't be run twice, as words that follow "because"; NULL if it can. */
 const char *native_run_obstacle(char *const *program);
 
-/* Adds `profile`, and to `metrics` the seconds of the whole and of each marker region, and the
- * conditions `working_threads` and `exit_status`. */
+/* Adds `profile` and the call paths, and to `metrics` the seconds of the whole and of each marker
+ * region, and the conditions `working_threads` and `exit_status`. */
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,
 	       struct process_end *end, struct error *err);
+
+/* The whole of `report --time-only`, and of `report -p`. */
+int native_report(const struct process_spec *program, bool by_ptrace, struct document *document,
+		  struct process_end *end, struct error *err);
+int native_watch(const struct recorder_watch *watch, bool by_ptrace, struct document *document,
+		 struct error *err);

@@ -3,6 +3,7 @@ core_sources += files(
   'expression.c',
   'expression_value.c',
   'file.c',
+  'function_name.c',
   'isolate.c',
   'lanes.c',
   'map.c',

@@ -51,4 +51,5 @@ cli_sources = files(
   'top/live.c',
   'top/screen.c',
   'top/top.c',
+  'watching.c',
 )

@@ -13,6 +13,7 @@
 #include "cli/terminal.h"
 #include "platform/host/launcher.h"
 #include "render/text.h"
+#include "result/call_paths.h"
 #include "result/privacy.h"
 
 static int refuse_format(struct error *err, const char *problem, const char *word, bool as_suffix)
@@ -133,14 +134,29 @@ int output_claim_files(struct output *output, bool runs_program, struct error *e
 	return 0;
 }
 
+static int check_content(const struct render_format *format, const struct document *document,
+			 struct error *err)
+{
+	if (!format || !format->needs_call_paths || document_table(document, CALL_PATHS_TABLE))
+		return 0;
+	return error_set(err, EINVAL,
+			 "the format %s holds call paths, and this result has none; they come from "
+			 "'hwassay report' of a program",
+			 format->name);
+}
+
 static int save_file(const struct output *output, const struct output_file *file,
 		     const struct document *document, struct error *err)
 {
 	const struct render_options options = { .everything = output->details };
 	size_t size_bytes;
-	char *text = render_to_memory(file->format->write, document, &options, &size_bytes);
-	int rc = destination_write(file->destination, text, size_bytes, err);
+	char *text;
+	int rc = check_content(file->format, document, err);
 
+	if (rc < 0)
+		return rc;
+	text = render_to_memory(file->format->write, document, &options, &size_bytes);
+	rc = destination_write(file->destination, text, size_bytes, err);
 	free(text);
 	return rc;
 }
@@ -150,9 +166,12 @@ int output_save(const struct output *output, struct document *document, struct e
 	int rc = 0;
 
 	privacy_mask_secrets(document);
-	for (size_t i = 0; i < output->file_count; i++)
-		if (save_file(output, &output->files[i], document, err) < 0)
+	for (size_t i = 0; i < output->file_count; i++) {
+		if (check_content(output->files[i].format, document, err) < 0)
+			rc = -EINVAL;
+		else if (save_file(output, &output->files[i], document, err) < 0)
 			rc = -EIO;
+	}
 	return rc;
 }
 
@@ -173,8 +192,13 @@ int output_print(const struct output *output, const struct document *document, F
 	struct render_options options = terminal_render_options(stream);
 	size_t size_bytes;
 	char *text;
-	int rc = 0;
+	int rc = check_content(output->format, document, err);
 
+	if (rc < 0)
+		return rc;
+	if (output->format && output->format->is_binary && isatty(fileno(stream)))
+		return error_set(err, EINVAL, "the format %s is not text; write it with -o FILE.%s",
+				 output->format->name, output->format->suffix);
 	options.everything = output->details;
 	/* In one write, so that ranks that share a stream don't interleave. */
 	text = render_to_memory(output->format ? output->format->write : text_render, document,

@@ -1,11 +1,15 @@
 /* hwassay report: claims, limits and a program's usage, side by side. */
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
+#include "assay/native.h"
 #include "assay/report.h"
 #include "assay/saved_time.h"
 #include "cli/command.h"
 #include "cli/second_run.h"
+#include "cli/terminal.h"
+#include "cli/watching.h"
 
 struct report_options {
 	bool fresh;
@@ -14,6 +18,8 @@ struct report_options {
 	bool time_only;
 	const char *time_from;
 	const char *limits_from;
+	bool by_ptrace;
+	struct recorder_watch watch;
 };
 
 enum {
@@ -22,7 +28,9 @@ enum {
 	OPTION_NATIVE_TIME,
 	OPTION_TIME_ONLY,
 	OPTION_TIME_FROM,
-	OPTION_LIMITS_FROM
+	OPTION_LIMITS_FROM,
+	OPTION_DURATION,
+	OPTION_PTRACE,
 };
 
 static error_t parse_report(int key, char *arg, struct argp_state *state)
@@ -48,6 +56,13 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 	case OPTION_LIMITS_FROM:
 		options->limits_from = arg;
 		return 0;
+	case 'p':
+		return watching_parse_pids(arg, &options->watch.pids, &options->watch.pid_count);
+	case OPTION_DURATION:
+		return watching_parse_time("--duration", arg, &options->watch.seconds);
+	case OPTION_PTRACE:
+		options->by_ptrace = true;
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -56,6 +71,12 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 static int check_usage(const struct invocation *call, const struct report_options *options,
 		       struct error *err)
 {
+	if (options->watch.seconds)
+		return error_set(err, EINVAL, "--duration needs -p PID");
+	if (options->by_ptrace && !options->time_only)
+		return error_set(err, EINVAL,
+				 "--ptrace needs --time-only or -p PID; a plain report "
+				 "samples without it");
 	if (!call->program &&
 	    (options->once || options->native_time || options->time_only || options->time_from))
 		return error_set(err, EINVAL,
@@ -98,9 +119,31 @@ static int load_time(const struct invocation *call, const char *pattern, struct 
 	return rc;
 }
 
-static int run_report(struct invocation *call, void *input, struct error *err)
+/* A tracer that is suspended in a stop would keep the thread stopped, so it ignores Ctrl-Z. */
+static int report_processes(struct invocation *call, const struct report_options *options,
+			    struct error *err)
 {
-	const struct report_options *options = input;
+	struct recorder_watch watch = options->watch;
+
+	if (call->program || options->once || options->native_time || options->time_from ||
+	    options->limits_from || options->fresh || call->devices.given)
+		return error_set(
+			err, EINVAL,
+			"-p only samples, so it excludes a program, -d and report's options "
+			"other than --duration and --ptrace");
+	watch.seconds = watch.seconds ? watch.seconds : INFINITY;
+	watch.stops = &watching_interrupted;
+	watching_catch_interrupts();
+	if (options->by_ptrace)
+		signal(SIGTSTP, SIG_IGN);
+	if (isinf(watch.seconds))
+		terminal_say("sampling until the process ends, or until Ctrl-C");
+	return native_watch(&watch, options->by_ptrace, call->document, err);
+}
+
+static int report_run(struct invocation *call, const struct report_options *options,
+		      struct error *err)
+{
 	const struct process_spec program = { .path = call->program_path, .argv = call->program };
 	struct report_request request = {
 		.program = call->program ? &program : NULL,
@@ -120,12 +163,22 @@ static int run_report(struct invocation *call, void *input, struct error *err)
 		rc = second_run_announce(call->program, err);
 	request.saved_time = saved_time;
 	if (rc == 0 && options->time_only)
-		rc = report_time_only(&program, call->document, &end, err);
+		rc = native_report(&program, options->by_ptrace, call->document, &end, err);
 	else if (rc == 0)
 		rc = report_make(&request, call->document, &end, err);
 	call->status = end.status;
 	document_free(saved_time);
 	document_free(request.limits.saved);
+	return rc;
+}
+
+static int run_report(struct invocation *call, void *input, struct error *err)
+{
+	const struct report_options *options = input;
+	int rc = options->watch.pid_count ? report_processes(call, options, err) :
+					    report_run(call, options, err);
+
+	free(options->watch.pids);
 	return rc;
 }
 
@@ -140,7 +193,14 @@ static const struct argp_option report_options[] = {
 	  "Run the program natively first, for its true time and rates. Its side effects repeat",
 	  0 },
 	{ "time-only", OPTION_TIME_ONLY, NULL, 0,
-	  "Run the program only once, natively, and give its time per function", 0 },
+	  "Run the program only once, natively, and give its call paths and times", 0 },
+	{ "pid", 'p', "PID,...", 0, "Give the call paths and times of processes that run already",
+	  0 },
+	{ "duration", OPTION_DURATION, "TIME", 0, "With -p, sample for this long: 5s, 2min", 0 },
+	{ "ptrace", OPTION_PTRACE, NULL, 0,
+	  "With --time-only or -p, sample by brief stops, where perf events are denied. A stop can "
+	  "cut a system call short",
+	  0 },
 	{ "time-from", OPTION_TIME_FROM, "FILE", 0,
 	  "Run the program only once, counted, and take its time from a result of --time-only. "
 	  "%h, %j and %r expand as in -o",
@@ -158,6 +218,7 @@ static const struct argp report_argp = {
 	       "Examples:\n"
 	       "  hwassay report -o report.html -- ./my-program its args\n"
 	       "  hwassay report -d all -o machine.html\n"
+	       "  hwassay report -p 4711 --duration 5s -o server.folded\n"
 	       "  mpirun hwassay report --time-only -o time-%r.json -- ./solver\n"
 	       "  mpirun hwassay report --time-from time-%r.json -o %r.json -- ./solver",
 };

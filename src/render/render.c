@@ -7,6 +7,7 @@
 #include "base/seal.h"
 #include "base/text.h"
 #include "render/formats.h"
+#include "render/paths/formats.h"
 #include "render/text.h"
 #include "result/json.h"
 
@@ -69,6 +70,11 @@ const struct render_format render_formats[] = {
 	{ "html", "html", html_render, .is_ours = html_is_ours },
 	{ "prom", "prom", prometheus_render, .is_ours = prometheus_is_ours, .is_polled = true },
 	{ "md", "md", write_markdown, .is_ours = seal_is_intact },
+	{ "folded", "folded", folded_render, .is_ours = folded_is_ours, .needs_call_paths = true },
+	{ "pprof", "pb.gz", pprof_render, .is_ours = pprof_is_ours, .needs_call_paths = true,
+	  .is_binary = true },
+	{ "speedscope", "speedscope.json", speedscope_render, .is_ours = speedscope_is_ours,
+	  .needs_call_paths = true },
 	{ 0 },
 };
 

@@ -23,6 +23,8 @@ struct render_format {
 	 * file is ever replaced, so another tool's file of this format must not pass. */
 	bool (*is_ours)(const char *content, size_t size_bytes);
 	bool is_polled; /* other programs read such a file all the time */
+	bool needs_call_paths;
+	bool is_binary;
 };
 
 /* Ends with a NULL name. */

@@ -1,4 +1,5 @@
 core_sources += files(
+  'call_paths.c',
   'completeness.c',
   'document.c',
   'json_limits.c',

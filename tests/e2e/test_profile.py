@@ -1,4 +1,4 @@
-"""Time per function in a native run: by perf events, and by ptrace under a seccomp filter."""
+"""Time per function in a native run: by perf events and, if asked, by ptrace."""
 
 import pytest
 
@@ -20,7 +20,8 @@ def profile(request, result, program):
     wrapper = [program("sample/deny.c"), "perf"] * by_ptrace
 
     def time_only(*argv, **options):
-        saved = result("report", "--time-only", "--", *argv, wrapper=wrapper, **options)
+        asked = ["--time-only", *["--ptrace"] * by_ptrace]
+        saved = result("report", *asked, "--", *argv, wrapper=wrapper, **options)
         assert saved.conditions["sampler"] == request.param
         return saved
 
@@ -63,9 +64,11 @@ def test_its_status_is_passed_on(profile, work):
     assert profile(need_program("true")).rows("profile")
 
 
-def test_a_program_runs_even_if_nothing_may_sample_it(result, program, work):
-    wrapper = [program("sample/deny.c"), "perf,ptrace"]
-    saved = result("report", "--time-only", "--", work, "sse:0.05", wrapper=wrapper)
+@pytest.mark.parametrize("options", [[], ["--ptrace"]])
+def test_a_program_runs_even_if_it_may_not_be_sampled(result, program, work, options):
+    wrapper = [program("sample/deny.c"), "perf,ptrace" if options else "perf"]
+    saved = result("report", "--time-only", *options, "--", work, "sse:0.05", wrapper=wrapper)
+    assert options or "--ptrace" in saved.process.stderr
     assert saved.conditions["sampler"] == "none" and "no-sampler" in saved.finding_ids()
     assert saved.process.stdout == "started\n"
     assert not saved.rows("profile", object="work")

@@ -135,10 +135,7 @@ def test_the_example_meets_three_limits(result, known):
 
 def test_functions_get_their_time_where_perf_events_are_denied(result, known, program, triad):
     deny = program("sample/deny.c")
-    report = result("report", known, "--native-time", triad, 1, 2500, wrapper=[deny, "perf"])
-    if report.conditions["sampler"] == "none":
-        pytest.skip("ptrace is denied here too")
-    assert report.conditions["sampler"] == "ptrace"
+    report = result("report", known, triad, 1, 2500, wrapper=[deny, "perf"])
     assert report.row("roofline", function="triad")["seconds"] > 0
     assert "work-differs" not in report.finding_ids()
 

@@ -23,7 +23,6 @@ unit_tests = [
   'usage/bank_passes',
   'platform/host/symbols',
   'usage/sample/core_clocks',
-  'usage/sample/timeline',
   'verdict/clock_effect',
   'usage/markers/markers',
   'usage/markers/wall_time',

@@ -169,8 +169,8 @@ static int try_libpfm(struct error *err)
 
 const struct doctor_probe doctor_probes[] = {
 	{ "translator", "report, stat: exact counts", try_translator },
-	{ "sampling", "report, top: samples by perf events", try_perf_sampling },
-	{ "ptrace", "report, top: samples without them", try_ptrace_sampling },
+	{ "sampling", "report --time-only, -p, top: samples by perf events", try_perf_sampling },
+	{ "ptrace", "the same with --ptrace, without them", try_ptrace_sampling },
 	{ "pmu", "stat: core counters", try_core_counters },
 	{ "uncore", "stat: measured DRAM traffic", try_uncore },
 	{ "energy", "stat: joules and watts", try_energy },

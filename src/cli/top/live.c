@@ -316,7 +316,7 @@ int top_live(struct top *top, struct error *err)
 	core_clocks_read(top->clocks, false);
 	top_describe(top);
 	draw(&view);
-	while (!view.quit && !top_interrupted) {
+	while (!view.quit && !watching_interrupted) {
 		bool frozen = view.screen.paused || view.screen.over;
 		int key = live_wait_key(
 			frozen ? WATCH_POLL_SECONDS :

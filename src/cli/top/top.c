@@ -19,7 +19,6 @@
 #include "verdict/clock_effect.h"
 
 #define DEFAULT_INTERVAL_SECONDS 2
-#define SHORTEST_SECONDS 0.1
 #define DEFAULT_HERTZ 99
 #define HIGHEST_HERTZ 10000
 
@@ -43,29 +42,6 @@ struct top_options {
 	bool keeps_arguments;
 };
 
-volatile sig_atomic_t top_interrupted;
-
-static error_t parse_pids(const char *text, struct watch_spec *spec)
-{
-	char *copy = text_copy(text);
-	size_t count_before = spec->pid_count;
-	bool valid = true;
-
-	for (char *rest = copy, *word; valid && (word = strsep(&rest, ", \t\r\n"));) {
-		uint64_t pid;
-
-		if (!*word)
-			continue;
-		valid = text_parse_u64(word, &pid) == 0 && pid > 0 && pid <= INT32_MAX;
-		if (valid)
-			*ARRAY_APPEND(spec->pids, spec->pid_count) = (pid_t)pid;
-	}
-	free(copy);
-	if (valid && spec->pid_count > count_before)
-		return 0;
-	return command_bad_usage("-p takes process ids, as in 4711,4712, not '%s'", text);
-}
-
 static error_t parse_user(const char *text, struct watch_spec *spec)
 {
 	const struct passwd *user = getpwnam(text);
@@ -76,16 +52,6 @@ static error_t parse_user(const char *text, struct watch_spec *spec)
 	spec->has_user = true;
 	spec->user = uid;
 	return 0;
-}
-
-static error_t parse_time(const char *option, const char *text, double *seconds)
-{
-	struct error err;
-
-	if (unit_parse_duration(text, seconds, &err) < 0)
-		return command_bad_usage("%s: %s", option, err.message);
-	return *seconds < SHORTEST_SECONDS ? command_bad_usage("%s must be 100ms or more", option) :
-					     0;
 }
 
 static error_t parse_rate(const char *text, double *hertz)
@@ -108,13 +74,13 @@ static error_t parse_top(int key, char *arg, struct argp_state *state)
 		options->spec.hertz = DEFAULT_HERTZ;
 		return 0;
 	case 'p':
-		return parse_pids(arg, &options->spec);
+		return watching_parse_pids(arg, &options->spec.pids, &options->spec.pid_count);
 	case 'u':
 		return parse_user(arg, &options->spec);
 	case OPTION_DURATION:
-		return parse_time("--duration", arg, &options->duration_seconds);
+		return watching_parse_time("--duration", arg, &options->duration_seconds);
 	case OPTION_INTERVAL:
-		return parse_time("--interval", arg, &options->interval_seconds);
+		return watching_parse_time("--interval", arg, &options->interval_seconds);
 	case OPTION_RATE:
 		return parse_rate(arg, &options->spec.hertz);
 	case OPTION_PTRACE:
@@ -166,23 +132,6 @@ static void withhold_arguments(const struct top_options *options, struct documen
 		row_set_text(processes->rows[i], "arguments", NULL);
 }
 
-static void on_interrupt(int number)
-{
-	(void)number;
-	top_interrupted = 1;
-}
-
-static void catch_interrupts(void)
-{
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	const struct sigaction action = { .sa_handler = on_interrupt };
-	struct sigaction present;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-		if (sigaction(numbers[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
-			sigaction(numbers[i], &action, NULL);
-}
-
 /* False if there is no point in going on: the user, the reader or the processes have gone. */
 static bool sample_until(struct top *top, double end_seconds, bool streams)
 {
@@ -197,7 +146,7 @@ static bool sample_until(struct top *top, double end_seconds, bool streams)
 		if (poll(&output, 1, (int)ceil(1000 * fmin(left, WATCH_POLL_SECONDS))) == 1)
 			return false;
 		watch_poll(top->watch);
-		if (top_interrupted || watch_is_over(top->watch))
+		if (watching_interrupted || watch_is_over(top->watch))
 			return false;
 	}
 	return true;
@@ -234,7 +183,7 @@ static int run_batch(struct top *top, const struct top_options *options, struct 
 
 	while (goes_on && rc == 0) {
 		due_seconds = fmax(due_seconds + step_seconds, clock_seconds() + step_seconds / 2);
-		if (due_seconds > end_seconds - SHORTEST_SECONDS / 2)
+		if (due_seconds > end_seconds - WATCHING_SHORTEST_SECONDS / 2)
 			due_seconds = end_seconds;
 		goes_on = sample_until(top, due_seconds, streams) && streams &&
 			  due_seconds < end_seconds;
@@ -275,7 +224,7 @@ static int run_top(struct invocation *call, void *input, struct error *err)
 	top.interval_seconds =
 		options->interval_seconds ? options->interval_seconds : DEFAULT_INTERVAL_SECONDS;
 	options->spec.names_functions = is_live || options->detail.functions_of;
-	catch_interrupts();
+	watching_catch_interrupts();
 	rc = load_clock_response(options->clock_path, &top.clock_response, err);
 	if (rc == 0)
 		rc = watch_open(&options->spec, &top.watch, err);

@@ -1,9 +1,8 @@
 /* What the batch and live forms of `top` share. */
 #pragma once
 
-#include <signal.h>
-
 #include "cli/command.h"
+#include "cli/watching.h"
 #include "usage/sample/core_clocks.h"
 #include "usage/sample/watch.h"
 
@@ -15,9 +14,6 @@ struct top {
 	struct document *clock_response; /* saved by `bench clock`; NULL if there is none */
 	double interval_seconds;
 };
-
-/* Set by Ctrl-C, SIGTERM and SIGHUP. */
-extern volatile sig_atomic_t top_interrupted;
 
 /* Replaces call->document with the finished stretch. */
 void top_describe(struct top *top);

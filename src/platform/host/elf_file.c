@@ -135,6 +135,7 @@ static bool open_if_matching(struct elf_file *debug, Elf *stripped, uint32_t crc
 	struct elf_file file = { 0 };
 	bool matches = elf_file_open(&file, elf_file_descriptor(path));
 
+	file.is_of_system = text_starts_with(path, DEBUG_ROOT);
 	free(path);
 	if (!matches)
 		return false;

@@ -11,6 +11,7 @@ struct elf_file {
 	Elf *elf; /* NULL if the file is not open */
 	int fd;
 	void *image;		       /* instead of a descriptor */
+	bool is_of_system;	       /* a debug file under /usr/lib/debug */
 	struct file_identity identity; /* when it was opened; of an image, only the size */
 };
 

@@ -4,6 +4,7 @@ core_sources += files(
   'cpu_model.c',
   'elf_file.c',
   'elf_functions.c',
+  'fault_cost.c',
   'frame_rule.c',
   'generated_code.c',
   'launcher.c',

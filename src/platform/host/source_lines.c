@@ -97,6 +97,11 @@ Dwarf *symbol_object_dwarf(struct symbol_object *object)
 	return sources_of(object)->dwarf;
 }
 
+bool symbols_debug_is_of_system(struct symbol_object *object)
+{
+	return object->file.elf && symbol_object_debug_file(object) && object->debug.is_of_system;
+}
+
 static void free_ranges(void *value)
 {
 	struct die_ranges *ranges = value;

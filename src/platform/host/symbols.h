@@ -97,6 +97,9 @@ struct symbol_line {
 /* False without line information. The first call reads the object's DWARF, which can be slow. */
 bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line);
 
+/* Whether its DWARF is in one of the distribution's debug files, which are slow to open. */
+bool symbols_debug_is_of_system(struct symbol_object *object);
+
 struct symbol_scope {
 	const char *function;
 	struct symbol_line line; /* where it is, or calls the next; `file` is NULL if not known */

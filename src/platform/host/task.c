@@ -23,6 +23,7 @@ enum {
 	FIELD_FLAGS = 9,
 	FIELD_USER_TICKS = 14,
 	FIELD_SYSTEM_TICKS = 15,
+	FIELD_CHILDREN_SYSTEM_TICKS = 17,
 	FIELD_THREADS = 20,
 	FIELD_START_TICKS = 22,
 	FIELD_CODE_START = 26,
@@ -60,6 +61,8 @@ static bool parse_status(char *text, struct task_status *status)
 	status->cpu_seconds = (double)(fields[FIELD_USER_TICKS] + fields[FIELD_SYSTEM_TICKS]) /
 			      (double)sysconf(_SC_CLK_TCK);
 	status->user_seconds = (double)fields[FIELD_USER_TICKS] / (double)sysconf(_SC_CLK_TCK);
+	status->children_system_seconds =
+		(double)fields[FIELD_CHILDREN_SYSTEM_TICKS] / (double)sysconf(_SC_CLK_TCK);
 	status->start_ticks = fields[FIELD_START_TICKS];
 	status->layout = fields[FIELD_CODE_START] ^ fields[FIELD_CODE_END] << 16 ^
 			 fields[FIELD_STACK_START] << 8;
@@ -130,6 +133,34 @@ static char *join_words(char **words, size_t count)
 }
 
 /* Masked before it is joined and cut, which both hide where a secret ends. */
+double task_system_seconds(pid_t pid)
+{
+	struct task_status status;
+	char *text = NULL;
+	bool found = sysfs_read(sysfs_root(), &text, "proc/%d/stat", pid) == 0 &&
+		     parse_status(text, &status);
+
+	free(text);
+	return found ? status.cpu_seconds - status.user_seconds + status.children_system_seconds :
+		       NAN;
+}
+
+/* "NSpid:	4711	7" lists its ids from our namespace inwards. */
+pid_t task_own_id(pid_t tid)
+{
+	char *text = NULL;
+	char *ids = NULL;
+
+	if (sysfs_read(sysfs_root(), &text, "proc/%d/status", tid) == 0)
+		ids = strstr(text, "\nNSpid:\t");
+	if (ids) {
+		ids[1 + strcspn(ids + 1, "\n")] = '\0';
+		tid = (pid_t)strtol(strrchr(ids, '\t'), NULL, 10);
+	}
+	free(text);
+	return tid;
+}
+
 char *task_read_arguments(pid_t pid)
 {
 	char bytes[ARGUMENTS_READ_BYTES + 1] = "";

@@ -14,8 +14,9 @@ struct task_status {
 	bool is_kernel_thread;
 	pid_t parent;
 	unsigned process_threads;
-	double cpu_seconds;   /* to the nearest clock tick */
-	double user_seconds;  /* of those */
+	double cpu_seconds;  /* to the nearest clock tick */
+	double user_seconds; /* of those */
+	double children_system_seconds;
 	uint64_t start_ticks; /* tells it from an earlier task of the same number */
 	uint64_t layout;      /* changes when it executes another program */
 	unsigned cpu;	      /* where it last ran */
@@ -40,6 +41,13 @@ bool task_read_owner(pid_t tid, pid_t *pid, uid_t *uid);
 
 /* The CPU time of all its threads, past and present. NAN if it has gone. */
 double task_process_seconds(pid_t pid);
+
+/* The kernel's time for all its threads and for the children that it has waited for, to the nearest
+ * clock tick. NAN if it has gone. */
+double task_system_seconds(pid_t pid);
+
+/* The id by which it knows itself, which differs from ours if it is in a container. */
+pid_t task_own_id(pid_t tid);
 
 /* The command line with spaces between its words and its secrets masked, cut at 256 bytes. NULL if
  * it has none. */

@@ -1,5 +1,6 @@
 core_sources += files(
   'assembler.c',
+  'call_number.c',
   'classify.c',
   'loop_frame.c',
   'stack_layout.c',

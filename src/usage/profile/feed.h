@@ -54,6 +54,9 @@ struct profile_stack {
 	bool python_is_late; /* it was read a moment after the stack was copied */
 };
 
+/* As a sample's `system_call`: the one that the code before the pc makes, if that tells. */
+#define PROFILE_CALL_IN_CODE (-2)
+
 /* What a thread did in a stretch of time, all of which is booked on one path. */
 struct profile_sample {
 	struct profile_stack stack;

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "platform/x86/call_number.h"
 #include "usage/profile/stack.h"
 #include "usage/profile/threads.h"
 #include "usage/profile/waiting.h"
 #include "usage/profile/wall_time.h"
 
+#define SYSCALL_LAST_BYTE 0x05
 #define FIRST_SPAN_SECONDS 0.001
 
 /* A sample from inside the translator has been in the program's reach, and may say anything. */
@@ -112,14 +114,11 @@ static void examine(struct profile_tree_code *code)
 		start = frame->offset - MIX_REACH_BYTES;
 	size_bytes = symbols_read_code(frame->object, start, bytes, sizeof(bytes));
 	code->spins = mix_classify(bytes, size_bytes, frame->offset - start).spins;
+	code->system_call = frame->offset - start < size_bytes &&
+					    bytes[frame->offset - start] == SYSCALL_LAST_BYTE ?
+				    call_number_at_end(bytes, frame->offset - start + 1) :
+				    PROFILE_NO_CALL;
 	code->is_examined = true;
-}
-
-static bool only_waits(const struct profile_leaf *leaf, struct profile_tree_code *code)
-{
-	if (code && !code->is_examined)
-		examine(code);
-	return (code && code->spins) || profile_leaf_only_waits(leaf);
 }
 
 struct profile_leaf *profile_add(struct profile *profile, const struct profile_sample *sample)
@@ -128,11 +127,18 @@ struct profile_leaf *profile_add(struct profile *profile, const struct profile_s
 	struct profile_stack_place place =
 		profile_stack_place(&profile->tree, process, &sample->stack);
 	size_t known_leaves = profile->tree.leaf_count;
-	struct profile_leaf *leaf =
-		profile_tree_leaf(&profile->tree, place.path, place.frame, sample->system_call);
+	int system_call = sample->system_call;
+	struct profile_leaf *leaf;
 
+	if (place.code && !place.code->is_examined)
+		examine(place.code);
+	if (system_call == PROFILE_CALL_IN_CODE && place.code)
+		system_call = place.code->system_call;
+	leaf = profile_tree_leaf(&profile->tree, place.path, place.frame,
+				 system_call < 0 ? PROFILE_NO_CALL : system_call);
 	if (profile->tree.leaf_count > known_leaves)
-		leaf->only_waits = only_waits(leaf, place.code);
+		leaf->only_waits =
+			(place.code && place.code->spins) || profile_leaf_only_waits(leaf);
 	profile_add_to(profile, leaf, sample);
 	return leaf;
 }
@@ -168,9 +174,7 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		leaf->time.thread_seconds[kind] += seconds[kind];
 	leaf->time.faults += sample->faults;
-	leaf->time.samples += seconds[PROFILE_OWN] + seconds[PROFILE_SPIN] +
-				      seconds[PROFILE_FAULTS] + seconds[PROFILE_SYSTEM] >
-			      0;
+	leaf->time.samples += seconds[PROFILE_OWN] + seconds[PROFILE_SPIN] > 0;
 	make_spans_reach(profile, booked.end_seconds);
 	wall_time_add(&profile->wall, leaf, &booked);
 	profile_threads_add(&profile->threads, leaf, &booked);

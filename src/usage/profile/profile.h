@@ -34,7 +34,7 @@ struct profile_time {
 	 * that spin or wait only if none did. */
 	double seconds[PROFILE_KIND_COUNT];
 	double faults;
-	uint64_t samples; /* those with CPU time, which the counting error follows from */
+	uint64_t samples; /* those in the program's code: its counting error follows from them */
 };
 
 enum profile_frame_kind {

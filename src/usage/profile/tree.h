@@ -20,6 +20,7 @@ struct profile_tree_code {
 	const struct symbol_function *function; /* NULL in generated code, whose names come late */
 	bool is_examined;
 	bool spins;
+	int system_call; /* that it makes, or PROFILE_NO_CALL */
 };
 
 struct profile_tree_code *profile_tree_code(struct profile_tree *tree, struct symbol_object *object,

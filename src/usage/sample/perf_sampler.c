@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -20,6 +22,16 @@
 /* Starting a process takes about 1 KiB of records, so this holds 0.1 s of doing nothing else. */
 #define CPU_RING_PAGES 32
 #define SAMPLES_A_PAGE 100
+
+/* With stacks: a quarter of a second on each CPU, as far as the total and the limit on locked
+ * memory allow. The program can leave the CPUs that we were given, but seldom does. */
+#define STACK_RING_PAGES 1024
+#define STACK_RINGS_LIMIT_PAGES 16384
+#define FOREIGN_CPU_DIVISOR 8
+#define STACK_BYTES 32768
+#define STACKS_A_RING 16 /* at least */
+
+#define FAULT_PERIOD 509 /* about as long as a tick, and prime */
 
 struct cpu_ring {
 	int cpu;
@@ -46,12 +58,14 @@ struct pending {
 
 struct perf_sampler {
 	double hertz;
+	enum perf_sampler_detail detail;
 	struct cpu_ring *cpus;
 	struct perf_sampler_usage usage;
 	struct attachment **attachments;
 	size_t attachment_count;
 	struct map by_event_id;
-	struct map by_tid; /* the one attachment whose samples of that thread are used */
+	struct map fault_ids; /* the same, for the events that count faults */
+	struct map by_tid;    /* the one attachment whose samples of that thread are used */
 	struct pending *pending;
 	size_t pending_count;
 };
@@ -75,7 +89,7 @@ static int map_ring(struct perf_ring *ring, int fd, size_t pages)
 	return rc == -EPERM ? -ENOMEM : rc;
 }
 
-static int open_cpus(struct perf_sampler *sampler, size_t pages)
+static int open_cpus(struct perf_sampler *sampler, size_t pages, const cpu_set_t *ours)
 {
 	int possible = get_nprocs_conf();
 	int rc = 0;
@@ -83,10 +97,13 @@ static int open_cpus(struct perf_sampler *sampler, size_t pages)
 	for (int cpu = 0; cpu < possible && rc == 0; cpu++) {
 		struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_DUMMY);
 		struct cpu_ring opened = { .cpu = cpu, .fd = perf_event_open(&attr, 0, cpu, -1) };
+		bool is_foreign = sampler->detail == PERF_DETAIL_PATHS && !CPU_ISSET(cpu, ours);
+		size_t divisor =
+			is_foreign && pages >= FOREIGN_CPU_DIVISOR ? FOREIGN_CPU_DIVISOR : 1;
 
 		if (opened.fd == -ENODEV) /* offline */
 			continue;
-		rc = opened.fd < 0 ? opened.fd : map_ring(&opened.ring, opened.fd, pages);
+		rc = opened.fd < 0 ? opened.fd : map_ring(&opened.ring, opened.fd, pages / divisor);
 		if (opened.fd >= 0)
 			*ARRAY_APPEND(sampler->cpus, sampler->usage.cpus) = opened;
 	}
@@ -95,14 +112,33 @@ static int open_cpus(struct perf_sampler *sampler, size_t pages)
 	return rc == 0 && !sampler->usage.cpus ? -ENODEV : rc;
 }
 
-int perf_sampler_open(double hertz, struct perf_sampler **sampler, struct error *err)
+static bool may_sample_kernel(void)
+{
+	struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_DUMMY);
+	int fd;
+
+	attr.exclude_kernel = 0;
+	fd = perf_event_open(&attr, 0, -1, -1);
+	return fd >= 0 && close(fd) == 0;
+}
+
+int perf_sampler_open(double hertz, enum perf_sampler_detail detail, struct perf_sampler **sampler,
+		      struct error *err)
 {
 	struct perf_sampler *opened = memory_alloc(1, sizeof(*opened));
+	size_t pages = detail == PERF_DETAIL_PATHS ? STACK_RING_PAGES : CPU_RING_PAGES;
+	cpu_set_t ours;
 	int rc = -ENOMEM;
 
 	opened->hertz = hertz;
-	for (size_t pages = CPU_RING_PAGES; pages && rc == -ENOMEM; pages /= 2)
-		rc = open_cpus(opened, pages);
+	opened->detail = detail;
+	opened->usage.sees_kernel = detail == PERF_DETAIL_PATHS && may_sample_kernel();
+	if (sched_getaffinity(0, sizeof(ours), &ours) < 0)
+		memset(&ours, UINT8_MAX, sizeof(ours));
+	while (pages > CPU_RING_PAGES && pages * CPU_COUNT(&ours) > STACK_RINGS_LIMIT_PAGES)
+		pages /= 2;
+	for (; pages && rc == -ENOMEM; pages /= 2)
+		rc = open_cpus(opened, pages, &ours);
 	if (rc == 0) {
 		*sampler = opened;
 		return 0;
@@ -121,6 +157,7 @@ static void detach(struct perf_sampler *sampler, struct attachment *attachment)
 	perf_ring_unmap(&attachment->ring);
 	for (size_t i = 0; i < attachment->event_count; i++) {
 		map_remove(&sampler->by_event_id, attachment->events[i].id);
+		map_remove(&sampler->fault_ids, attachment->events[i].id);
 		close(attachment->events[i].fd);
 	}
 	sampler->usage.descriptors -= attachment->event_count;
@@ -135,58 +172,94 @@ void perf_sampler_close(struct perf_sampler *sampler)
 	for (size_t i = 0; i < sampler->attachment_count; i++)
 		detach(sampler, sampler->attachments[i]);
 	for (size_t i = 0; i < sampler->pending_count; i++)
-		free((char *)sampler->pending[i].record.event.text);
+		perf_record_release(&sampler->pending[i].record);
 	close_cpus(sampler);
 	map_clear(&sampler->by_event_id, NULL);
+	map_clear(&sampler->fault_ids, NULL);
 	map_clear(&sampler->by_tid, NULL);
 	free(sampler->attachments);
 	free(sampler->pending);
 	free(sampler);
 }
 
-/* Returns the descriptor, or a negative errno. */
-static int add_event(struct perf_sampler *sampler, struct attachment *attachment, pid_t tid,
-		     int cpu, enum perf_sampler_reach reach)
+static struct perf_event_attr tick_attr(const struct perf_sampler *sampler)
 {
 	struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_CPU_CLOCK);
-	typeof(attachment->events) event;
-	int fd;
 
 	attr.sample_period = (uint64_t)(1e9 / sampler->hertz);
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	attr.inherit = reach != PERF_REACH_THREAD;
-	attr.disabled = attr.enable_on_exec = reach == PERF_REACH_FAMILY_AFTER_EXEC;
-	fd = perf_event_open(&attr, tid, cpu, -1);
+	attr.exclude_kernel = !sampler->usage.sees_kernel;
+	attr.context_switch = sampler->detail == PERF_DETAIL_PATHS;
+	attr.wakeup_events = sampler->detail == PERF_DETAIL_PATHS;
+	return attr;
+}
+
+static struct perf_event_attr fault_attr(void)
+{
+	struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_PAGE_FAULTS);
+
+	attr.sample_period = FAULT_PERIOD;
+	attr.wakeup_events = 1;
+	return attr;
+}
+
+/* Returns the descriptor, or a negative errno. */
+static int add_event(struct perf_sampler *sampler, struct attachment *attachment,
+		     struct perf_event_attr *attr, pid_t tid, int cpu)
+{
+	typeof(attachment->events) event;
+	int fd = perf_event_open(attr, tid, cpu, -1);
+
 	if (fd < 0)
 		return perf_event_is_denial(fd) ? -EACCES : fd;
 	event = ARRAY_APPEND(attachment->events, attachment->event_count);
 	event->fd = fd;
 	ioctl(fd, PERF_EVENT_IOC_ID, &event->id);
 	map_put(&sampler->by_event_id, event->id, attachment);
+	if (attr->config == PERF_COUNT_SW_PAGE_FAULTS)
+		map_put(&sampler->fault_ids, event->id, attachment);
 	sampler->usage.descriptors++;
 	return fd;
 }
 
-static int add_events(struct perf_sampler *sampler, struct attachment *attachment, pid_t tid,
-		      enum perf_sampler_reach reach)
+static int add_family_events(struct perf_sampler *sampler, struct attachment *attachment,
+			     struct perf_event_attr attr, pid_t tid, enum perf_sampler_reach reach)
 {
-	size_t pages = 1;
-	int fd;
-
-	if (reach == PERF_REACH_THREAD) {
-		while ((double)pages * SAMPLES_A_PAGE < sampler->hertz / 2)
-			pages *= 2;
-		fd = add_event(sampler, attachment, tid, -1, reach);
-		return fd < 0 ? fd : map_ring(&attachment->ring, fd, pages);
-	}
+	attr.inherit = 1;
+	attr.disabled = attr.enable_on_exec = reach == PERF_REACH_FAMILY_AFTER_EXEC;
 	for (size_t i = 0; i < sampler->usage.cpus; i++) {
-		fd = add_event(sampler, attachment, tid, sampler->cpus[i].cpu, reach);
+		size_t fitting_bytes = sampler->cpus[i].ring.data_bytes / STACKS_A_RING;
+		int fd;
+
+		if (sampler->detail == PERF_DETAIL_PATHS)
+			perf_record_ask_for_stacks(
+				&attr, fitting_bytes < STACK_BYTES ? fitting_bytes : STACK_BYTES);
+		fd = add_event(sampler, attachment, &attr, tid, sampler->cpus[i].cpu);
 		if (fd < 0)
 			return fd;
 		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->cpus[i].fd) < 0)
 			return -errno;
 	}
 	return 0;
+}
+
+static int add_events(struct perf_sampler *sampler, struct attachment *attachment, pid_t tid,
+		      enum perf_sampler_reach reach)
+{
+	struct perf_event_attr attr = tick_attr(sampler);
+	size_t pages = 1;
+	int rc;
+
+	if (reach == PERF_REACH_THREAD) {
+		while ((double)pages * SAMPLES_A_PAGE < sampler->hertz / 2)
+			pages *= 2;
+		rc = add_event(sampler, attachment, &attr, tid, -1);
+		return rc < 0 ? rc : map_ring(&attachment->ring, rc, pages);
+	}
+	rc = add_family_events(sampler, attachment, attr, tid, reach);
+	if (rc == 0 && sampler->detail == PERF_DETAIL_PATHS)
+		rc = add_family_events(sampler, attachment, fault_attr(), tid, reach);
+	return rc;
 }
 
 /* `attachment` is NULL when the thread has ended. */
@@ -227,8 +300,14 @@ static void collect(const struct perf_event_header *header, void *context)
 	struct perf_sampler *sampler = context;
 	struct pending pending = { .order = sampler->pending_count };
 
-	if (perf_record_parse(header, &pending.record, &sampler->usage.lost_events))
-		*ARRAY_APPEND(sampler->pending, sampler->pending_count) = pending;
+	if (!perf_record_parse(header, &pending.record, &sampler->usage.lost_events))
+		return;
+	if (header->type == PERF_RECORD_SAMPLE &&
+	    map_get(&sampler->fault_ids, pending.record.source_id)) {
+		pending.record.event.kind = SAMPLE_EVENT_FAULT;
+		pending.record.event.sample.periods = FAULT_PERIOD;
+	}
+	*ARRAY_APPEND(sampler->pending, sampler->pending_count) = pending;
 }
 
 static int compare_pending(const void *first, const void *second)
@@ -253,7 +332,8 @@ static bool admit(struct perf_sampler *sampler, const struct perf_record *record
 	if (event->kind == SAMPLE_EVENT_FORK && source && !source->ring.control &&
 	    event->seconds > source->ready_seconds)
 		cover(sampler, event->tid, source);
-	if (event->kind == SAMPLE_EVENT_TICK && covering && covering != source)
+	if ((event->kind == SAMPLE_EVENT_TICK || event->kind == SAMPLE_EVENT_FAULT) && covering &&
+	    covering != source)
 		return false;
 	return event->pid > 0; /* 0 is a task outside our PID namespace */
 }
@@ -289,9 +369,20 @@ void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *lis
 		}
 		if (admit(sampler, record))
 			listener(&record->event, context);
-		free((char *)record->event.text);
+		perf_record_release(record);
 	}
 	free(batch);
+}
+
+void perf_sampler_await(const struct perf_sampler *sampler, double seconds)
+{
+	const struct timespec pause = { .tv_nsec = (long)(seconds * 1e9) };
+	struct pollfd *rings = memory_alloc(sampler->usage.cpus, sizeof(*rings));
+
+	for (size_t i = 0; i < sampler->usage.cpus; i++)
+		rings[i] = (struct pollfd){ .fd = sampler->cpus[i].fd, .events = POLLIN };
+	ppoll(rings, sampler->usage.cpus, &pause, NULL);
+	free(rings);
 }
 
 /* For the thread whose exit was never reported: the record was lost, or exec renumbered it. */

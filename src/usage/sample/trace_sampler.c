@@ -48,6 +48,7 @@ struct traced_thread {
 struct trace_sampler {
 	double period_seconds;
 	pid_t child;
+	bool copies_stacks;
 	sample_event_listener *listener;
 	void *context;
 	struct map processes; /* by pid */
@@ -73,6 +74,11 @@ struct trace_sampler *trace_sampler_open(double hertz, pid_t child, sample_event
 	sigaddset(&sampler->child_signal, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &sampler->child_signal, &sampler->previous_mask);
 	return sampler;
+}
+
+void trace_sampler_copy_stacks(struct trace_sampler *sampler)
+{
+	sampler->copies_stacks = true;
 }
 
 static void report(const struct trace_sampler *sampler, struct sample_event event)
@@ -227,7 +233,8 @@ static void report_stop(struct trace_sampler *sampler, const struct trace_stop *
 	       (struct sample_event){ .kind = SAMPLE_EVENT_TICK,
 				      .pid = thread->pid,
 				      .tid = stop->tid,
-				      .sample = { stop->address, thread->cpu, thread->periods } });
+				      .sample = { stop->address, thread->cpu, thread->periods,
+						  .stack = stop->stack } });
 }
 
 /* Lets every stopped thread go before doing anything else about them. */
@@ -237,10 +244,13 @@ static void collect_stops(struct trace_sampler *sampler)
 	size_t count;
 
 	do {
-		for (count = 0; count < ARRAY_LENGTH(stops) && trace_stop_collect(&stops[count]);)
+		for (count = 0; count < ARRAY_LENGTH(stops) &&
+				trace_stop_collect(&stops[count], sampler->copies_stacks);)
 			count++;
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
 			report_stop(sampler, &stops[i]);
+			free(stops[i].stack);
+		}
 	} while (count == ARRAY_LENGTH(stops));
 }
 

@@ -1,4 +1,4 @@
-/* Samples running threads by brief ptrace stops, where perf events are denied. A sleeping thread is
+/* Samples running threads by brief ptrace stops, for those who ask for that. A sleeping thread is
  * never touched. Time in page faults counts for the code that faulted. */
 #pragma once
 
@@ -12,6 +12,9 @@ struct trace_sampler;
 struct trace_sampler *trace_sampler_open(double hertz, pid_t child, sample_event_listener *listener,
 					 void *context);
 void trace_sampler_close(struct trace_sampler *sampler);
+
+/* From now on a sample comes with its stack. */
+void trace_sampler_copy_stacks(struct trace_sampler *sampler);
 
 /* Returns 0, or -EACCES if the process may not be traced. */
 int trace_sampler_add(struct trace_sampler *sampler, pid_t pid, struct error *err);

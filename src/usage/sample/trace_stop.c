@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "platform/host/sysfs.h"
 #include "platform/host/task.h"
+#include "usage/sample/stack_copy.h"
 
 #ifdef __x86_64__
 
@@ -70,7 +71,17 @@ static bool was_cut_short(pid_t tid, const struct user_regs_struct *registers)
 	       is_endless_device(tid, (int)registers->rdi);
 }
 
-static void inspect(struct trace_stop *stop)
+static struct unwind_start *copy_stack(pid_t tid, const struct user_regs_struct *r)
+{
+	const struct unwind_start start = { .registers = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi,
+							   r->rdi, r->rbp, r->rsp, r->r8, r->r9,
+							   r->r10, r->r11, r->r12, r->r13, r->r14,
+							   r->r15, r->rip } };
+
+	return stack_copy_read(tid, &start);
+}
+
+static void inspect(struct trace_stop *stop, bool copies_stack)
 {
 	struct user_regs_struct registers;
 
@@ -78,6 +89,8 @@ static void inspect(struct trace_stop *stop)
 		return;
 	stop->address = registers.rip;
 	stop->in_user_code = (long)registers.orig_rax < 0;
+	if (stop->in_user_code && copies_stack)
+		stop->stack = copy_stack(stop->tid, &registers);
 	if (stop->in_user_code || registers.cs != CODE_SEGMENT_64_BIT)
 		return;
 	stop->repeats_work = was_cut_short(stop->tid, &registers);
@@ -97,9 +110,10 @@ int trace_stop_request(pid_t tid)
 
 #else
 
-static void inspect(struct trace_stop *stop)
+static void inspect(struct trace_stop *stop, bool copies_stack)
 {
 	(void)stop;
+	(void)copies_stack;
 }
 
 int trace_stop_request(pid_t tid)
@@ -128,7 +142,7 @@ static bool find_stopped(siginfo_t *info)
 	}
 }
 
-bool trace_stop_collect(struct trace_stop *stop)
+bool trace_stop_collect(struct trace_stop *stop, bool copies_stack)
 {
 	siginfo_t info;
 	long signal_number;
@@ -136,7 +150,7 @@ bool trace_stop_collect(struct trace_stop *stop)
 	if (!find_stopped(&info))
 		return false;
 	*stop = (struct trace_stop){ .tid = info.si_pid };
-	inspect(stop);
+	inspect(stop, copies_stack);
 	signal_number = info.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_status;
 	ptrace(PTRACE_DETACH, stop->tid, NULL, (void *)signal_number);
 	return true;

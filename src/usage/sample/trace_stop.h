@@ -17,11 +17,13 @@ struct trace_stop {
 	pid_t tid;
 	uint64_t address;
 	bool in_user_code; /* otherwise in a system call, or its registers could not be read */
+	struct unwind_start
+		*stack;	   /* if it was asked for and is in user code; release with free() */
 	bool repeats_work; /* its call starts over, and needs longer than it got to finish */
 };
 
 /* Releases one thread that has stopped, and says where. False if none has. */
-bool trace_stop_collect(struct trace_stop *stop);
+bool trace_stop_collect(struct trace_stop *stop, bool copies_stack);
 
 /* Whether a thread that was asked to stop has ended instead; its parent can then learn that. For
  * the caller's own child, this would take the exit status. */

@@ -207,7 +207,7 @@ static int start_ptrace(struct watch *watch, struct error *err)
 
 static int start_perf(struct watch *watch, struct error *err)
 {
-	int rc = perf_sampler_open(watch->spec.hertz, &watch->perf, err);
+	int rc = perf_sampler_open(watch->spec.hertz, PERF_DETAIL_ADDRESSES, &watch->perf, err);
 
 	if (rc == -EACCES)
 		error_format(err, "%s. Or sample by brief stops: add --ptrace%s", err->message,

@@ -1,0 +1,59 @@
+#include "cli/watching.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+volatile sig_atomic_t watching_interrupted;
+
+error_t watching_parse_pids(const char *text, pid_t **pids, size_t *count)
+{
+	char *copy = text_copy(text);
+	size_t count_before = *count;
+	bool valid = true;
+
+	for (char *rest = copy, *word; valid && (word = strsep(&rest, ", \t\r\n"));) {
+		uint64_t pid;
+
+		if (!*word)
+			continue;
+		valid = text_parse_u64(word, &pid) == 0 && pid > 0 && pid <= INT32_MAX;
+		if (valid)
+			*ARRAY_APPEND(*pids, *count) = (pid_t)pid;
+	}
+	free(copy);
+	if (valid && *count > count_before)
+		return 0;
+	return command_bad_usage("-p takes process ids, as in 4711,4712, not '%s'", text);
+}
+
+error_t watching_parse_time(const char *option, const char *text, double *seconds)
+{
+	struct error err;
+
+	if (unit_parse_duration(text, seconds, &err) < 0)
+		return command_bad_usage("%s: %s", option, err.message);
+	return *seconds < WATCHING_SHORTEST_SECONDS ?
+		       command_bad_usage("%s must be 100ms or more", option) :
+		       0;
+}
+
+static void on_interrupt(int number)
+{
+	(void)number;
+	watching_interrupted = 1;
+}
+
+void watching_catch_interrupts(void)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	const struct sigaction action = { .sa_handler = on_interrupt };
+	struct sigaction present;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
+		if (sigaction(numbers[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+}
