@@ -55,6 +55,8 @@ static const struct function {
 	{ "mad24", 3, EXPRESSION_OP_MULTIPLY, EXPRESSION_OP_ADD, INTEGER },
 	{ "pow", 2, EXPRESSION_OP_POWER, 0, REAL },
 	{ "abs", 1, EXPRESSION_OP_ABS, 0, BOTH },
+	{ "popcount", 1, EXPRESSION_OP_POPCOUNT, 0, INTEGER },
+	{ "bit_reverse", 1, EXPRESSION_OP_BIT_REVERSE, 0, INTEGER },
 	{ "sqrt", 1, EXPRESSION_OP_SQRT, 0, REAL },
 	{ "exp", 1, EXPRESSION_OP_EXP, 0, REAL },
 	{ "log", 1, EXPRESSION_OP_LOG, 0, REAL },

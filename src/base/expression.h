@@ -12,9 +12,10 @@
 #define EXPRESSION_LIMIT_CHAIN 1024 /* operators that each work on the result of the last */
 
 enum expression_dialect {
-	/* C's integer literals, casts, operators and precedence, with min, max, abs, clamp, mul24
-	 * and mad24. Names are signed and 64 bits wide, and overflow is an error; what a suffix or
-	 * a cast makes unsigned wraps as in C. `threadIdx.x` and `get_local_id(0)` are names. */
+	/* C's integer literals, casts, operators and precedence, with min, max, abs, clamp, mul24,
+	 * mad24, and the 32-bit popcount and bit_reverse. Names are signed and 64 bits wide, and
+	 * overflow is an error; what a suffix or a cast makes unsigned wraps as in C. `threadIdx.x`
+	 * and `get_local_id(0)` are names. */
 	EXPRESSION_INTEGER,
 	/* + - * / %, ^ for power, comparisons, && || ! and ?:, with min, max, sum, avg, abs, sqrt,
 	 * exp, log, floor, ceil and pow in any letter case. */

@@ -38,6 +38,15 @@ static wide multiply(wide a, wide b)
 	return (wide)((unsigned __int128)a * (unsigned __int128)b);
 }
 
+static uint32_t reverse_bits(uint32_t bits)
+{
+	uint32_t reversed = 0;
+
+	for (int i = 0; i < 32; i++, bits >>= 1)
+		reversed = reversed << 1 | (bits & 1);
+	return reversed;
+}
+
 /* Whether a comparison holds, given the sign of a - b; -1 if the operation is no comparison. */
 static int compare(enum expression_operation operation, int sign)
 {
@@ -112,6 +121,10 @@ static wide integer_unchecked(struct evaluation *run, const struct expression_no
 		return ~a;
 	case EXPRESSION_OP_ABS:
 		return a < 0 ? -a : a;
+	case EXPRESSION_OP_POPCOUNT:
+		return __builtin_popcountll(a < 0 && a >= INT32_MIN ? (uint32_t)a : (uint64_t)a);
+	case EXPRESSION_OP_BIT_REVERSE:
+		return reverse_bits((uint32_t)a);
 	case EXPRESSION_OP_CAST:
 		return wrap(a, node->cast_bits, node->cast_is_signed);
 	case EXPRESSION_OP_CHOOSE:

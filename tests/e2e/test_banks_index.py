@@ -151,6 +151,56 @@ def test_questions_on_hopper(access, index, options, passes, ideal):
     assert (row["passes"], row["ideal_passes"]) == (passes, ideal)
 
 
+@pytest.mark.parametrize(
+    ("index", "options", "passes"),
+    [
+        ("(blockIdx.x*blockDim.x+threadIdx.x)*4", (), 4),
+        ("(hipBlockIdx_x*hipBlockDim_x+hipThreadIdx_x)*4", (), 4),
+        ("get_global_id(0)*4 % get_global_size(0)", (), 1),
+        ("get_local_id(DIM)*2 + get_group_id(0u)", ("-DDIM=0",), 2),
+        ("threadIdx . x*(blockIdx.x+1) /* a comment */", ("-DblockIdx.x=0..7",), 8),
+        ("lid*(get_global_id(0)/32)", ("-Dget_group_id(0)=4",), 4),
+        ("lid*gridDim.x", ("-Dget_num_groups(0)=16",), 16),
+        ("__lane_id()*get_num_sub_groups()", ("--group", "64"), 2),
+        ("(unsigned long long)lid*(const int32_t)2", (), 2),
+        ("static_cast<std::uint8_t>(lid*64)", (), 4),
+        ("int(lid)*convert_uint(2)*unsigned(2)", (), 4),
+        ("lid*sizeof(float4)/sizeof(float)", (), 4),
+        ("lid*sizeof(T)", ("-DT=real", "-Dreal=double"), 8),
+        ("t[0][lid*sizeof(t[0])/sizeof(t)]", ("--array", "T t[2][64]", "-DT=float"), 1),
+        ("lid", ("--type", "T", "-DT=float4"), 4),
+        ("IDX(lid, 0)", ("-DIDX(r,c)=((r)*W+(c))", "-DW=32"), 32),
+        ("IDX(lid+0, 0)", ("-DIDX(r,c)=r*32+c",), 1),
+        ("PAD(PAD(lid*32)) - PAD(0)", ("-D", "PAD(n) = ((n) + ((n) >> 5) * 2)"), 2),
+        ("AS(lid, 0)", ("-DAS(i,j)=As[i][j]", "--array", "float As[32][N]", "-DN=16"), 16),
+        ("i", ("-Di=tx*N", "-DN=M*2", "-DM=4", "-Dtx=threadIdx.x", "-DALPHA=0.5f"), 8),
+        ("lid << s", ("-Ds=0..LAST", "-DLAST=2"), 4),
+        ("tid", ("-Dtid=tid*2", "-Dtid=tid*2"), 4),
+        ("lid*p->stride", ("-Dp->stride=4",), 4),
+        ("__brev(lid) >> 25", (), 4),
+        ("lid << (__ffs(8) - 1 + 31 - __clz(2) - __popc(3))", (), 4),
+        ("std::min(__umul24(lid, 2), 999)", (), 2),
+    ],
+)
+def test_an_index_may_be_spelt_as_a_kernel_would(access, index, options, passes):
+    assert access(index, "h100", "--group", "32", *options)["passes"] == passes
+
+
+def test_an_index_says_when_it_assumes_the_first_work_group():
+    def text(*options):
+        return hwassay("banks", "get_global_id(0)*2", "--arch", "h100", *options).stdout
+
+    assert "work-group 0" in text()
+    assert "2-way" in text("-DblockIdx.x=3") and "work-group 0" not in text("-DblockIdx.x=3")
+
+
+@pytest.mark.parametrize("name", ["N", "params.n", "tile.thread_rank()"])
+def test_the_definition_that_a_refusal_suggests_is_taken(access, name):
+    message = hwassay("banks", f"lid*{name}", "--arch", "h100").stderr
+    suggested = re.search(r"-D '?(\S+)=VALUE", message)[1]
+    assert access(f"lid*{name}", "h100", "-D", f"{suggested}=4")["passes"] == 4
+
+
 def test_the_transpose_is_fixed_by_one_column_or_for_free(result):
     answer = result("banks", "store tile[ly][lx]", "tile[lx][ly]", *TILE, "--arch", "hopper")
     pad, xor = answer.row("fixes", fix="pad"), answer.row("fixes", fix="xor")
@@ -216,6 +266,12 @@ def test_the_picture_puts_clashing_lanes_in_one_column():
         (["lid", "--array", "thing t[64]"], ["'thing'", "--bytes"]),
         (["lid", "--when", "0"], ["false for all"]),
         (["lid", "-Dk=0..99999"], ["steps"]),
+        (["a", "-Da=b", "-Db=a"], ["a is defined by itself"]),
+        (["F(lid)", "-DF(a,b)=a"], ["2 arguments"]),
+        (["F(lid", "-DF(a)=a"], ["never closed"]),
+        (["F(lid)", "-DF(a)=F(a)"], ["unknown function 'F'"]),
+        (["F(" * 40 + "lid" + ")" * 40, "-DF(a)=a+a"], ["longer than"]),
+        (["lid*sizeof(thing)"], ["'thing'", "-D T=float"]),
         (["lid", "-D3"], ["NAME=VALUE"]),
         (["lid", "--arch", "voodoo"], ["'voodoo'", "cdna3"]),
         (["lid", "--group", "32x"], ["32x8"]),

@@ -237,7 +237,9 @@ static const struct fuzz_target indexes = {
 	.run = run_index,
 	.seeds =
 		SEEDS("lid * 2", "store tile[lx][ly + k]\n__local float4 tile[32][32 + 1];\nk=0..3",
-		      "buf[lid % N]\ndouble buf[N]\nN=16"),
+		      "buf[lid % N]\ndouble buf[N]\nN=16",
+		      "s[F(static_cast<int>(get_global_id(0u)), sizeof(s[0]))]\nint "
+		      "s[999]\nF(a,b)=__popc(a)*(size_t)b"),
 };
 
 const struct fuzz_target *const fuzz_targets[] = {

@@ -49,7 +49,9 @@ static const struct argp_option option_list[] = {
 	{ "group", OPTION_GROUP, "SHAPE", 0,
 	  "The work-group: 256, 32x8. For an index, one wave by default", 0 },
 	{ "define", 'D', "NAME=VALUE", 0,
-	  "Define a name; repeatable. For an index, NAME=FIRST..LAST is a loop", 0 },
+	  "Define a name or a macro, as a compiler does; repeatable. For an index, "
+	  "NAME=FIRST..LAST is a loop",
+	  0 },
 	{ NULL, 0, NULL, 0, "For an index over lid, lx, ly and lz:", 1 },
 	{ "op", OPTION_OP, "OP", 0,
 	  "load (the default), store or atomic; or write it before the index", 0 },
@@ -154,7 +156,7 @@ static error_t parse_group(const char *text, uint64_t group[3])
 static error_t apply_type(struct banks_options *options)
 {
 	struct bank_index_request *index = &options->index;
-	unsigned bytes = bank_type_bytes(options->type, bank_index_language(index));
+	unsigned bytes = bank_index_type_bytes(index, options->type);
 
 	if (!bytes)
 		return command_bad_usage("unknown --type '%s'; give its size with --bytes",

@@ -104,6 +104,11 @@ int bank_answer(struct document *document, const struct bank_index_request *requ
 			error_format(err, "%s; %s has %u lanes, so give --group", err->message,
 				     chosen[count]->id, chosen[count]->wave);
 	}
+	if (rc == 0 && by_wave[chosen[0]->wave].assumes_first_group)
+		document_add_summary(
+			document,
+			"This is for work-group 0, in a grid of one. To take the worst of "
+			"others, add for example -D blockIdx.x=0..7 -D gridDim.x=8.");
 	for (size_t wave = 0; wave <= BANK_LANES; wave++)
 		bank_trace_release(&by_wave[wave]);
 	if (rc < 0 || count == 1)

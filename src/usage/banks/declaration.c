@@ -9,8 +9,6 @@
 #include "base/text.h"
 #include "result/names.h"
 
-#define SPACE " \t\r\n"
-
 static const char *complaint_about(char stray)
 {
 	switch (stray) {
@@ -27,7 +25,7 @@ static const char *complaint_about(char stray)
 
 int bank_next_subscript(const char *text, size_t *at, size_t *start, size_t *end, struct error *err)
 {
-	*at += strspn(text + *at, SPACE ";");
+	*at += strspn(text + *at, BANK_SPACE ";");
 	if (!text[*at])
 		return 0;
 	*start = *at + 1;
@@ -45,11 +43,11 @@ int bank_next_subscript(const char *text, size_t *at, size_t *start, size_t *end
 static size_t skip_attributes(const char *text, size_t at)
 {
 	for (;;) {
-		size_t end = at += strspn(text + at, SPACE);
+		size_t end = at += strspn(text + at, BANK_SPACE);
 		int depth = 0;
 
 		end += bank_identifier_length(text + at);
-		end += strspn(text + end, SPACE);
+		end += strspn(text + end, BANK_SPACE);
 		if (end == at || text[end] != '(')
 			return at;
 		do
@@ -84,15 +82,15 @@ static size_t read_words(const char *text, char **type, char **name, bool *is_po
 /* Whether `rest`, which follows the name, declares a flat array that the launch gives a size. */
 static bool has_no_size(const char *rest, bool is_pointer)
 {
-	const char *inside = *rest == '[' ? rest + 1 + strspn(rest + 1, SPACE) : "";
+	const char *inside = *rest == '[' ? rest + 1 + strspn(rest + 1, BANK_SPACE) : "";
 
 	if (!is_pointer && *inside != ']')
 		return false;
 	rest = is_pointer ? rest : inside + 1;
-	return !rest[strspn(rest, SPACE ";")];
+	return !rest[strspn(rest, BANK_SPACE ";")];
 }
 
-static int read_dimensions(const struct bank_scope *scope, const char *text, size_t at,
+static int read_dimensions(struct bank_scope *scope, const char *text, size_t at,
 			   struct bank_array *array, struct error *err)
 {
 	size_t start;
@@ -123,8 +121,7 @@ static int read_dimensions(const struct bank_scope *scope, const char *text, siz
 	return rc;
 }
 
-int bank_declaration_parse(const struct bank_scope *scope, const char *text,
-			   enum bank_language language, unsigned default_bytes,
+int bank_declaration_parse(struct bank_scope *scope, const char *text, unsigned default_bytes,
 			   struct bank_array *array, struct error *err)
 {
 	char *type = NULL;
@@ -133,7 +130,7 @@ int bank_declaration_parse(const struct bank_scope *scope, const char *text,
 	bool is_sized = !has_no_size(text + at, is_pointer);
 	int rc = 0;
 
-	array->element_bytes = (type ? bank_type_bytes(type, language) : 0) ?: default_bytes;
+	array->element_bytes = (type ? bank_type_bytes(type, scope->language) : 0) ?: default_bytes;
 	if (!type || (is_sized && (is_pointer || text[at] != '[')))
 		rc = error_set(err, EINVAL, "'%.60s' is no declaration like 'float tile[32][32]'",
 			       text);

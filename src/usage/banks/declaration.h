@@ -8,8 +8,7 @@
 /* "__shared__ float tile[N][N + 1];", or with no size, "float s[]" or "local float *s". An element
  * of an unknown type takes `default_bytes`, unless that is 0. The caller frees array->name, even on
  * failure. */
-int bank_declaration_parse(const struct bank_scope *scope, const char *text,
-			   enum bank_language language, unsigned default_bytes,
+int bank_declaration_parse(struct bank_scope *scope, const char *text, unsigned default_bytes,
 			   struct bank_array *array, struct error *err);
 
 /* Takes the subscript at text[*at], if there is one: sets `start` and `end` to its inside, moves

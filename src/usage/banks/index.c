@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "usage/banks/declaration.h"
+#include "usage/banks/macros.h"
 
 enum { DEFAULT_BYTES = 4, LIMIT_EXPRESSIONS = 64, LIMIT_EVALUATIONS = 1 << 21 };
 
@@ -31,18 +32,41 @@ struct indexer {
 
 static bool has_cuda_word(const struct bank_words *words)
 {
+	static const char *const cuda_words[] = { "threadIdx", "blockIdx", "blockDim",	"gridDim",
+						  "hipThread", "hipBlock", "__shared__" };
+
 	for (size_t i = 0; i < words->count; i++)
-		if (strstr(words->items[i], "threadIdx") || strstr(words->items[i], "__shared__"))
-			return true;
+		for (size_t j = 0; j < ARRAY_LENGTH(cuda_words); j++)
+			if (strstr(words->items[i], cuda_words[j]))
+				return true;
 	return false;
 }
 
-enum bank_language bank_index_language(const struct bank_index_request *request)
+static enum bank_language language_of(const struct bank_index_request *request)
 {
 	bool is_cuda = has_cuda_word(&request->expressions) || has_cuda_word(&request->arrays) ||
 		       has_cuda_word(&request->definitions);
 
 	return is_cuda ? BANK_CUDA : BANK_OPENCL;
+}
+
+static int open_scope(const struct bank_index_request *request, struct bank_scope *scope,
+		      struct error *err)
+{
+	return bank_scope_open(scope, request->definitions.items, request->definitions.count,
+			       language_of(request), err);
+}
+
+unsigned bank_index_type_bytes(const struct bank_index_request *request, const char *type)
+{
+	struct bank_scope scope;
+	struct error reported_later;
+	unsigned bytes;
+
+	open_scope(request, &scope, &reported_later);
+	bytes = bank_macros_type_bytes(&scope, type);
+	bank_scope_release(&scope);
+	return bytes;
 }
 
 static unsigned find_array(const struct bank_trace *trace, const char *name, size_t length)
@@ -119,31 +143,65 @@ static int parse_subscripts(struct indexer *indexer, const char *text, size_t at
 			 array->name, array->dimension_count);
 }
 
-static int parse_reference(struct indexer *indexer, size_t number, struct error *err)
+static int parse_access(struct indexer *indexer, const char *text, struct bank_site *site,
+			struct reference *reference, struct error *err)
 {
-	const struct bank_index_request *request = indexer->request;
-	struct bank_trace *trace = indexer->trace;
-	struct bank_site *site = ARRAY_APPEND(trace->sites, trace->site_count);
-	struct reference *reference = &indexer->references[number];
-	const char *text;
-	size_t length;
+	size_t length = bank_identifier_length(text);
 	int rc;
 
-	site->op = request->op;
-	text = site->text = text_copy(skip_op(request->expressions.items[number], &site->op));
-	site->line = request->expressions.count > 1 ? number + 1 : 0;
-	length = bank_identifier_length(text);
 	if (text[length + strspn(text + length, " \t")] != '[')
 		length = 0;
 	rc = choose_array(indexer, text, length, &reference->array, err);
 	if (rc < 0)
 		return rc;
 	site->bytes =
-		request->bytes ? request->bytes : trace->arrays[reference->array].element_bytes;
+		indexer->request->bytes ?: indexer->trace->arrays[reference->array].element_bytes;
 	if (length)
 		return parse_subscripts(indexer, text, length, reference, err);
 	return bank_term_parse(&indexer->scope, text, 0, strlen(text),
 			       &reference->subscripts[reference->subscript_count++], err);
+}
+
+static int parse_reference(struct indexer *indexer, size_t number, struct error *err)
+{
+	const struct bank_index_request *request = indexer->request;
+	struct bank_site *site = ARRAY_APPEND(indexer->trace->sites, indexer->trace->site_count);
+	char *plain;
+	int rc;
+
+	site->op = request->op;
+	site->text = text_copy(skip_op(request->expressions.items[number], &site->op));
+	site->line = request->expressions.count > 1 ? number + 1 : 0;
+	rc = bank_macros_expand(&indexer->scope, site->text, &plain, err);
+	if (rc == 0)
+		rc = parse_access(indexer, text_trim(plain), site, &indexer->references[number],
+				  err);
+	free(plain);
+	return rc;
+}
+
+static int parse_array(struct indexer *indexer, const char *text, struct error *err)
+{
+	struct bank_trace *trace = indexer->trace;
+	char *plain;
+	int rc = bank_macros_expand(&indexer->scope, text, &plain, err);
+
+	if (rc == 0)
+		rc = bank_declaration_parse(&indexer->scope, plain, indexer->request->bytes,
+					    ARRAY_APPEND(trace->arrays, trace->array_count), err);
+	free(plain);
+	return rc;
+}
+
+static int parse_condition(struct indexer *indexer, const char *text, struct error *err)
+{
+	char *plain;
+	int rc = bank_macros_expand(&indexer->scope, text, &plain, err);
+
+	if (rc == 0)
+		rc = bank_term_parse(&indexer->scope, plain, 0, strlen(plain), &indexer->when, err);
+	free(plain);
+	return rc;
 }
 
 static int check_shape(const struct indexer *indexer, struct error *err)
@@ -152,9 +210,15 @@ static int check_shape(const struct indexer *indexer, struct error *err)
 	uint64_t items = indexer->group[0] * indexer->group[1] * indexer->group[2];
 	bool has_rows = indexer->when.has_rows;
 
-	for (size_t i = 0; i < request->expressions.count; i++)
-		for (unsigned j = 0; j < indexer->references[i].subscript_count; j++)
-			has_rows |= indexer->references[i].subscripts[j].has_rows;
+	indexer->trace->assumes_first_group = indexer->when.is_placed;
+	for (size_t i = 0; i < request->expressions.count; i++) {
+		for (unsigned j = 0; j < indexer->references[i].subscript_count; j++) {
+			const struct bank_term *subscript = &indexer->references[i].subscripts[j];
+
+			has_rows |= subscript->has_rows;
+			indexer->trace->assumes_first_group |= subscript->is_placed;
+		}
+	}
 	if (has_rows && !request->group[0])
 		return error_set(err, EINVAL,
 				 "ly and lz need the work-group's shape, as in --group 32x8");
@@ -169,23 +233,20 @@ static int parse(struct indexer *indexer, struct error *err)
 {
 	const struct bank_index_request *request = indexer->request;
 	struct bank_trace *trace = indexer->trace;
-	int rc = bank_scope_open(&indexer->scope, request->definitions.items,
-				 request->definitions.count, err);
+	int rc = open_scope(request, &indexer->scope, err);
 
+	indexer->scope.trace = trace;
 	if (MAX(request->expressions.count, request->arrays.count) > LIMIT_EXPRESSIONS)
 		return error_set(err, E2BIG, "more than %d expressions or arrays",
 				 LIMIT_EXPRESSIONS);
 	for (size_t i = 0; i < request->arrays.count && rc == 0; i++)
-		rc = bank_declaration_parse(&indexer->scope, request->arrays.items[i],
-					    bank_index_language(request), request->bytes,
-					    ARRAY_APPEND(trace->arrays, trace->array_count), err);
+		rc = parse_array(indexer, request->arrays.items[i], err);
 	for (size_t i = 0; i < request->expressions.count && rc == 0; i++)
 		rc = parse_reference(indexer, i, err);
 	for (size_t i = 0; i < trace->array_count; i++)
 		trace->arrays[i].base_bytes = request->offset_bytes;
 	if (rc == 0 && request->when)
-		rc = bank_term_parse(&indexer->scope, request->when, 0, strlen(request->when),
-				     &indexer->when, err);
+		rc = parse_condition(indexer, request->when, err);
 	return rc < 0 ? rc : check_shape(indexer, err);
 }
 

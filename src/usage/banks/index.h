@@ -21,8 +21,8 @@ struct bank_index_request {
 	uint32_t offset_bytes;
 };
 
-/* CUDA, if any of the request is spelt that way. */
-enum bank_language bank_index_language(const struct bank_index_request *request);
+/* Of a type in the request's language, or one that a -D of it names. 0 if it is unknown. */
+unsigned bank_index_type_bytes(const struct bank_index_request *request, const char *type);
 
 /* Expression number i becomes site i. Release the trace even on failure. */
 int bank_index_trace(const struct bank_index_request *request, unsigned wave,

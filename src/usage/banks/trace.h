@@ -52,6 +52,8 @@ struct bank_patterns {
 };
 
 struct bank_trace {
+	bool assumes_first_group; /* an index uses the place of its work-group, and was given none
+				   */
 	struct bank_array *arrays;
 	size_t array_count;
 	struct bank_site *sites;
