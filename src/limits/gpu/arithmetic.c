@@ -186,13 +186,14 @@ struct shape {
 	unsigned steps;
 };
 
-static void choose_dot(const struct gpu_rig *rig, struct shape *shape)
+static void choose_dot(struct gpu_rig *rig, struct shape *shape)
 {
 	if (rig->sm >= 61) {
 		shape->preface = "#define WITH_DP4A";
 		shape->step = "dp4a(x, a, x)";
-	} else if (!rig->is_cpu &&
-		   opencl_device_has(rig->session->device, "cl_khr_integer_dot_product")) {
+	} else if (!rig->is_cpu && gpu_has_later_built_in(rig, "cl_khr_integer_dot_product",
+							  "dot_4x8packed_uu_uint(x, x)")) {
+		shape->preface = GPU_LATER_BUILT_INS;
 		shape->step = "dot_4x8packed_uu_uint(x, a) + x";
 	} else {
 		shape->step = "DOT_BY_HAND(x, a) + x";

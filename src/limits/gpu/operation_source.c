@@ -42,8 +42,10 @@ struct operation_target operation_target_probe(struct gpu_rig *rig)
 {
 	struct operation_target target = {
 		.has_half = !rig->sm && gpu_has_half(rig),
-		.has_shuffles = !rig->is_cpu &&
-				opencl_device_has(rig->session->device, "cl_khr_subgroup_shuffle"),
+		.has_shuffles =
+			!rig->is_cpu && !rig->sm &&
+			gpu_has_later_built_in(rig, "cl_khr_subgroup_shuffle",
+					       "sub_group_shuffle(x, get_sub_group_local_id())"),
 	};
 
 	for (size_t i = 0; i < ARRAY_LENGTH(assemblers) && !rig->sm && !target.real_register; i++) {
@@ -80,7 +82,7 @@ const char *operation_obstacle(const struct gpu_rig *rig, const struct operation
 	if (operation->flags & OP_SHUFFLES && !target->has_shuffles)
 		return rig->is_cpu ?
 			       "a CPU is timed with one work-item, which has none to shuffle with" :
-			       "the device has no cl_khr_subgroup_shuffle";
+			       "the device has no cl_khr_subgroup_shuffle that compiles";
 	if (operation->flags & OP_FOLDS && !rig->sm && !target->real_register)
 		return "this compiler can't be kept from shortening the chain";
 	return NULL;
@@ -162,6 +164,8 @@ void operation_append_source(char **source, const struct gpu_rig *rig,
 		    (operation->flags & (OP_LOCAL | OP_GLOBAL)) != 0,
 		    operation->flags & OP_SHUFFLES && !uses_ptx ? "get_sub_group_local_id()" :
 								  "(lane % 32)");
+	if (operation->flags & OP_SHUFFLES && !uses_ptx)
+		text_append(source, GPU_LATER_BUILT_INS);
 	if (uses_ptx) {
 		text_append(source, "#define PTX \"%s\"\n", operation->ptx);
 		append_ptx_run(source, operation->ptx, steps / chains);

@@ -96,6 +96,18 @@ void gpu_check(struct gpu_rig *rig, cl_int status, const char *call)
 		rig->state = GPU_FAILED;
 }
 
+/* Every 3.x device takes CL3.0, whatever it gives as its OpenCL C version. */
+static const char *latest_language(const struct gpu_rig *rig)
+{
+	char *language = opencl_device_text(rig->session->device, CL_DEVICE_OPENCL_C_VERSION);
+	bool has_2_0 = language && text_starts_with(language, "OpenCL C 2.");
+
+	free(language);
+	if (text_starts_with(rig->facts->version, "OpenCL 3."))
+		return "-cl-std=CL3.0";
+	return has_2_0 ? "-cl-std=CL2.0" : NULL;
+}
+
 static const struct program *find_program(struct gpu_rig *rig, const char *source)
 {
 	struct program *program = map_get(&rig->programs, text_hash(source));
@@ -107,7 +119,9 @@ static const struct program *find_program(struct gpu_rig *rig, const char *sourc
 	whole = text_format(
 		"#define HAS_PTX %d\n#define HAS_FP64 %d\n#define STAMPED_UNITS %d\n%s%s",
 		rig->sm != 0, rig->facts->has_fp64, GPU_STAMPED_UNITS, embedded_prelude_cl, source);
-	opencl_build(rig->session, whole, NULL, &program->built, &program->err);
+	opencl_build(rig->session, whole,
+		     strstr(source, GPU_LATER_BUILT_INS) ? latest_language(rig) : NULL,
+		     &program->built, &program->err);
 	free(whole);
 	map_put(&rig->programs, text_hash(source), program);
 	return program;
@@ -121,6 +135,18 @@ bool gpu_compiles(struct gpu_rig *rig, const char *source)
 const char *gpu_shared_or_own(struct gpu_rig *rig, const char *shared, const char *own)
 {
 	return gpu_working(rig) && gpu_compiles(rig, shared) ? shared : own;
+}
+
+bool gpu_has_later_built_in(struct gpu_rig *rig, const char *extension, const char *call)
+{
+	char *probe = text_format(GPU_LATER_BUILT_INS
+				  "kernel void probe(global uint *p) { uint x = *p; *p = %s; }\n",
+				  call);
+	bool has_it =
+		opencl_device_has(rig->session->device, extension) && gpu_compiles(rig, probe);
+
+	free(probe);
+	return has_it;
 }
 
 bool gpu_has_half(struct gpu_rig *rig)

@@ -89,6 +89,10 @@ void gpu_stop(struct gpu_rig *rig, enum gpu_state state, const char *format, ...
 /* Fails unless `status` is CL_SUCCESS. */
 void gpu_check(struct gpu_rig *rig, cl_int status, const char *call);
 
+/* In a source, this has it built as the device's latest OpenCL C. Compilers take 1.2 unless told,
+ * and clang declares sub-group functions and integer dot products only from 2.0 on. */
+#define GPU_LATER_BUILT_INS "#define LATER_BUILT_INS\n"
+
 /* Whether prelude.cl and `source` build. Either answer is kept, so asking again is free. */
 bool gpu_compiles(struct gpu_rig *rig, const char *source);
 
@@ -121,6 +125,10 @@ void *gpu_read(struct gpu_rig *rig, cl_mem buffer, size_t size_bytes)
 
 /* Releases the kernels and buffers made since rig->owned_count was `mark`. */
 void gpu_release_to(struct gpu_rig *rig, size_t mark);
+
+/* Whether the device lists the extension, and compiles `call` of the uint `x` under
+ * GPU_LATER_BUILT_INS. */
+bool gpu_has_later_built_in(struct gpu_rig *rig, const char *extension, const char *call);
 
 /* Whether the driver compiles arithmetic on `half`, listed or not. */
 bool gpu_has_half(struct gpu_rig *rig);

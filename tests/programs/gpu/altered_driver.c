@@ -3,6 +3,8 @@
  *   AS_GPU=name      it is a GPU of that name, with memory of its own
  *   NAMED=name       it is still a CPU, of that name
  *   CPUS_LOG=file    gets a line for each launch: the kernel, and the CPUs that the caller may use
+ *   BUILDS=folder    gets N.cl and N.options for each program, as they were given
+ *   EXTENSION=name   it lists that too
  *   MEGAHERTZ=n      its claimed clock
  *   MEMORY_MIB=n     its global memory
  *   REPLACE, WITH    kernel source is miscompiled: the first text becomes the second
@@ -37,6 +39,41 @@ static unsigned long number_in(const char *variable)
 	return text ? strtoul(text, NULL, 10) : 0;
 }
 
+static cl_int list_more_extensions(cl_device_id device, size_t size, void *value, size_t *size_out)
+{
+	char own[4096] = "";
+	int length;
+
+	real.clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof(own), own, NULL);
+	length = snprintf(value, value ? size : 0, "%s %s", own, getenv("EXTENSION"));
+	if (size_out)
+		*size_out = length + 1;
+	return CL_SUCCESS;
+}
+
+static void save_build(const char *suffix, const char *text)
+{
+	static int count;
+	char path[4096];
+	FILE *file;
+
+	count += strcmp(suffix, "cl") == 0;
+	snprintf(path, sizeof(path), "%s/%d-%d.%s", getenv("BUILDS") ?: "", getpid(), count,
+		 suffix);
+	file = getenv("BUILDS") ? fopen(path, "we") : NULL;
+	if (!file)
+		return;
+	fputs(text ?: "", file);
+	fclose(file);
+}
+
+static cl_int build_program(cl_program program, cl_uint count, const cl_device_id *devices,
+			    const char *options, void (*notify)(cl_program, void *), void *context)
+{
+	save_build("options", options);
+	return real.clBuildProgram(program, count, devices, options, notify, context);
+}
+
 static cl_int get_device_info(cl_device_id device, cl_device_info query, size_t size, void *value,
 			      size_t *size_out)
 {
@@ -44,6 +81,8 @@ static cl_int get_device_info(cl_device_id device, cl_device_info query, size_t 
 	const char *gpu = getenv("AS_GPU");
 	const char *name = gpu ? gpu : getenv("NAMED");
 
+	if (query == CL_DEVICE_EXTENSIONS && getenv("EXTENSION"))
+		return list_more_extensions(device, size, value, size_out);
 	if (status != CL_SUCCESS || !value)
 		return status;
 	if (name && query == CL_DEVICE_NAME)
@@ -67,6 +106,7 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
 	cl_program program;
 	char *changed;
 
+	save_build("cl", texts[0]);
 	if (!found || asprintf(&changed, "%.*s%s%s", (int)(found - texts[0]), texts[0],
 			       getenv("WITH"), found + strlen(old)) < 0)
 		return real.clCreateProgramWithSource(context, count, texts, lengths, status);
@@ -164,6 +204,7 @@ static void alter(cl_icd_dispatch *table)
 	mprotect((char *)table - into_page, into_page + sizeof(*table), PROT_READ | PROT_WRITE);
 	table->clGetDeviceInfo = get_device_info;
 	table->clCreateProgramWithSource = create_program;
+	table->clBuildProgram = build_program;
 	table->clEnqueueNDRangeKernel = launch;
 	table->clGetEventProfilingInfo = get_event_time;
 	table->clEnqueueReadBuffer = read_buffer;
