@@ -2,10 +2,88 @@
 
 import pytest
 
-from harness import Result, hwassay
+from harness import PROGRAMS, Result, hwassay, run
 from translated import COUNT, needs_x86
 
 pytestmark = needs_x86
+
+
+def build(folder, source, output, name, flops, *flags):
+    """attribution/part.c, under another file name."""
+    (folder / source).parent.mkdir(exist_ok=True)
+    (folder / source).write_text((PROGRAMS / "attribution/part.c").read_text())
+    options = ["-O2", f"-DNAME={name}", f"-DFLOPS={flops}", *flags]
+    assert run("cc", *options, source, "-o", output, cwd=folder).returncode == 0
+
+
+def flops_by(table, counted, *keys):
+    rows = [row for row in counted.rows(table) if row["flops"] >= 1000]
+    return {tuple(row[key] for key in keys): row["flops"] for row in rows}
+
+
+def two_kernels(folder, second_source):
+    build(folder, "one.c", "one.o", "one", 300_000, "-c")
+    build(folder, second_source, "two.o", "two", 500_000, "-c")
+    (folder / "main.c").write_text("int one(void), two(void); int main() { return one() + two(); }")
+    assert run("cc", "main.c", "one.o", "two.o", "-o", "both", cwd=folder).returncode == 0
+    return folder / "both"
+
+
+@pytest.mark.parametrize("table", ["functions", "loops"])
+def test_static_namesakes_are_told_apart_by_their_file(result, tmp_path, table):
+    counted = result("stat", *COUNT, "--loops", two_kernels(tmp_path, "two.c"))
+    assert flops_by(table, counted, "function") == {
+        ("kernel (one.c)",): 300_000,
+        ("kernel (two.c)",): 500_000,
+    }
+
+
+def test_namesakes_in_files_of_one_name_get_a_row_each(result, tmp_path):
+    counted = result("stat", *COUNT, two_kernels(tmp_path, "other/one.c"))
+    assert sorted(flops_by("functions", counted, "function").values()) == [300_000, 500_000]
+
+
+def alpha_and_beta(folder, *flags, name="main"):
+    for program, flops in (("alpha", 3000), ("beta_", 5000)):
+        build(folder, "part.c", program, name, flops, f"-Dkernel={program}", *flags)
+
+
+@pytest.mark.parametrize("replace", ["cp beta_ t", "rm t; cp beta_ t", "mv beta_ t"])
+def test_a_replaced_program_keeps_its_own_work(result, tmp_path, replace):
+    alpha_and_beta(tmp_path)
+    script = f"cp alpha t; ./t; {replace}; ./t; rm t"
+    counted = result("stat", *COUNT, "sh", "-c", script, cwd=tmp_path)
+    found = flops_by("functions", counted, "function", "object")
+    assert {function: flops for (function, _), flops in found.items()} == {
+        "alpha": 3000,
+        "beta_": 5000,
+    }
+    assert {name for _, name in found} == {"t", "t (2)"}
+
+
+def test_a_large_replaced_program_never_takes_its_successors_names(result, tmp_path):
+    alpha_and_beta(tmp_path)
+    for name in ("alpha", "beta_"):
+        with (tmp_path / name).open("ab") as file:
+            file.write(bytes(8 << 20))
+    counted = result("stat", *COUNT, "sh", "-c", "cp alpha t; ./t; cp beta_ t; ./t", cwd=tmp_path)
+    found = flops_by("functions", counted, "function")
+    assert found.pop(("beta_",)) == 5000
+    assert found in ({("alpha",): 3000}, {("[unknown]",): 3000})
+
+
+def test_a_library_that_is_written_again_and_reloaded_is_another(result, program, tmp_path):
+    alpha_and_beta(tmp_path, "-shared", "-fPIC", name="work")
+    reload = program("attribution/reload.c")
+    counted = result("stat", *COUNT, reload, "./t.so", "alpha", "beta_", "alpha", cwd=tmp_path)
+    assert flops_by("functions", counted, "function") == {("alpha",): 6000, ("beta_",): 5000}
+
+
+def test_programs_of_one_name_in_two_folders_get_a_row_each(result, tmp_path):
+    build(tmp_path, "a/part.c", "a/t", "main", 3000)
+    build(tmp_path, "b/part.c", "b/t", "main", 5000)
+    counted = result("stat", *COUNT, "sh", "-c", "a/t; b/t", cwd=tmp_path)
+    assert sorted(flops_by("functions", counted, "object").values()) == [3000, 5000]
 
 
 @pytest.fixture(scope="module")

@@ -149,12 +149,17 @@ static void note_device_runtime(struct counts *counts, const char *library)
 static struct symbol_object *find_object(struct harvest *harvest, const struct session_image *image,
 					 uint16_t number)
 {
-	uint32_t start = image->object_paths[number] % IMAGE_PATHS_BYTES;
+	struct session_object file = image->objects[number];
+	uint32_t start = file.path % IMAGE_PATHS_BYTES;
 	char *path = memory_require(strndup(image->paths + start, IMAGE_PATHS_BYTES - start));
+	struct symbol_mapping mapping = { .path = path, .identity = file.identity };
 	struct symbol_object *object;
 
-	object = symbols_object(harvest->counts->symbols, path);
-	note_device_runtime(harvest->counts, symbols_object_name(object));
+	if (file.is_copied && file.copy < IMAGE_COPIES_BYTES &&
+	    file.identity.size_bytes <= IMAGE_COPIES_BYTES - file.copy)
+		mapping.copy = image->copies + file.copy;
+	object = symbols_object_as_mapped(harvest->counts->symbols, &mapping);
+	note_device_runtime(harvest->counts, basename(path));
 	free(path);
 	return object;
 }

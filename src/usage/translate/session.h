@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "platform/host/file_identity.h"
 #include "usage/translate/quantity.h"
 #include "usage/translate/sample_ring.h"
 
@@ -34,6 +35,7 @@
 #define IMAGE_MAX_TERMS (1U << 23)
 #define IMAGE_MAX_OBJECTS 8192
 #define IMAGE_PATHS_BYTES (1U << 20)
+#define IMAGE_COPIES_BYTES (2U << 20)
 
 /* A thread's slot holds the runtime's state, and then a counter for each site. */
 #define THREAD_STATE_BYTES 0x40000
@@ -96,6 +98,15 @@ struct session_burst_runs {
 	uint64_t measured_runs;
 };
 
+/* A mapped file. Users build and replace their own files while they work, so the small ones among
+ * those are copied, for their symbols. */
+struct session_object {
+	struct file_identity identity;
+	uint32_t path; /* in `paths` */
+	uint32_t copy; /* in `copies` */
+	bool is_copied;
+};
+
 /* Object 0 is generated code, and site 0 takes what no longer fits. */
 struct session_image {
 	uint32_t object_count;
@@ -104,7 +115,9 @@ struct session_image {
 	uint32_t term_count;
 	uint64_t threads_started;
 	char program[PATH_MAX];
-	uint32_t object_paths[IMAGE_MAX_OBJECTS];
+	struct session_object objects[IMAGE_MAX_OBJECTS];
+	uint32_t copied_bytes;
+	char copies[IMAGE_COPIES_BYTES];
 	char paths[IMAGE_PATHS_BYTES];
 	struct session_site sites[IMAGE_MAX_SITES];
 	struct session_term terms[IMAGE_MAX_TERMS];

@@ -28,7 +28,8 @@ static const struct column columns[] = {
 	VALUE("scalar_share", TYPE_REAL),
 	VALUE("simd256_share", TYPE_REAL),
 	VALUE("integer_simd_share", TYPE_REAL),
-	VALUE("pid", TYPE_INT), VALUE("widest_integer", TYPE_TEXT),
+	VALUE("pid", TYPE_INT),
+	VALUE("widest_integer", TYPE_TEXT),
 };
 
 static struct document *response;

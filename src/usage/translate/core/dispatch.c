@@ -23,7 +23,7 @@ static void detach(struct runtime_thread *thread, uint64_t pc, const char *obsta
 	if (region && region->object != REGION_GENERATED)
 		runtime_refuse("%s, at %#" PRIx64 " (offset %#" PRIx64 " in %s)", obstacle, pc,
 			       pc - region->start + region->offset,
-			       image->paths + image->object_paths[region->object]);
+			       image->paths + image->objects[region->object].path);
 	else
 		runtime_refuse("%s, at %#" PRIx64, obstacle, pc);
 	runtime.detached = true;

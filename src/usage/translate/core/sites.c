@@ -89,7 +89,10 @@ void sites_begin(struct session_image *image, const char *program)
 void sites_inherit(struct session_image *image, const struct session_image *parent)
 {
 	sites_begin(image, parent->program);
-	memcpy(image->object_paths, parent->object_paths, parent->object_count * sizeof(uint32_t));
+	for (uint32_t i = 0; i < parent->object_count; i++) {
+		image->objects[i] = parent->objects[i];
+		image->objects[i].is_copied = false; /* hwassay gets the parent's */
+	}
 	memcpy(image->paths, parent->paths, parent->path_bytes);
 	memcpy(image->sites, parent->sites, parent->site_count * sizeof(struct session_site));
 	memcpy(image->terms, parent->terms, parent->term_count * sizeof(struct session_term));
@@ -99,13 +102,46 @@ void sites_inherit(struct session_image *image, const struct session_image *pare
 	image->site_count = parent->site_count;
 }
 
-uint16_t sites_object(const char *path)
+static bool is_of_system(const char *path)
+{
+	return strncmp(path, "/usr/", strlen("/usr/")) == 0 ||
+	       strncmp(path, "/lib", strlen("/lib")) == 0;
+}
+
+/* Its copy lies after the others, and is kept only if the object is. */
+static struct session_object describe_file(struct session_image *image, const char *path, int fd)
+{
+	struct session_object object = { .path = image->path_bytes, .copy = image->copied_bytes };
+	struct stat status = { 0 };
+
+	if (fd < 0 || kernel(SYS_fstat, fd, &status) < 0)
+		return object;
+	object.identity = file_identity_of(&status);
+	object.is_copied = !is_of_system(path) && status.st_size > 0 &&
+			   object.identity.size_bytes <= IMAGE_COPIES_BYTES - object.copy &&
+			   kernel(SYS_pread64, fd, image->copies + object.copy, status.st_size,
+				  0) == status.st_size;
+	return object;
+}
+
+static bool is_same_file(const struct session_image *image, const struct session_object *a,
+			 const struct session_object *b)
+{
+	return file_identity_equal(&a->identity, &b->identity) &&
+	       (!a->is_copied || !b->is_copied ||
+		memcmp(image->copies + a->copy, image->copies + b->copy, a->identity.size_bytes) ==
+			0);
+}
+
+uint16_t sites_object(const char *path, int fd)
 {
 	struct session_image *image = runtime.image;
+	struct session_object object = describe_file(image, path, fd);
 	size_t size_bytes = strlen(path) + 1;
 
 	for (uint32_t i = 0; i < image->object_count; i++)
-		if (strcmp(image->paths + image->object_paths[i], path) == 0) {
+		if (is_same_file(image, &image->objects[i], &object) &&
+		    strcmp(image->paths + image->objects[i].path, path) == 0) {
 			is_mapped_again[i] = true;
 			return i;
 		}
@@ -113,8 +149,9 @@ uint16_t sites_object(const char *path)
 	    image->path_bytes + size_bytes > IMAGE_PATHS_BYTES)
 		return REGION_GENERATED;
 	memcpy(image->paths + image->path_bytes, path, size_bytes);
-	image->object_paths[image->object_count] = image->path_bytes;
+	image->objects[image->object_count] = object;
 	image->path_bytes += size_bytes;
+	image->copied_bytes += object.is_copied ? object.identity.size_bytes : 0;
 	return image->object_count++;
 }
 

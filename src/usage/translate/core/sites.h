@@ -5,8 +5,8 @@
 #include "usage/translate/core/chain.h"
 #include "usage/translate/session.h"
 
-/* The object for a mapped file; REGION_GENERATED if no more fit. */
-uint16_t sites_object(const char *path);
+/* The object for a mapped file; REGION_GENERATED if no more fit. `fd` is -1 for the vDSO. */
+uint16_t sites_object(const char *path, int fd);
 
 /* For a run of instructions, less whatever work of theirs varies. */
 uint32_t sites_for_run(const struct code_region *region, const struct chain_step *steps,

@@ -93,6 +93,6 @@ void loader_add_vdso(const Elf64_Ehdr *vdso)
 		segment++;
 	regions_map(&(struct code_region){ .start = start,
 					   .end = page_ceiling(start + segment->p_memsz),
-					   .object = sites_object("[vdso]"),
+					   .object = sites_object("[vdso]", -1),
 					   .executable = true });
 }

@@ -25,7 +25,7 @@ void mappings_add(uint64_t start, uint64_t size_bytes, int protection, bool shar
 	char path[PATH_MAX];
 
 	if (region.executable && fd >= 0 && disguise_path_of(fd, path))
-		region.object = sites_object(path);
+		region.object = sites_object(path, fd);
 	regions_map(&region);
 }
 
