@@ -76,12 +76,12 @@ static unsigned threads_of(const struct counts *counts, const struct document *u
 }
 
 static int judge(const struct report_request *request, struct document *document,
-		 const struct topology *topology, const struct counts *counts,
+		 const struct topology *topology, const struct explanation_input *input,
 		 const struct document *usage, struct document *limits, struct error *err)
 {
 	const struct roofline_run run = { basename(request->program->argv[0]),
 					  topology_usable_threads(topology) };
-	unsigned threads = threads_of(counts, usage, topology);
+	unsigned threads = threads_of(input->counts, usage, topology);
 	struct roofs roofs;
 	int rc = limits_add(topology, threads, &request->limits, limits, err);
 
@@ -89,7 +89,7 @@ static int judge(const struct report_request *request, struct document *document
 		return rc;
 	if (!roofs_read(&roofs, limits, threads))
 		return error_set(err, ENOTSUP, "this CPU's limits could not be measured");
-	roofline_judge(counts, &roofs, &run, document);
+	roofline_judge(input, &roofs, &run, document);
 	if (launcher_is_mpi())
 		document_add_remark(document, FINDING_NOTE, "limits-of-one-rank",
 				    "The limits are those of this rank's CPUs working alone. Ranks "
@@ -128,6 +128,7 @@ static int report_program(const struct report_request *request, struct document 
 {
 	struct counts counts = { .symbols = symbols_new() };
 	struct document *usage = document_new(NULL);
+	struct explanation_input input = { .counts = &counts };
 	struct profile *profile;
 	int rc = devices_survey(&request->devices, limits, err);
 
@@ -136,7 +137,9 @@ static int report_program(const struct report_request *request, struct document 
 	profile = profile_new(counts.symbols, clock_seconds());
 	if (rc == 0)
 		rc = count(request, &counts, profile, usage, end, err);
-	if (rc == 0 && judge(request, document, topology, &counts, usage, limits, err) < 0) {
+	input.profile = profile;
+	input.peak_bytes = end->peak_bytes;
+	if (rc == 0 && judge(request, document, topology, &input, usage, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
 		document_absorb(document, usage);

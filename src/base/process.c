@@ -200,6 +200,7 @@ static void describe_end(struct process *process, int wait_status, const struct 
 		.clock_seconds = clock_seconds(),
 		.user_seconds = seconds_of(usage->ru_utime),
 		.system_seconds = seconds_of(usage->ru_stime),
+		.peak_bytes = (uint64_t)usage->ru_maxrss << 10,
 	};
 	end->seconds = end->clock_seconds - process->started_seconds;
 	end->status = end->signal ? 128 + end->signal : WEXITSTATUS(wait_status);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/error.h"
@@ -31,6 +32,7 @@ struct process_end {
 	double seconds;
 	double user_seconds;
 	double system_seconds;
+	uint64_t peak_bytes; /* resident, of its largest process */
 };
 
 /* Looks `name` up as a shell would. Returns 0, -ENOENT if there is no such program, or -EACCES. */

@@ -7,12 +7,9 @@
 char *advice_bound(const struct work *work, const struct work_placement *place,
 		   const struct roofs *roofs);
 
-/* What would help, as clauses with semicolons between them. NULL if there is nothing to say. */
-char *advice_remedy(const struct work *work, const struct work_placement *place,
-		    const struct roofs *roofs);
+/* What the reader should know beside that, as clauses with semicolons between them; or NULL. */
+char *advice_remarks(const struct work *work, const struct work_placement *place,
+		     const struct roofs *roofs);
 
 /* The kind of arithmetic that sets the compute ceiling: "fp64 256-bit FMA". */
 char *advice_arithmetic(const struct work *work, const struct work_placement *place);
-
-/* "7%", "0.4%". */
-struct unit_text advice_percent(double share);

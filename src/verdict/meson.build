@@ -1,5 +1,11 @@
 core_sources += files(
   'advice.c',
+  'causes/evidence.c',
+  'causes/explanation.c',
+  'causes/kernel_time.c',
+  'causes/remedies.c',
+  'causes/split.c',
+  'causes/tables.c',
   'ceilings.c',
   'derived_time.c',
   'diff.c',
@@ -15,6 +21,7 @@ core_sources += files(
   'roofline_table.c',
   'roofs.c',
   'traffic.c',
+  'words.c',
   'work.c',
   'clock_effect.c',
 )

@@ -10,24 +10,21 @@
 #include "verdict/ceilings.h"
 #include "verdict/roofline_table.h"
 
-/* A function with this share of the run gets a row, and with the second a sentence. */
+/* A function with this share of the run gets a row, and with the second its own ceiling on the
+ * chart. */
 #define LISTED_WEIGHT 0.01
 #define HOT_WEIGHT 0.05
-#define MOST_SENTENCES 6
-
-/* What would help a function with this share would help the program. */
-#define SOLE_WEIGHT 0.8
+#define MOST_CEILINGS 6
+#define FIRST_REGIONS 3
 
 /* A program is mixed if two limits each hold this share of the time in its functions. */
 #define MIXED_WEIGHT 0.15
-
-/* Time outside the program's own code is mentioned from this share on. */
-#define NOTABLE_TIME_SHARE 0.1
 
 /* In a shorter run, starting the process and the sampler's period blur every rate. */
 #define SHORTEST_CLEAR_SECONDS 0.1
 
 struct part {
+	const struct counts_function *function; /* NULL for the program and for regions */
 	struct work work;
 	struct work_placement place;
 	double weight; /* its share of the time, or with no profile of the work */
@@ -36,6 +33,7 @@ struct part {
 
 struct judgement {
 	const struct counts *counts;
+	struct explanation *explanation;
 	const struct roofs *roofs;
 	struct document *document;
 	struct part total;
@@ -81,7 +79,8 @@ static void collect_functions(struct judgement *j)
 	bool sampled = j->counts->is_sampled;
 
 	for (size_t i = 0; i < j->counts->function_count; i++) {
-		struct part part = { .work = work_of_function(j->counts, &j->counts->functions[i]),
+		struct part part = { .function = &j->counts->functions[i],
+				     .work = work_of_function(j->counts, &j->counts->functions[i]),
 				     .position = i };
 
 		part.place = work_place(&part.work, j->roofs);
@@ -95,8 +94,6 @@ static void collect_functions(struct judgement *j)
 	}
 	if (j->functions)
 		qsort(j->functions, j->function_count, sizeof(*j->functions), by_weight);
-	j->total.work.is_diluted =
-		sampled && !(j->functions && j->functions->weight >= SOLE_WEIGHT);
 }
 
 static void collect_regions(struct judgement *j)
@@ -111,22 +108,6 @@ static void collect_regions(struct judgement *j)
 	}
 	if (j->regions)
 		qsort(j->regions, j->region_count, sizeof(*j->regions), by_weight);
-}
-
-static void append_time_outside(char **sentence, const struct judgement *j)
-{
-	const struct counts_time *time = &j->counts->time;
-	double kernel = (time->fault_seconds + time->system_seconds) / j->total.work.seconds;
-	double off_cpu = (time->asleep_seconds + time->queued_seconds) / j->total.work.seconds;
-
-	if (kernel >= NOTABLE_TIME_SHARE)
-		text_append(sentence,
-			    "; %s of the time is in the kernel, whose work is not counted",
-			    advice_percent(kernel).text);
-	if (off_cpu >= NOTABLE_TIME_SHARE)
-		text_append(sentence,
-			    "; for %s of the time no thread ran (waiting, or a busy machine)",
-			    advice_percent(off_cpu).text);
 }
 
 static bool holds_much(const struct judgement *j, enum roof roof)
@@ -145,7 +126,7 @@ static bool is_mixed(const struct judgement *j)
 
 	for (enum roof roof = 0; roof < ROOF_NONE; roof++)
 		limits += holds_much(j, roof);
-	return limits > 1;
+	return limits > 1 && !work_is_mostly_idle(&j->total.work);
 }
 
 /* Its functions take turns, so their least times add up: more than any one ceiling implies. */
@@ -163,40 +144,15 @@ static void place_mixed(struct judgement *j)
 
 static void append_mixed(char **sentence, const struct judgement *j)
 {
-	enum roof first = j->total.place.nearest;
-	bool is_timed = j->counts->is_sampled;
-
-	text_append(sentence, "; its functions meet different limits (%s", roof_name(first));
-	if (is_timed)
-		text_append(sentence, " for %s of the time",
-			    advice_percent(j->weights[first]).text);
-	for (enum roof roof = 0; roof < ROOF_NONE; roof++)
-		if (roof != first && holds_much(j, roof))
-			text_append(sentence, ", %s%s%s", roof_name(roof), is_timed ? " for " : "",
-				    is_timed ? advice_percent(j->weights[roof]).text : "");
-	text_append(sentence, "), and at those limits it would take %s",
+	text_append(sentence, "; its functions meet different limits, at which it would take %s",
 		    unit_format(j->least_seconds, UNIT_SECONDS).text);
-}
-
-static char *advise_program(const struct judgement *j)
-{
-	char *remedy = advice_remedy(&j->total.work, &j->total.place, j->roofs);
-	char *name;
-
-	if (remedy || !j->total.work.is_diluted || !j->functions ||
-	    j->functions->weight < HOT_WEIGHT)
-		return remedy;
-	name = work_name(&j->functions->work);
-	remedy = text_format("start with %s", name);
-	free(name);
-	return remedy;
 }
 
 static void add_program_sentence(const struct judgement *j, const struct roofline_run *run)
 {
 	const struct part *total = &j->total;
 	char *bound = advice_bound(&total->work, &total->place, j->roofs);
-	char *remedy = advise_program(j);
+	char *remarks = advice_remarks(&total->work, &total->place, j->roofs);
 	char *sentence = text_format("%s: ", run->name);
 
 	if (total->place.has_arithmetic)
@@ -215,28 +171,11 @@ static void add_program_sentence(const struct judgement *j, const struct rooflin
 	if (is_mixed(j))
 		append_mixed(&sentence, j);
 	else
-		text_append(&sentence, "; %s%s%s", bound, remedy ? "; " : "", remedy ? remedy : "");
-	append_time_outside(&sentence, j);
+		text_append(&sentence, "; %s%s%s", bound, remarks ? "; " : "", remarks ?: "");
 	document_add_summary(j->document, "%s.", sentence);
 	free(sentence);
-	free(remedy);
+	free(remarks);
 	free(bound);
-}
-
-static void add_part_sentence(const struct judgement *j, const struct part *part)
-{
-	const struct work *work = &part->work;
-	char *name = work_name(work);
-	char *bound = advice_bound(work, &part->place, j->roofs);
-	char *remedy = advice_remedy(work, &part->place, j->roofs);
-
-	if (work->seconds > 0)
-		text_append(&name, " (%s of the time)", advice_percent(part->weight).text);
-	document_add_summary(j->document, "%s: %s%s%s.", name, bound, remedy ? "; " : "",
-			     remedy ? remedy : "");
-	free(remedy);
-	free(bound);
-	free(name);
 }
 
 static void add_compute_ceilings(const struct judgement *j, const struct part *part)
@@ -267,15 +206,24 @@ static bool is_hot(const struct judgement *j, const struct part *parts, size_t i
 		(part->place.bound != ROOF_NONE && j->total.place.bound != ROOF_NONE));
 }
 
+static struct row *add_row(const struct judgement *j, const struct part *part)
+{
+	struct row *row = roofline_table_add(roofline_table(j->document), &part->work, &part->place,
+					     j->roofs, j->total.work.seconds);
+	const struct split_part *causes = part->work.region || !(part->work.seconds > 0) ?
+						  NULL :
+						  explanation_part(j->explanation, part->function);
+
+	if (causes)
+		roofline_table_explain(row, j->explanation, causes);
+	return row;
+}
+
 static void add_parts(const struct judgement *j, const struct part *parts, size_t first, size_t end)
 {
 	for (size_t i = first; i < end; i++) {
-		roofline_table_add(roofline_table(j->document), &parts[i].work, &parts[i].place,
-				   j->roofs, j->total.work.seconds);
-		if (!is_hot(j, parts, i) || i >= MOST_SENTENCES)
-			continue;
-		add_part_sentence(j, &parts[i]);
-		if (parts[i].place.has_arithmetic)
+		add_row(j, &parts[i]);
+		if (is_hot(j, parts, i) && i < MOST_CEILINGS && parts[i].place.has_arithmetic)
 			add_compute_ceilings(j, &parts[i]);
 	}
 }
@@ -302,40 +250,49 @@ static void add_findings(const struct judgement *j)
 			"is judged against another limit.");
 }
 
-void roofline_judge(const struct counts *counts, const struct roofs *roofs,
+void roofline_judge(const struct explanation_input *input, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document)
 {
 	const struct ceilings_scope scope = { "cpu", roofs->threads };
-	struct judgement j = { .counts = counts, .roofs = roofs, .document = document };
+	struct judgement j = { .counts = input->counts,
+			       .explanation = explanation_new(input),
+			       .roofs = roofs,
+			       .document = document };
+	size_t leading = 0;
+	struct row *total;
 
-	j.total.work = work_of_program(counts);
+	j.total.work = work_of_program(j.counts);
 	j.total.place = work_place(&j.total.work, roofs);
 	collect_functions(&j);
 	collect_regions(&j);
 	if (is_mixed(&j))
 		place_mixed(&j);
+	explanation_add_priorities(j.explanation, document);
 	add_program_sentence(&j, run);
-	roofline_table_add(roofline_table(document), &j.total.work, &j.total.place, roofs,
-			   j.total.work.seconds);
+	explanation_add_overview(j.explanation, document);
+	total = add_row(&j, &j.total);
 	if (is_mixed(&j))
-		row_set_text(
-			roofline_table(document)->rows[0], "advice",
-			"its functions meet different limits; the share is of all of them in turn");
+		row_add_note(total, "share_of_limit",
+			     "of all its functions in turn, as they meet different limits");
 	/* Many regions must not push the functions out of the summary. */
-	add_parts(&j, j.regions, 0, MIN(j.region_count, MOST_SENTENCES));
+	while (leading < MIN(j.region_count, FIRST_REGIONS) &&
+	       j.regions[leading].weight >= HOT_WEIGHT)
+		leading++;
+	add_parts(&j, j.regions, 0, leading);
 	add_parts(&j, j.functions, 0, j.function_count);
-	add_parts(&j, j.regions, MOST_SENTENCES, j.region_count);
+	add_parts(&j, j.regions, leading, j.region_count);
 	if (!is_mixed(&j) || !document_table(document, "ceilings"))
 		add_compute_ceilings(&j, &j.total);
 	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++)
 		ceilings_add(document, &scope, roof_name(level), level,
 			     roofs->bytes_per_second[level]);
 	ceilings_add_chart(document, &scope, true);
-	/* With no arithmetic there is no point to draw. */
-	document->charts[document->chart_count - 1].detail = !j.total.place.has_arithmetic;
+	document->charts[document->chart_count - 1].detail = true;
 	roofline_table_feature(roofline_table(document), j.total.place.has_arithmetic);
 	document_table(document, "ceilings")->detail = true;
+	explanation_tabulate(j.explanation, document);
 	add_findings(&j);
+	explanation_free(j.explanation);
 	free(j.functions);
 	free(j.regions);
 }

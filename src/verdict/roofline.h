@@ -2,7 +2,7 @@
  * docs/report.md describes the method. */
 #pragma once
 
-#include "usage/counts/counts.h"
+#include "verdict/causes/explanation.h"
 #include "verdict/roofs.h"
 
 struct roofline_run {
@@ -10,6 +10,7 @@ struct roofline_run {
 	unsigned usable_threads; /* that it could have had */
 };
 
-/* Adds the summary, the tables `roofline` and `ceilings`, their chart, and findings. */
-void roofline_judge(const struct counts *counts, const struct roofs *roofs,
+/* Adds the summary, the tables `roofline` and `ceilings` with their chart, those of the causes, and
+ * findings. */
+void roofline_judge(const struct explanation_input *input, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document);

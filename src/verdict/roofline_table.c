@@ -5,9 +5,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/counts/figures.h"
 #include "verdict/advice.h"
+#include "verdict/words.h"
 
-#define SUMMARY_ROWS 12
+#define SUMMARY_ROWS 7
 
 /* Timing noise puts a share a little past 1. Past this, something else is wrong. */
 #define LARGEST_PLAUSIBLE_SHARE 1.1
@@ -18,12 +20,12 @@ static const struct column columns[] = {
 	{ .name = "region", .role = COLUMN_KEY, .type = TYPE_TEXT },
 	{ .name = "time_share",
 	  .heading = "time",
-	  .help = "Of the native run's wall time",
+	  .help = "Of the program's native wall time",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
 	  .unit = UNIT_SHARE },
 	{ .name = "seconds",
-	  .help = "Native wall time: timed for the program and its regions, sampled for a function",
+	  .help = "Native wall time; a function's is in its own instructions, without the kernel",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
 	  .unit = UNIT_SECONDS,
@@ -40,19 +42,22 @@ static const struct column columns[] = {
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_INT,
 	  .unit = UNIT_FLOPS,
-	  .source = SOURCE_COUNTED },
+	  .source = SOURCE_COUNTED,
+	  .detail = true },
 	{ .name = "dram_bytes",
 	  .heading = "DRAM",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_INT,
 	  .unit = UNIT_BYTES,
-	  .source = SOURCE_MODELLED },
+	  .source = SOURCE_MODELLED,
+	  .detail = true },
 	{ .name = "flops_per_byte",
 	  .heading = "FLOP/B",
 	  .help = "FLOPs for each byte of DRAM traffic",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
-	  .unit = UNIT_FLOPS_PER_BYTE },
+	  .unit = UNIT_FLOPS_PER_BYTE,
+	  .detail = true },
 	{ .name = "flops_per_second",
 	  .heading = "rate",
 	  .role = COLUMN_VALUE,
@@ -129,6 +134,20 @@ static const struct column columns[] = {
 	  .detail = true },
 	{ .name = "hottest_line", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
 	{ .name = "advice", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
+	{ .name = "remarks", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
+	{ .name = "modelled_seconds",
+	  .heading = "modelled",
+	  .help = "What the model of causes predicts for its own instructions, where they were "
+		  "traced",
+	  .role = COLUMN_VALUE,
+	  .type = TYPE_REAL,
+	  .unit = UNIT_SECONDS,
+	  .source = SOURCE_MODELLED,
+	  .detail = true },
+	{ .name = "cause",
+	  .help = "That most of its time goes to; two in a near tie",
+	  .role = COLUMN_LABEL,
+	  .type = TYPE_TEXT },
 };
 
 struct table *roofline_table(struct document *document)
@@ -176,7 +195,9 @@ static void set_counts(struct row *row, const struct work *work, const struct wo
 	set_count(row, "dram_bytes", work->bytes[ROOF_DRAM]);
 	row_set_real(row, "flops_per_byte", work->flops / work->bytes[ROOF_DRAM]);
 	if (work->bytes[ROOF_DRAM] == 0)
-		row_set_missing(row, "flops_per_byte", "no DRAM traffic");
+		row_add_note(row, "flops_per_byte", "no DRAM traffic");
+	if (isnan(work->bytes[ROOF_DRAM]))
+		row_add_note(row, "dram_bytes", FIGURES_NO_TRAFFIC);
 	row_set_text(row, "level", roof_name(place->plotted_level));
 	if (place->has_arithmetic)
 		row_set_real(row, "flops_per_level_byte",
@@ -188,16 +209,20 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 	static const char *const timed[] = { "seconds", "flops_per_second", "share_of_limit" };
 
 	row_set_real(row, "seconds", work->seconds);
-	row_set_real(row, "flops_per_second", work->flops / place->seconds);
+	if (place->has_arithmetic)
+		row_set_real(row, "flops_per_second", work->flops / place->seconds);
+	else
+		row_add_note(row, "flops_per_byte", "it has next to no FLOPs, so it has no rate");
 	row_set_real(row, "level_bytes_per_second",
 		     work->bytes[place->plotted_level] / place->seconds);
 	row_set_real(row, "share_of_limit", place->share > 1 ? 1 : place->share);
 	for (size_t i = 0; work->seconds_spread > 0 && i < ARRAY_LENGTH(timed); i++)
-		row_set_spread(row, timed[i], work->seconds_spread);
+		if (row_has(row, timed[i]))
+			row_set_spread(row, timed[i], work->seconds_spread);
 	if (place->is_lower_bound)
 		row_add_note(row, NULL, "rates are lower bounds: the time is the translated run's");
 	else if (isnan(place->seconds))
-		row_add_note(row, NULL, "no native time was sampled for it");
+		row_add_note(row, NULL, "too few samples met it to give it a time");
 	if (place->is_disturbed && place->share > 0)
 		row_add_note(row, "share_of_limit",
 			     "other work disturbed that ceiling, so this may be too high");
@@ -205,12 +230,12 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 		row_add_note(row, "share_of_limit",
 			     "works out at %s: the ceiling is too low (try --fresh), or the "
 			     "traffic or time is misjudged",
-			     advice_percent(place->share).text);
+			     words_percent(place->share).text);
 }
 
-void roofline_table_add(struct table *table, const struct work *work,
-			const struct work_placement *place, const struct roofs *roofs,
-			double total_seconds)
+struct row *roofline_table_add(struct table *table, const struct work *work,
+			       const struct work_placement *place, const struct roofs *roofs,
+			       double total_seconds)
 {
 	struct row *row = table_add_row(table);
 
@@ -219,7 +244,7 @@ void roofline_table_add(struct table *table, const struct work *work,
 	row_set_text(row, "region", work->region);
 	take_text(row, "name", work_name(work));
 	row_set_source(row, SOURCE_DERIVED);
-	if (work_is_unnamed(work) && table->row_count <= SUMMARY_ROWS)
+	if (words_is_unnamed(work->function) && table->row_count <= SUMMARY_ROWS)
 		show_column(table, "object");
 	row_set_real(row, "time_share", work->seconds / total_seconds);
 	set_counts(row, work, place);
@@ -237,5 +262,15 @@ void roofline_table_add(struct table *table, const struct work *work,
 	if (work->hottest_line.file)
 		take_text(row, "hottest_line",
 			  text_format("%s:%d", work->hottest_line.file, work->hottest_line.line));
-	take_text(row, "advice", advice_remedy(work, place, roofs));
+	take_text(row, "remarks", advice_remarks(work, place, roofs));
+	return row;
+}
+
+void roofline_table_explain(struct row *row, const struct explanation *explanation,
+			    const struct split_part *part)
+{
+	if (part->modelled_seconds > 0)
+		row_set_real(row, "modelled_seconds", part->modelled_seconds);
+	take_text(row, "cause", split_name_top(part));
+	take_text(row, "advice", explanation_advice(explanation, part));
 }

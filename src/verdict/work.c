@@ -1,11 +1,12 @@
 #include "verdict/work.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "result/metrics.h"
 #include "usage/counts/figures.h"
+#include "verdict/words.h"
 
 /* Below this share of its nearest ceiling, that ceiling explains nothing. */
 #define LEAST_BOUND_SHARE 0.05
@@ -22,8 +23,7 @@
 /* With fewer, a function's time is too rough to divide by. */
 #define FEWEST_SAMPLES 5
 
-/* The table has the whole name. */
-#define LONGEST_NAME_BYTES 72
+#define MOSTLY 0.5
 
 static double known(double seconds)
 {
@@ -46,15 +46,15 @@ static struct work work_of_counts(const struct quantities *counted,
 		.translated_seconds = NAN,
 		.seconds_spread = NAN,
 		.threads = NAN,
-		.spin_share = NAN,
+		.idle_share = NAN,
+		.is_vectorised = figures_are_vectorised(counted, 0),
 	};
 
-	if (model->has_l1)
+	if (model->has_l1 && figures_know_traffic(counted))
 		work.bytes[ROOF_L2] = counted->of[QUANTITY_L2_BYTES];
-	if (model->is_on) {
+	if (model->is_on && figures_know_traffic(counted)) {
 		work.bytes[ROOF_L3] = counted->of[QUANTITY_L3_BYTES];
 		work.bytes[ROOF_DRAM] = figures_dram_bytes(counted);
-		work.write_allocate_bytes = counted->of[QUANTITY_DRAM_ALLOCATES];
 	}
 	for (enum roof_precision precision = 0; precision < ROOF_PRECISION_COUNT; precision++)
 		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
@@ -65,6 +65,16 @@ static struct work work_of_counts(const struct quantities *counted,
 	return work;
 }
 
+static double busy_seconds(const struct counts *counts)
+{
+	double seconds = counts->time.seconds;
+
+	for (size_t i = 0; i < counts->function_count; i++)
+		seconds -= counts->functions[i].time.seconds -
+			   counts_working_seconds(&counts->functions[i].time);
+	return seconds;
+}
+
 struct work work_of_program(const struct counts *counts)
 {
 	struct work work = work_of_counts(&counts->total, &counts->model);
@@ -72,6 +82,7 @@ struct work work_of_program(const struct counts *counts)
 	work.seconds = known(counts_wall_seconds(&counts->time));
 	work.seconds_spread = known(counts->time.spread);
 	work.translated_seconds = counts->time.translated_seconds;
+	work.idle_share = 1 - busy_seconds(counts) / (work.seconds - counts->time.queued_seconds);
 	return work;
 }
 
@@ -99,27 +110,23 @@ struct work work_of_function(const struct counts *counts, const struct counts_fu
 	work.seconds = time->seconds;
 	work.seconds_spread = time->spread;
 	work.threads = fmax((time->cpu_seconds - time->spin_seconds) / time->seconds, 1);
-	work.spin_share = time->spin_seconds / time->cpu_seconds;
+	work.idle_share = time->spin_seconds / time->cpu_seconds;
 	work.hottest_line = function->hottest_line;
 	return work;
 }
 
-bool work_is_unnamed(const struct work *work)
+bool work_is_mostly_idle(const struct work *work)
 {
-	return work->object && work->function && text_starts_with(work->function, "unnamed@");
+	return work->idle_share > MOSTLY;
 }
 
 char *work_name(const struct work *work)
 {
-	const char *name = work->region ? work->region : work->function ? work->function : "?";
-	size_t length = strnlen(name, LONGEST_NAME_BYTES);
-	bool needs_object = work_is_unnamed(work);
+	char *name = words_function(work->region ?: work->function, work->object);
+	char *words = text_format("%s%s", work->region ? "region " : "", name);
 
-	while ((name[length] & 0xc0) == 0x80 && length)
-		length--;
-	return text_format("%s%.*s%s%s%s", work->region ? "region " : "", (int)length, name,
-			   name[length] ? "…" : "", needs_object ? " in " : "",
-			   needs_object ? work->object : "");
+	free(name);
+	return words;
 }
 
 static double seconds_at(double amount, double rate)
@@ -154,7 +161,9 @@ static void place_arithmetic(struct work_placement *place, const struct work *wo
 			by_width[w] += instructions;
 		}
 	}
-	for (enum cpu_width w = 0; w < CPU_WIDTH_COUNT; w++)
+	/* As for a loop, its FLOPs decide whether it is vectorised. */
+	place->width = work->is_vectorised ? CPU_WIDTH_128 : CPU_WIDTH_SCALAR;
+	for (enum cpu_width w = place->width; work->is_vectorised && w < CPU_WIDTH_COUNT; w++)
 		place->width = by_width[w] > by_width[place->width] ? w : place->width;
 	place->precision =
 		by_precision[ROOF_FP32] > by_precision[ROOF_FP64] ? ROOF_FP32 : ROOF_FP64;
@@ -181,6 +190,8 @@ static bool is_held(const struct work *work, const struct work_placement *place)
 	bool is_integer =
 		!(place->arithmetic_instructions > work->instructions * LEAST_NUMERIC_SHARE);
 
+	if (work_is_mostly_idle(work))
+		return false;
 	if (is_integer && place->nearest == ROOF_L1)
 		return place->share >= LEAST_INTEGER_L1_SHARE;
 	if (work->seconds > 0)

@@ -15,14 +15,13 @@ struct work {
 	double fused_flops;
 	double flops_by_kind[ROOF_PRECISION_COUNT][CPU_WIDTH_COUNT];
 	double bytes[ROOF_LEVEL_COUNT];
-	double write_allocate_bytes;
 
 	double seconds;		   /* native */
 	double translated_seconds; /* of the program or the region */
 	double seconds_spread;	   /* of the sampling; NAN if it was timed */
 	double threads;		   /* mean working at once */
-	double spin_share;
-	bool is_diluted;		 /* its time is spread over code of different kinds */
+	double idle_share;	   /* of its time in the kernel, asleep or spinning */
+	bool is_vectorised;
 	struct symbol_line hottest_line; /* its file may be NULL */
 };
 
@@ -53,7 +52,7 @@ struct work work_of_function(const struct counts *counts, const struct counts_fu
 /* For sentences and charts, as a new string: "region solve", "unnamed@0x4290 in gzip". */
 char *work_name(const struct work *work);
 
-/* Whether the function has no symbol, so that only its object tells a reader what it is. */
-bool work_is_unnamed(const struct work *work);
+/* Such time is no work, so no ceiling holds it. */
+bool work_is_mostly_idle(const struct work *work);
 
 struct work_placement work_place(const struct work *work, const struct roofs *roofs);

@@ -27,6 +27,7 @@ unit_tests = [
   'usage/markers/markers',
   'usage/markers/wall_time',
   'verdict/roofline',
+  'verdict/causes',
 ]
 if is_x86
   unit_tests += ['platform/x86/classify', 'usage/sample/mix', 'usage/translate/line_sample']

@@ -1,5 +1,4 @@
 #include "usage/counts/counts.h"
-#include "usage/counts/figures.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,9 +7,13 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/counts/figures.h"
 #include "usage/counts/loops.h"
 
 #define LARGEST_REGION_SCALE 256
+
+/* In code without names, a longer jump back probably leads to another function. */
+#define LONGEST_GENERATED_LOOP_BYTES 16384
 
 /* The translator ends a piece before it grows longer. */
 #define LONGEST_PIECE_BYTES UINT8_MAX
@@ -152,6 +155,23 @@ void counts_finish(struct counts *counts)
 	loops_find(counts);
 }
 
+void counts_name_generated_loops(struct counts *counts)
+{
+	bool has_named = false;
+
+	for (size_t i = 0; i < counts->loop_count; i++) {
+		const struct counts_loop *loop = &counts->loops[i];
+
+		if (loop->outer || !text_equal(loop->function->name, SYMBOLS_JIT) ||
+		    loop->end - loop->offset > LONGEST_GENERATED_LOOP_BYTES)
+			continue;
+		symbols_name_loop(loop->object, loop->offset, loop->end);
+		has_named = true;
+	}
+	if (has_named)
+		counts_finish(counts);
+}
+
 /* Where bursts of the model met a region, the rest of it is taken to be like what they saw. */
 static void scale_from_bursts(struct quantities *work)
 {
@@ -249,6 +269,13 @@ double counts_wall_seconds(const struct counts_time *time)
 {
 	return time->seconds + time->fault_seconds + time->system_seconds + time->asleep_seconds +
 	       time->queued_seconds;
+}
+
+double counts_working_seconds(const struct counts_time *time)
+{
+	return time->cpu_seconds > 0 ?
+		       time->seconds * fmax(1 - time->spin_seconds / time->cpu_seconds, 0) :
+		       time->seconds;
 }
 
 void counts_add_time(const struct counts_piece *piece, const struct counts_time *time)

@@ -55,7 +55,7 @@ struct counts_piece {
 	uint64_t runs;
 	struct quantities work;
 
-	/* With the mix: its widest register, and the instructions that use a whole one. */
+	/* Its widest register, and the instructions that use a whole one. */
 	enum x86_width width;
 	uint64_t vector_instructions;
 
@@ -117,6 +117,15 @@ struct counts_form {
 	uint64_t runs;
 };
 
+#define COUNTS_SMALL_TRANSFER_BYTES 1024
+
+/* The sampled time in the kernel for system calls that read or write, summed over threads. */
+struct counts_transfers {
+	double seconds;
+	double small_seconds;	   /* in those that ask for few bytes */
+	double small_byte_seconds; /* the same, each weighted by its bytes */
+};
+
 struct counts_model {
 	bool is_on;
 	bool has_l1;
@@ -133,8 +142,10 @@ struct counts {
 	size_t piece_count;
 	struct counts_program *programs; /* in the order of starting */
 	size_t program_count;
-	struct counts_form *forms; /* with the mix */
+	struct counts_form *forms; /* all of them only with the mix */
 	size_t form_count;
+	struct counts_transfers reads;
+	struct counts_transfers writes;
 	struct markers_result markers;
 	struct counts_region *regions;
 	size_t region_count;
@@ -158,6 +169,10 @@ struct counts {
 /* Orders the pieces, and sums them by function, by loop and in total. Call it again after changing
  * their work: functions and loops are then made anew, without their times. */
 void counts_finish(struct counts *counts);
+
+/* Makes a function of each loop in generated code that nothing names, and finishes again. */
+void counts_name_generated_loops(struct counts *counts);
+
 void counts_read_markers(struct counts *counts, const struct markers *markers);
 void counts_release(struct counts *counts);
 
@@ -170,6 +185,9 @@ struct counts_piece *counts_find_piece(const struct counts *counts,
 void counts_time_add(struct counts_time *sum, const struct counts_time *part);
 
 double counts_wall_seconds(const struct counts_time *time);
+
+/* `seconds`, less the part in spin-waits. */
+double counts_working_seconds(const struct counts_time *time);
 
 /* Adds to the time of the piece's function and loop. */
 void counts_add_time(const struct counts_piece *piece, const struct counts_time *time);

@@ -147,7 +147,9 @@ static void set_figure(struct row *row, const char *column, const struct figure 
 static bool is_given(const struct figure *figure, const struct counts_model *model,
 		     enum figures_set set)
 {
-	return (set == FIGURES_ALL || figure->flags & MAIN) &&
+	unsigned wanted = set == FIGURES_SHOWN ? SHOWN | MODELLED : MAIN;
+
+	return (set == FIGURES_ALL || figure->flags & wanted) &&
 	       (model->is_on || !(figure->flags & MODELLED)) &&
 	       (model->has_l1 || !(figure->flags & NEEDS_L1));
 }

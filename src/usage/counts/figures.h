@@ -5,7 +5,8 @@
 #include "usage/counts/counts.h"
 
 enum figures_set {
-	FIGURES_MAIN, /* instructions, FLOPs and bytes, without their finer parts */
+	FIGURES_MAIN,  /* instructions, FLOPs and bytes, without their finer parts */
+	FIGURES_SHOWN, /* those of the terminal summary, with the traffic of each level */
 	FIGURES_ALL,
 };
 

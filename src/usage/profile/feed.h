@@ -13,8 +13,9 @@ struct profile_mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t file_offset;
-	const char *path; /* as for symbols_object() */
-	uint64_t inode;	  /* 0 if it is not known */
+	const char *path;	      /* as for symbols_object() */
+	uint64_t inode;		      /* 0 if it is not known */
+	struct symbol_object *object; /* in the profile's set, if the sampler knows it */
 };
 
 void profile_map(struct profile *profile, pid_t pid, const struct profile_mapping *mapping);

@@ -26,10 +26,16 @@ void profile_process_map(struct profile_process *process, const struct profile_m
 					      .end = mapping->end,
 					      .file_offset = mapping->file_offset,
 					      .inode = mapping->inode };
+	struct image *image;
 
-	if (map.start < map.end)
-		space_add(&process->space, &map,
-			  image_get(&process->all->images, mapping->path, 0, mapping->inode));
+	if (map.start >= map.end)
+		return;
+	/* One path can hold one file after another, so a known object keeps them apart. */
+	image = image_get(&process->all->images, mapping->path, (uintptr_t)mapping->object,
+			  mapping->inode);
+	if (mapping->object)
+		image_share_symbols(image, mapping->object);
+	space_add(&process->space, &map, image);
 }
 
 void profile_process_set_program(struct profile_process *process, const char *program)

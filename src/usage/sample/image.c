@@ -185,3 +185,8 @@ struct symbol_object *image_shared_symbols(struct image *image, struct symbols *
 	image->fd = -1;
 	return image->shared_symbols;
 }
+
+void image_share_symbols(struct image *image, struct symbol_object *object)
+{
+	image->shared_symbols = object;
+}

@@ -31,3 +31,6 @@ struct symbol_object *image_symbols(struct image *image);
 /* The file's object in a set, which must be the same set each time. The rest is as above. */
 struct symbol_object *image_shared_symbols(struct image *image, struct symbols *symbols, pid_t tid,
 					   const struct sample_event_map *map);
+
+/* Gives that object, for whoever knows it better. */
+void image_share_symbols(struct image *image, struct symbol_object *object);

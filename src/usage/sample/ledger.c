@@ -257,7 +257,7 @@ static void follow_map(struct ledger *ledger, struct thread *thread,
 
 	profile_map(ledger->profile, event->pid,
 		    &(struct profile_mapping){ map->start, map->end, map->file_offset, event->text,
-					       map->inode });
+					       map->inode, NULL });
 	python_reader_notice_file(&thread->process->python, event->text);
 }
 

@@ -9,6 +9,7 @@
 #include "platform/host/task.h"
 #include "platform/x86/classify.h"
 #include "usage/counts/figures.h"
+#include "usage/translate/objects.h"
 
 /* Traffic is scaled up from a site's measured runs if they are this many, or this part of all. */
 #define ENOUGH_MEASURED_RUNS 4096
@@ -146,22 +147,14 @@ static void note_device_runtime(struct counts *counts, const char *library)
 	}
 }
 
-static struct symbol_object *find_object(struct harvest *harvest, const struct session_image *image,
-					 uint16_t number)
+static struct symbol_object *find_object(struct counts *counts, const struct session_image *image,
+					 uint16_t number, pid_t pid)
 {
-	struct session_object file = image->objects[number];
-	uint32_t start = file.path % IMAGE_PATHS_BYTES;
-	char *path = memory_require(strndup(image->paths + start, IMAGE_PATHS_BYTES - start));
-	struct symbol_mapping mapping = { .path = path, .identity = file.identity };
-	struct symbol_object *object;
+	char *path = objects_path(image, number);
 
-	if (file.is_copied && file.copy < IMAGE_COPIES_BYTES &&
-	    file.identity.size_bytes <= IMAGE_COPIES_BYTES - file.copy)
-		mapping.copy = image->copies + file.copy;
-	object = symbols_object_as_mapped(harvest->counts->symbols, &mapping);
-	note_device_runtime(harvest->counts, basename(path));
+	note_device_runtime(counts, basename(path));
 	free(path);
-	return object;
+	return objects_find(counts->symbols, image, number, pid);
 }
 
 static struct counts_piece *find_piece(struct harvest *harvest, struct symbol_object *object,
@@ -232,7 +225,8 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 		if (!is_sound(&site) || !work_of(&reading, number, &site, &work))
 			continue;
 		if (!objects[site.object])
-			objects[site.object] = find_object(harvest, image, site.object);
+			objects[site.object] =
+				find_object(harvest->counts, image, site.object, entry->pid);
 		piece = find_piece(harvest, objects[site.object], &site);
 		piece->runs += reading.runs[number];
 		quantities_add(&piece->work, &work);

@@ -3,6 +3,7 @@ if is_x86
   core_sources += shared_with_runtime
   core_sources += files(
     'harvest.c',
+    'objects.c',
     'samples.c',
     'supervisor.c',
     'translate.c',

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "usage/profile/feed.h"
+#include "usage/translate/objects.h"
 
 #define NANOSECOND 1e-9
 
@@ -33,18 +34,19 @@ static void take_mapping(const struct ring_source *source, const uint8_t *record
 {
 	const struct session_image *image = source->image;
 	struct sample_mapping mapping;
-	uint32_t start;
+	struct symbol_object *object;
 	char *path;
 
 	memcpy(&mapping, record, sizeof(mapping));
-	start = image->object_paths[mapping.object % IMAGE_MAX_OBJECTS] % IMAGE_PATHS_BYTES;
-	path = memory_require(strndup(image->paths + start, IMAGE_PATHS_BYTES - start));
+	path = objects_path(image, mapping.object);
+	object = objects_find(source->reader->counts->symbols, image, mapping.object, source->pid);
 	if (mapping.start < mapping.end)
 		profile_map(source->reader->profile, source->pid,
 			    &(struct profile_mapping){ .start = mapping.start,
 						       .end = mapping.end,
 						       .file_offset = mapping.offset,
-						       .path = path });
+						       .path = path,
+						       .object = object });
 	free(path);
 }
 
@@ -99,6 +101,23 @@ static struct profile_stack stack_of(const struct ring_source *source,
 	return stack;
 }
 
+static void add_transfer(struct counts *counts, const struct profile_sample *booked,
+			 uint64_t size_bytes)
+{
+	int call = booked->system_call;
+	double seconds = booked->seconds[PROFILE_SYSTEM];
+	bool writes = call == SYS_write || call == SYS_pwrite64;
+	struct counts_transfers *transfers = writes ? &counts->writes : &counts->reads;
+
+	if (!writes && call != SYS_read && call != SYS_pread64)
+		return;
+	transfers->seconds += seconds;
+	if (size_bytes > COUNTS_SMALL_TRANSFER_BYTES)
+		return;
+	transfers->small_seconds += seconds;
+	transfers->small_byte_seconds += seconds * (double)size_bytes;
+}
+
 static void take_thread(const struct ring_source *source, const uint8_t *record, size_t size_bytes)
 {
 	struct samples_reader *reader = source->reader;
@@ -124,6 +143,7 @@ static void take_thread(const struct ring_source *source, const uint8_t *record,
 	booked.seconds[kind_off_cpu(&sample)] = seconds * share_off_cpu(&sample);
 	booked.seconds[kind_on_cpu(&sample)] += seconds * (1 - share_off_cpu(&sample));
 	sample.name[SAMPLE_NAME_BYTES - 1] = '\0';
+	add_transfer(reader->counts, &booked, sample.registers[RDX]);
 	profile_add(reader->profile, &booked);
 	profile_name_thread(reader->profile, source->pid, sample.tid, sample.name);
 	reader->last_seconds = fmax(reader->last_seconds, booked.end_seconds);

@@ -1,12 +1,14 @@
 /* Feeds a profile from the rings in which translated processes leave their samples. */
 #pragma once
 
+#include "usage/counts/counts.h"
 #include "usage/profile/profile.h"
 #include "usage/translate/supervisor.h"
 
-/* Zeroed, but for `profile`, is empty. Without a profile, nothing is read. */
+/* Zeroed, but for `profile` and `counts`, is empty. Without a profile, nothing is read. */
 struct samples_reader {
 	struct profile *profile;
+	struct counts *counts;			    /* for its symbols and transfers */
 	bool has_gaps;				    /* some thread was not sampled throughout */
 	double last_seconds;			    /* of the latest sample, as clock_seconds() */
 	uint32_t image_numbers[SESSION_MAX_IMAGES]; /* that the profile knows of */

@@ -107,7 +107,7 @@ static int choose_settings(const struct translate_options *options,
 			   struct session_settings *settings, struct error *err)
 {
 	*settings = (struct session_settings){
-		.mix = options->mix || options->loops,
+		.mix = options->mix,
 		.markers = options->markers,
 		.models = options->model != TRANSLATE_COUNT_ONLY,
 		.models_l1 = options->model == TRANSLATE_MODEL_ALL,

@@ -123,6 +123,8 @@ static int collect(void *context, const struct process_end *end, struct error *e
 	if (run->options->profile)
 		finish_profile(&run->harvest.samples, end);
 	counts_finish(run->harvest.counts);
+	if (run->options->profile)
+		counts_name_generated_loops(run->harvest.counts);
 	return check_whole(run, end, err);
 }
 
@@ -140,6 +142,7 @@ int translate_open(const struct translate_options *options, struct counts *count
 	(*run)->options = options;
 	(*run)->harvest.counts = counts;
 	(*run)->harvest.samples.profile = options->profile;
+	(*run)->harvest.samples.counts = counts;
 	(*run)->next_tick_seconds = options->tick ? options->tick_seconds : INFINITY;
 	return supervisor_open(options, &(*run)->supervisor, err);
 }

@@ -22,7 +22,7 @@ struct translate_options {
 	bool unsampled;		 /* model every line: much slower, but sees conflict misses */
 	uint64_t cache_bytes[3]; /* L1, L2 and L3; 0 for this machine's */
 	bool mix;		 /* counts each form of instruction */
-	bool loops;		 /* learns whether loops with no FLOPs are vectorised */
+	bool loops;		 /* for the table `loops` */
 	bool markers;		 /* answers the marker library with the thread's counts */
 
 	/* If set, the program samples itself into it, and the run finishes it. */

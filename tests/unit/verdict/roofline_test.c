@@ -31,6 +31,7 @@ static struct work arithmetic(enum cpu_width width, double flops, bool fused, do
 		.seconds = seconds,
 		.translated_seconds = NAN,
 		.threads = 1,
+		.is_vectorised = width != CPU_WIDTH_SCALAR,
 	};
 
 	work.flops_by_kind[ROOF_FP64][width] = flops;
@@ -43,7 +44,6 @@ static struct work triad(double seconds)
 
 	work.bytes[ROOF_L1] = 24e9;
 	work.bytes[ROOF_L2] = work.bytes[ROOF_L3] = work.bytes[ROOF_DRAM] = 32e9;
-	work.write_allocate_bytes = 8e9;
 	return work;
 }
 
@@ -52,37 +52,33 @@ static struct work_placement assert_verdict(struct work work, enum roof bound, c
 	struct roofs roofs = machine();
 	struct work_placement place = work_place(&work, &roofs);
 	char *limit = advice_bound(&work, &place, &roofs);
-	char *remedy = advice_remedy(&work, &place, &roofs);
+	char *remarks = advice_remarks(&work, &place, &roofs);
 	char sentence[1024];
 
-	snprintf(sentence, sizeof(sentence), "%s; %s", limit, remedy ? remedy : "");
+	snprintf(sentence, sizeof(sentence), "%s; %s", limit, remarks ? remarks : "");
 	free(limit);
-	free(remedy);
+	free(remarks);
 	assert_string_equal(roof_name(place.bound), roof_name(bound));
 	assert_contains(sentence, words);
 	return place;
 }
 
-static void a_triad_is_bound_by_dram_and_pays_write_allocate(void **state)
+static void a_triad_is_bound_by_dram(void **state)
 {
 	(void)state;
-	assert_near(
-		assert_verdict(triad(4), ROOF_DRAM,
-			       "at 80% of 10.0 GB/s; a quarter of the traffic is write-allocate")
-			.share,
-		0.8, 1e-9);
+	assert_near(assert_verdict(triad(4), ROOF_DRAM, "at 80% of 10.0 GB/s").share, 0.8, 1e-9);
 }
 
 static void the_compute_ceiling_follows_width_and_fusion(void **state)
 {
 	(void)state;
 	assert_verdict(arithmetic(CPU_WIDTH_512, 32e9, true, 1), ROOF_COMPUTE,
-		       "at 100% of 32.0 GFLOP/s for fp64 512-bit FMA code; only less arithmetic");
+		       "at 100% of 32.0 GFLOP/s for fp64 512-bit FMA code");
 	assert_verdict(arithmetic(CPU_WIDTH_512, 16e9, false, 1), ROOF_COMPUTE,
-		       "no FMA, which would allow 2.0 times");
+		       "100% of 16.0 GFLOP/s for fp64 512-bit code");
 	assert_verdict(arithmetic(CPU_WIDTH_SCALAR, 3e9, true, 1), ROOF_COMPUTE,
 		       "75% of 4.00 GFLOP/s for fp64 scalar FMA code (the machine's best is 32.0 "
-		       "GFLOP/s); scalar code: this core does 8 doubles an instruction");
+		       "GFLOP/s)");
 }
 
 static void mixed_widths_share_the_time(void **state)
@@ -95,23 +91,14 @@ static void mixed_widths_share_the_time(void **state)
 	assert_near(assert_verdict(work, ROOF_COMPUTE, "50%").compute_ceiling, 18e9, 1);
 }
 
-static void a_slow_scalar_stream_is_told_to_widen(void **state)
+static void time_in_the_kernel_or_waiting_is_no_bound(void **state)
 {
 	struct work work = triad(8);
 
 	(void)state;
-	work.flops_by_kind[ROOF_FP64][CPU_WIDTH_512] = 0;
-	work.flops_by_kind[ROOF_FP64][CPU_WIDTH_SCALAR] = work.flops;
-	assert_verdict(work, ROOF_DRAM, "scalar code: wider vectors keep more bytes in flight");
-}
-
-static void sparse_use_of_lines_is_named(void **state)
-{
-	struct work work = triad(4);
-
-	(void)state;
-	work.bytes[ROOF_L1] = 4e9;
-	assert_verdict(work, ROOF_DRAM, "touch neighbouring data together");
+	assert_verdict(work, ROOF_DRAM, "no ceiling holds it (40% of DRAM bandwidth)");
+	work.idle_share = 0.6;
+	assert_verdict(work, ROOF_NONE, "in the kernel or waiting");
 }
 
 static void translated_time_gives_only_a_lower_bound(void **state)
@@ -129,17 +116,17 @@ static void integer_code_is_given_no_bound(void **state)
 	struct work work = { .instructions = 3e9, .bytes = { 1e9 }, .seconds = 1, .threads = 1 };
 
 	(void)state;
-	assert_verdict(work, ROOF_NONE, "no floating point, 3.00 G instructions a second");
+	assert_verdict(work, ROOF_NONE, "no floating point");
 }
 
-static void an_interpreter_is_not_told_to_vectorise(void **state)
+static void an_interpreter_is_given_no_bound(void **state)
 {
 	struct work work = arithmetic(CPU_WIDTH_SCALAR, 2e7, false, 1);
 
 	(void)state;
 	work.instructions = 5e9;
 	work.bytes[ROOF_L1] = 20e9;
-	assert_verdict(work, ROOF_NONE, "bandwidth); only 0.4% of its instructions are");
+	assert_verdict(work, ROOF_NONE, "no ceiling holds it");
 }
 
 static void without_time_only_heavy_traffic_binds_integer_code(void **state)
@@ -160,7 +147,8 @@ static void a_program_that_used_a_gpu_is_told_so(void **state)
 	struct roofs roofs = machine();
 
 	(void)state;
-	roofline_judge(&counts, &roofs, &(struct roofline_run){ "a.out", 1 }, verdict);
+	roofline_judge(&(struct explanation_input){ .counts = &counts }, &roofs,
+		       &(struct roofline_run){ "a.out", 1 }, verdict);
 	assert_int_equal(verdict->finding_count, 1);
 	assert_contains(verdict->findings[0].message, "loaded CUDA");
 	assert_string_equal(row_text(document_table(verdict, "roofline")->rows[0], "bound"),
@@ -171,14 +159,13 @@ static void a_program_that_used_a_gpu_is_told_so(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_triad_is_bound_by_dram_and_pays_write_allocate),
+		cmocka_unit_test(a_triad_is_bound_by_dram),
 		cmocka_unit_test(the_compute_ceiling_follows_width_and_fusion),
 		cmocka_unit_test(mixed_widths_share_the_time),
-		cmocka_unit_test(a_slow_scalar_stream_is_told_to_widen),
-		cmocka_unit_test(sparse_use_of_lines_is_named),
+		cmocka_unit_test(time_in_the_kernel_or_waiting_is_no_bound),
 		cmocka_unit_test(translated_time_gives_only_a_lower_bound),
 		cmocka_unit_test(integer_code_is_given_no_bound),
-		cmocka_unit_test(an_interpreter_is_not_told_to_vectorise),
+		cmocka_unit_test(an_interpreter_is_given_no_bound),
 		cmocka_unit_test(without_time_only_heavy_traffic_binds_integer_code),
 		cmocka_unit_test(a_program_that_used_a_gpu_is_told_so),
 	};

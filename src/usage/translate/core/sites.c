@@ -269,7 +269,8 @@ static void draft_run(struct draft *draft, const struct code_region *region,
 		describe_branch(&draft->site, steps->pc, &steps[count - 1]);
 	for (const struct chain_step *step = steps; step < steps + count; step++) {
 		work_add_fixed(draft->amounts, step);
-		if (runtime.settings.mix)
+		/* The widths tell whether a loop is vectorised. */
+		if (runtime.settings.mix || step->shape->class.width != X86_WIDTH_NONE)
 			add_form(draft, step);
 		draft->site.pauses |= step->shape->class.spins;
 	}

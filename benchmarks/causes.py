@@ -1,0 +1,251 @@
+"""The model of causes against measured times, built-in causes, real changes and llvm-mca."""
+
+import argparse
+import fnmatch
+import math
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from common import ROOT, Result, Row, Scoreboard, Word, hwassay, need_program, run
+
+SOURCES = ROOT / "benchmarks" / "loops"
+FLAGS = (
+    *("-O2", "-g", "-march=native", "-mprefer-vector-width=512", "-fopenmp-simd"),
+    *("-fno-math-errno", "-D_GNU_SOURCE", "-pthread", "-lz", "-lm"),
+)
+
+# The method was tuned on these kernels and on benchmarks/loops/*.c, and frozen before any other.
+TUNED_POLYBENCH = ("gemm", "jacobi-2d", "covariance", "seidel-2d")
+LULESH_ARGUMENTS = ("-s", "30", "-i", "60", "-q")
+LULESH_FUNCTIONS = 4
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    command: tuple[Word, ...]
+    held_out: bool
+    function: str  # or "hottest", or "total" for time in the kernel
+    prints_passes: bool = False
+    cause: str = ""
+    remedy: str = ""
+    after: str = ""
+    rank: int = 0  # among the hottest functions
+
+
+@dataclass
+class Outcome:
+    """Seconds are for one pass."""
+
+    case: Case
+    measured: float = math.nan
+    pass_seconds: float = math.nan
+    modelled: list[float] = field(default_factory=list)
+    peer: float = math.nan
+    top_causes: list[str] = field(default_factory=list)
+    says_unexplained: bool = False
+    gain: float = math.nan
+    is_advised: bool = False
+
+    def ratio(self) -> float:
+        return statistics.median(self.modelled) / self.measured
+
+    def error(self) -> float:
+        """No figure is as bad as a figure of zero."""
+        return abs(self.ratio() - 1)
+
+
+def own_cases(folder: Path, sources: Path, *, held_out: bool) -> list[Case]:
+    if not sources.exists():
+        return []
+    program = folder / sources.name
+    files = sorted({*sources.glob("*.c"), SOURCES / "main.c"})
+    run(need_program("gcc"), f"-I{SOURCES}", *files, "-o", program, *FLAGS)
+    return [
+        Case(name, (program, name), held_out, function, True, cause, remedy, after)
+        for line in run(program).stdout.splitlines()
+        for name, cause, remedy, after, function in [line.split("\t")]
+    ]
+
+
+def fetched_cases(polybench: Path | None, lulesh: Path | None) -> list[Case]:
+    kernels = sorted(polybench.iterdir()) if polybench else []
+    return [
+        Case(f"polybench/{path.name}", (path,), path.name not in TUNED_POLYBENCH, "hottest")
+        for path in kernels
+    ] + [
+        Case(f"lulesh/{rank + 1}", (lulesh, *LULESH_ARGUMENTS), True, "hottest", rank=rank)
+        for rank in range(LULESH_FUNCTIONS)
+        if lulesh
+    ]
+
+
+def passes_of(case: Case, result: Result) -> int:
+    return int(result.run.stdout.split()[0]) if case.prints_passes else 1
+
+
+def time_natively(outcome: Outcome) -> str:
+    """Returns the function. A pass that is all one function times itself; others are sampled."""
+    case = outcome.case
+    if case.prints_passes:
+        outcome.pass_seconds = min(float(run(*case.command).stdout.split()[1]) for _ in range(2))
+        outcome.measured = outcome.pass_seconds
+    if case.function in (case.name, "total"):
+        return case.function
+    timed = hwassay("report", "--time-only", "--", *case.command, env=ONE_THREAD)
+    rows = [row for row in timed.rows("profile") if row["object"]]
+    if case.function != "hottest":
+        rows = [row for row in rows if row["function"] == case.function]
+    outcome.measured = rows[case.rank]["seconds"] / passes_of(case, timed)
+    return str(rows[case.rank]["function"])
+
+
+def loop_body(loop: Row, program: Word) -> str:
+    """Up to the last branch back to its head, as AT&T assembly with no branch targets."""
+    libraries = re.findall(r"=> (\S+)", run("ldd", program).stdout)
+    paths = [Path(path).resolve() for path in (str(program), *libraries)]
+    path = next(path for path in paths if path.name == loop["object"])
+    head = int(loop["offset"], 16)
+    listing = run(
+        *(need_program("objdump"), "-D", "-b", "binary", "-m", "i386:x86-64", "--no-show-raw-insn"),
+        *(f"--start-address={head}", f"--stop-address={head + 8192}", path),
+    ).stdout
+    lines = [line.partition("#")[0] for line in re.findall(r"^ *\w+:\t(.*)$", listing, re.M)]
+    ends = [i for i, line in enumerate(lines) if re.match(rf"j\w+ +{head:#x}\s*$", line)]
+    body = (line for line in lines[: max(ends, default=0) + 1] if "nop" not in line)
+    return "\n".join(re.sub(r"^(j\w+|call) +0x\w+", r"\1 .", line) for line in body)
+
+
+def peer_seconds(report: Result, row: Row, program: Word, mca: list[str]) -> float:
+    """llvm-mca's pace for the hottest loop, over all the function's instructions."""
+    loops = report.rows("loops", function=row["function"])
+    hertz = report.document["run"]["conditions"].get("model_hertz")
+    if not loops or not hertz:
+        return math.nan
+    body = loop_body(loops[0], program)
+    printed = subprocess.run(mca, input=body, capture_output=True, text=True, check=False).stdout
+    found = re.search(r"Instructions: +(\d+)\nTotal Cycles: +(\d+)", printed)
+    return row["instructions"] * int(found[2]) / int(found[1]) / hertz if found else math.nan
+
+
+def read_gain(outcome: Outcome, report: Result, function: str) -> None:
+    """That of the remedy where it is advised, and otherwise that of the cause."""
+    advised = report.rows("remedies", function=function, remedy=outcome.case.remedy)
+    causes = report.rows("causes", function=function, loop=None, cause=outcome.case.cause)
+    outcome.is_advised = bool(advised)
+    outcome.gain = next((row["gain"] for row in (*advised, *causes) if row["gain"]), math.nan)
+
+
+def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
+    outcome = Outcome(case)
+    function = time_natively(outcome)
+    for index in range(runs if case.cause else 1):
+        report = hwassay("report", "--", *case.command, env=ONE_THREAD)
+        row = next(iter(report.rows("roofline", function=function, region=None)), {})
+        causes = [cause["cause"] for cause in report.rows("causes", function=function, loop=None)]
+        outcome.modelled.append((row.get("modelled_seconds") or 0) / passes_of(case, report))
+        outcome.top_causes.append(causes[0] if causes else "none")
+        if index == 0 and row:
+            outcome.says_unexplained = "unexplained" in causes
+            outcome.peer = peer_seconds(report, row, case.command[0], mca) / passes_of(case, report)
+            read_gain(outcome, report, function)
+    is_wrong = case.cause and set(outcome.top_causes) != {case.cause}
+    print(
+        f"  {case.name:<26} model {outcome.ratio():5.2f}"
+        f"  llvm-mca {outcome.peer / outcome.measured:5.2f}  {' '.join(outcome.top_causes)}"
+        f"{f'  NOT {case.cause}' if is_wrong else ''}",
+        flush=True,
+    )
+    return outcome
+
+
+def judge_times(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None:
+    timed = [outcome for outcome in outcomes if outcome.case.function != "total"]
+    if not timed:
+        return
+    errors = [outcome.error() for outcome in timed]
+    silent = [o.case.name for o in timed if not 0.5 <= o.ratio() <= 2 and not o.says_unexplained]
+    count = f"{len(timed)} loops"
+    board.figure(f"{label}: median error", statistics.median(errors), at_most=0.1, detail=count)
+    board.figure(f"{label}: within 25%", statistics.mean(e <= 0.25 for e in errors), at_least=0.85)
+    board.figure(f"{label}: off by 2, unsaid", len(silent), at_most=0, detail=" ".join(silent))
+    if both := [outcome for outcome in timed if outcome.peer > 0]:
+        board.ratio(
+            f"{label}: error over llvm-mca's",
+            statistics.median(outcome.error() for outcome in both),
+            statistics.median(abs(outcome.peer / outcome.measured - 1) for outcome in both),
+            f"on {len(both)} loops",
+            at_most=1 / 3,
+        )
+
+
+def judge_causes(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None:
+    if built := [outcome for outcome in outcomes if outcome.case.cause]:
+        right = sum(set(outcome.top_causes) == {outcome.case.cause} for outcome in built)
+        detail = f"{right} of {len(built)}"
+        board.figure(
+            f"{label}: top cause, every run", right / len(built), at_least=0.95, detail=detail
+        )
+
+
+def judge_gains(board: Scoreboard, outcomes: list[Outcome]) -> None:
+    by_name = {outcome.case.name: outcome for outcome in outcomes}
+    pairs = [
+        (before, before.pass_seconds / by_name[before.case.after].pass_seconds)
+        for before in outcomes
+        if before.case.after in by_name
+    ]
+    for before, gain in pairs:
+        advised = "advised" if before.is_advised else "not advised"
+        print(
+            f"  {before.case.name:<26} predicted {before.gain:5.2f}  measured {gain:5.2f}"
+            f"  {before.case.remedy}, {advised}"
+        )
+    if pairs:
+        near = sum(abs(before.gain / gain - 1) <= 0.3 for before, gain in pairs)
+        slower = [before.case.name for before, gain in pairs if before.is_advised and gain < 1]
+        detail = f"{near} of {len(pairs)}"
+        board.figure("gains within 30%", near / len(pairs), at_least=0.8, detail=detail)
+        board.figure(
+            "advised changes that are slower", len(slower), at_most=0, detail=" ".join(slower)
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=["*"], help="shell patterns for the loops")
+    parser.add_argument("--set", choices=("tuned", "held-out"), help="only these loops")
+    parser.add_argument("--runs", type=int, default=3, help="of each kernel with a built-in cause")
+    parser.add_argument("--polybench", type=Path, help="a folder of built kernels, with symbols")
+    parser.add_argument("--lulesh", type=Path, help="the built program")
+    parser.add_argument("--mca", default="llvm-mca -mcpu=native", help="the peer's command")
+    options = parser.parse_args()
+    board = Scoreboard()
+    with tempfile.TemporaryDirectory() as folder:
+        cases = [
+            *own_cases(Path(folder), SOURCES, held_out=False),
+            *own_cases(Path(folder), SOURCES / "held_out", held_out=True),
+            *fetched_cases(options.polybench, options.lulesh),
+        ]
+        outcomes = [
+            examine(case, options.runs, options.mca.split())
+            for case in cases
+            if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.names)
+            and options.set in (None, "held-out" if case.held_out else "tuned")
+        ]
+    for label, wanted in (("tuned", [False]), ("held out", [True]), ("all", [False, True])):
+        chosen = [outcome for outcome in outcomes if outcome.case.held_out in wanted]
+        judge_times(board, label, chosen)
+        judge_causes(board, label, chosen)
+    judge_gains(board, outcomes)
+    return board.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

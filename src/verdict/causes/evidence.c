@@ -1,0 +1,307 @@
+#include "verdict/causes/evidence.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "platform/host/system_call.h"
+#include "verdict/causes/kernel_time.h"
+#include "verdict/words.h"
+
+#define SECONDS(value) unit_format(value, UNIT_SECONDS).text
+#define PERCENT(share) words_percent(share).text
+
+/* A load that uses more of each line wastes too little to mention. */
+#define WHOLE_LINE_SHARE 0.9
+
+static const char *const level_names[] = { "L2", "L3", "DRAM" };
+
+char *evidence_place(const struct split_part *stretch, uint64_t offset)
+{
+	struct symbol_object *object =
+		stretch->loop ? stretch->loop->object : stretch->function->object;
+	struct symbol_line line;
+
+	if (symbols_line(object, offset, &line))
+		return text_format("%s:%d", basename(line.file), line.line);
+	return text_format("%#" PRIx64, offset);
+}
+
+char *evidence_name(const struct split_part *part)
+{
+	struct symbol_line line;
+	char *function;
+	char *name;
+
+	if (!part->function)
+		return text_copy("the program");
+	function = words_function(part->function->name, part->function->object_name);
+	if (!part->loop)
+		return function;
+	if (counts_loop_line(part->loop, &line))
+		name = text_format("the loop at %s:%d in %s", basename(line.file), line.line,
+				   function);
+	else
+		name = text_format("the loop at %#" PRIx64 " in %s", part->loop->offset, function);
+	free(function);
+	return name;
+}
+
+/* "vdivsd at solver.c:90". */
+static char *name_instruction(const struct split_part *stretch,
+			      const struct model_instruction *instruction)
+{
+	char *place;
+	char *text;
+
+	if (!instruction->text[0])
+		return NULL;
+	place = evidence_place(stretch, instruction->offset);
+	text = text_format("`%s` at %s", instruction->text, place);
+	free(place);
+	return text;
+}
+
+static char *describe_chain(const struct split_part *stretch)
+{
+	const struct model_chain *chain = &stretch->code->chain;
+	char *place;
+	char *text;
+
+	if (!chain->step_count)
+		return NULL;
+	place = evidence_place(stretch, chain->steps[0].offset);
+	text = text_format("a chain of %.1f cycles%s%s at %s: ", chain->cycles,
+			   stretch->loop ? " an iteration" : "",
+			   chain->through_memory ? " through memory" : "", place);
+	for (size_t i = 0; i < MIN(chain->step_count, MODEL_CHAIN_STEPS); i++)
+		text_append(&text, "%s%.*s", i ? ", " : "", (int)strcspn(chain->steps[i].text, " "),
+			    chain->steps[i].text);
+	if (chain->step_count > MODEL_CHAIN_STEPS)
+		text_append(&text, " and %zu more", chain->step_count - MODEL_CHAIN_STEPS);
+	if (chain->stalls_forwarding)
+		text_append(&text, "; a load is wider than the store that feeds it");
+	free(place);
+	return text;
+}
+
+static char *describe_issue(const struct split_part *stretch)
+{
+	const struct counts_loop *loop = stretch->loop;
+	double rate = stretch->code->instructions / model_cycles(stretch->code);
+	char *name = evidence_name(stretch);
+	char *text;
+
+	if (loop && loop->iterations)
+		text = text_format("%.0f instructions an iteration, at %.1f a cycle; %s is %s",
+				   (double)loop->work.of[QUANTITY_INSTRUCTIONS] /
+					   (double)loop->iterations,
+				   rate, name, loop->is_vectorised ? "vectorised" : "scalar");
+	else
+		text = text_format("%s runs %.1f instructions a cycle", name, rate);
+	free(name);
+	return text;
+}
+
+static char *describe_branch(const struct split_part *stretch)
+{
+	const struct model_branch *branch = &stretch->code->branch;
+	char *place = evidence_place(stretch, branch->at.offset);
+	char *text = NULL;
+
+	if (branch->at.text[0])
+		text = text_format("the %sbranch at %s is missed %s of the time",
+				   branch->is_indirect ? "indirect " : "", place,
+				   PERCENT(branch->miss_rate));
+	free(place);
+	return text;
+}
+
+static char *describe_operation(const struct split_part *stretch,
+				const struct model_operation *operation, const char *remark)
+{
+	char *text = name_instruction(stretch, &operation->at);
+
+	if (text && operation->share > 0)
+		text_append(&text, " meets a denormal %s of the time, and",
+			    PERCENT(operation->share));
+	if (text)
+		text_append(&text, " takes %.1f cycles%s", operation->cycles, remark);
+	return text;
+}
+
+static char *describe_access(const struct split_part *stretch, const struct model_access *access,
+			     enum cause cause)
+{
+	char *place;
+	char *text;
+
+	if (!access->at.text[0])
+		return NULL;
+	place = evidence_place(stretch, access->at.offset);
+	text = text_format("the %s at %s", access->is_store ? "store" : "load", place);
+	free(place);
+	if (cause == CAUSE_MEMORY_LATENCY) {
+		text_append(&text, " waits %.0f cycles for %s, %s of the time", access->miss_cycles,
+			    level_names[access->level], PERCENT(access->miss_rate));
+		return text;
+	}
+	if (cause == CAUSE_BANDWIDTH)
+		text_append(&text, " streams from %s at %.1f cycles a line",
+			    level_names[access->level], access->miss_cycles);
+	else if (access->stride_bytes)
+		text_append(&text, " strides %" PRId64 " bytes through %s", access->stride_bytes,
+			    level_names[access->level]);
+	else
+		text_append(&text, " jumps about in %s", level_names[access->level]);
+	if (access->line_share > 0 && access->line_share < WHOLE_LINE_SHARE)
+		text_append(&text, ", and uses %s of each line", PERCENT(access->line_share));
+	if (access->sets_used)
+		text_append(&text, "; its lines clash in %u of L1's %u sets", access->sets_used,
+			    access->set_count);
+	return text;
+}
+
+static char *describe_sharing(const struct split_part *stretch)
+{
+	const struct model_sharing *sharing = &stretch->code->sharing;
+	char *place = evidence_place(stretch, sharing->at.offset);
+	char *text = NULL;
+
+	if (sharing->at.text[0])
+		text = text_format("%s sharing at %s: two threads use offsets %u and %u of the "
+				   "cache line %#" PRIx64,
+				   sharing->is_false ? "false" : "true", place, sharing->offsets[0],
+				   sharing->offsets[1], sharing->line_address);
+	if (text && sharing->symbol[0])
+		text_append(&text, ", in %s", sharing->symbol);
+	free(place);
+	return text;
+}
+
+static char *describe_modelled(const struct split_part *stretch, enum cause cause)
+{
+	const struct model_code *code = stretch->code;
+
+	switch (cause) {
+	case CAUSE_DEPENDENCY:
+		return describe_chain(stretch);
+	case CAUSE_THROUGHPUT:
+		return describe_issue(stretch);
+	case CAUSE_DIVIDER:
+		return describe_operation(stretch, &code->division, "");
+	case CAUSE_DENORMALS:
+		return describe_operation(stretch, &code->denormal, "");
+	case CAUSE_ATOMICS:
+		return describe_operation(stretch, &code->atomic,
+					  " with no other thread in its way");
+	case CAUSE_BRANCH_MISSES:
+		return describe_branch(stretch);
+	case CAUSE_MEMORY_LATENCY:
+		return describe_access(stretch, &code->latency, cause);
+	case CAUSE_BANDWIDTH:
+		return describe_access(stretch, &code->stream, cause);
+	case CAUSE_SCATTERED_ACCESS:
+		return describe_access(stretch, &code->scatter, cause);
+	default:
+		return describe_sharing(stretch);
+	}
+}
+
+static void append_where(char **text, const struct split_part *part, enum cause cause)
+{
+	char *name;
+
+	if (!part->worst[cause] || part->worst[cause] == part)
+		return;
+	name = evidence_name(part->worst[cause]);
+	text_append(text, ", most of all in %s", name);
+	free(name);
+}
+
+static char *describe_faults(const struct split_part *part)
+{
+	char *text = part->time.faults >= 1 ?
+			     text_format("%s page faults",
+					 unit_format(round(part->time.faults), UNIT_COUNT).text) :
+			     text_copy("page faults");
+
+	append_where(&text, part, CAUSE_PAGE_FAULTS);
+	return text;
+}
+
+static char *describe_call(const struct explanation *explanation, const struct split_part *part,
+			   enum profile_kind kind)
+{
+	struct kernel_call call = kernel_time_top_call(explanation->input.profile,
+						       explanation->input.counts, part, kind);
+	const char *name = call.number == PROFILE_NO_CALL ? NULL : system_call_name(call.number);
+	char *caller;
+	char *text;
+
+	if (!name)
+		return text_copy(kind == PROFILE_WAIT ? "no thread ran" : "time in the kernel");
+	text = text_format("%s %sin %s()", SECONDS(call.seconds),
+			   kind == PROFILE_WAIT ? "asleep " : "", name);
+	if (!call.caller)
+		return text;
+	caller = words_function(call.caller, NULL);
+	text_append(&text, ", called from %s", caller);
+	free(caller);
+	return text;
+}
+
+static char *describe_waiting(const struct explanation *explanation, const struct split_part *part)
+{
+	const struct counts_time *time = &part->time;
+	double spinning =
+		part->cause_seconds[CAUSE_WAITING] - time->asleep_seconds - time->queued_seconds;
+	char *text;
+
+	if (time->asleep_seconds >= fmax(spinning, time->queued_seconds))
+		return describe_call(explanation, part, PROFILE_WAIT);
+	if (time->queued_seconds >= spinning)
+		return text_format("%s ready to run, while other work held the CPUs",
+				   SECONDS(time->queued_seconds));
+	text = text_format("%s spinning for another thread or rank", SECONDS(spinning));
+	append_where(&text, part, CAUSE_WAITING);
+	return text;
+}
+
+static char *describe_unexplained(const struct split_part *part)
+{
+	const struct split_part *worst = part->worst[CAUSE_UNEXPLAINED];
+	char *text;
+
+	if (part->function && part->modelled_seconds > 0 && !split_model_agrees(part))
+		return text_format("the model gives %s for code that took %s",
+				   SECONDS(part->modelled_seconds), SECONDS(part->traced_seconds));
+	if (worst && worst->modelled_seconds > 0)
+		text = text_copy("the model misses the measured time by over 30%");
+	else if (worst && worst->code && worst->code->failure)
+		text = text_format("code that could not be modelled (%s)", worst->code->failure);
+	else
+		text = text_copy("code that was not traced");
+	append_where(&text, part, CAUSE_UNEXPLAINED);
+	return text;
+}
+
+char *evidence_for(const struct explanation *explanation, const struct split_part *part,
+		   enum cause cause)
+{
+	switch (cause) {
+	case CAUSE_PAGE_FAULTS:
+		return describe_faults(part);
+	case CAUSE_SYSTEM_CALLS:
+		return describe_call(explanation, part, PROFILE_SYSTEM);
+	case CAUSE_WAITING:
+		return describe_waiting(explanation, part);
+	case CAUSE_UNEXPLAINED:
+		return describe_unexplained(part);
+	default:
+		return part->worst[cause] ? describe_modelled(part->worst[cause], cause) : NULL;
+	}
+}

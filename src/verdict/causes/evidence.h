@@ -1,0 +1,14 @@
+/* The evidence for causes, in words. Each function returns a new string, or NULL with nothing to
+ * say. */
+#pragma once
+
+#include "verdict/causes/explanation.h"
+
+char *evidence_for(const struct explanation *explanation, const struct split_part *part,
+		   enum cause cause);
+
+/* "the loop at solver.c:88 in relax", "relax". */
+char *evidence_name(const struct split_part *part);
+
+/* "solver.c:90", or without line information "0x1a40". */
+char *evidence_place(const struct split_part *stretch, uint64_t offset);

@@ -1,0 +1,183 @@
+/* The split into causes and its remedies, on a made-up loop of 10^9 instructions at 1 GHz. */
+#include "support/unit.h"
+
+#include "base/text.h"
+#include "verdict/causes/explanation.h"
+
+#include <stdlib.h>
+
+static struct counts counts;
+static struct counts_function function;
+static struct counts_loop loop;
+static struct model_code code;
+static struct model model = { .hertz = 1e9, .codes = &code, .code_count = 1 };
+static struct explanation *explanation;
+static struct document *document;
+
+/* The model gives it 2 s: a chain of additions, over instructions that would take 0.5 s. */
+static int make_loop(void **state)
+{
+	const struct quantities work = { .of[QUANTITY_INSTRUCTIONS] = 1000000000 };
+
+	(void)state;
+	counts = (struct counts){ .symbols = symbols_new(),
+				  .is_sampled = true,
+				  .total = work,
+				  .functions = &function,
+				  .function_count = 1,
+				  .loops = &loop,
+				  .loop_count = 1 };
+	function = (struct counts_function){ .name = "sum",
+					     .object_name = "a.out",
+					     .work = work,
+					     .object = symbols_object(counts.symbols, "") };
+	loop = (struct counts_loop){ .function = &function,
+				     .object = function.object,
+				     .offset = 0x40,
+				     .end = 0x50,
+				     .iterations = 250000000,
+				     .work = work };
+	code = (struct model_code){
+		.function = &function,
+		.loop = &loop,
+		.instructions = 100,
+		.cycles = { [CAUSE_DEPENDENCY] = 150, [CAUSE_THROUGHPUT] = 50 },
+		.cycles_without = { [CAUSE_DEPENDENCY] = 50, [CAUSE_THROUGHPUT] = 200 },
+		.chain = { .steps = { { 0x44, "addsd xmm0, [rax]" } },
+			   .step_count = 1,
+			   .cycles = 8 },
+	};
+	document = document_new(NULL);
+	return 0;
+}
+
+static int release(void **state)
+{
+	(void)state;
+	explanation_free(explanation);
+	document_free(document);
+	symbols_free(counts.symbols);
+	return 0;
+}
+
+static void explain(double seconds, double threads)
+{
+	loop.time = (struct counts_time){ .seconds = seconds,
+					  .cpu_seconds = seconds * threads,
+					  .samples = 1000 };
+	function.time = loop.time;
+	counts_time_add(&counts.time, &loop.time);
+	explanation =
+		explanation_new(&(struct explanation_input){ .counts = &counts, .model = &model });
+	explanation_add_priorities(explanation, document);
+	explanation_add_overview(explanation, document);
+	explanation_tabulate(explanation, document);
+}
+
+/* Of the loop, or with "total" of the program. NULL if there is none. */
+static const struct row *cause_row(const char *name, const char *cause)
+{
+	struct row_list list =
+		table_rows_with(document_table(document, "causes"), "function", name);
+
+	for (size_t i = list.count; i--;)
+		if (text_equal(row_text(list.rows[i], "cause"), cause))
+			return list.rows[i];
+	return NULL;
+}
+
+static double modelled_seconds(void)
+{
+	return row_real(document_table(document, "loops")->rows[0], "modelled_seconds");
+}
+
+static void a_model_that_agrees_splits_the_measured_time_and_is_not_fitted(void **state)
+{
+	(void)state;
+	explain(2.4, 1);
+	assert_near(modelled_seconds(), 2, 1e-9);
+	assert_near(row_real(cause_row("sum", "dependency"), "seconds"), 1.8, 1e-9);
+	assert_near(row_real(cause_row("sum", "dependency"), "gain"), 4, 1e-9);
+	assert_near(row_real(cause_row("sum", "throughput"), "gain"), 1, 1e-9);
+	assert_string_equal(row_text(cause_row("sum", "dependency"), "loop"), "0x40");
+	assert_contains(row_text(cause_row("total", "dependency"), "evidence"),
+			"8.0 cycles an iteration at 0x44: addsd");
+	assert_null(cause_row("sum", "unexplained"));
+}
+
+static void time_beyond_the_model_is_unexplained(void **state)
+{
+	(void)state;
+	explain(5, 1);
+	assert_near(row_real(cause_row("sum", "unexplained"), "seconds"), 3, 1e-9);
+	assert_near(row_real(cause_row("sum", "dependency"), "gain"), 5 / 3.5, 1e-9);
+	assert_true(document_has_finding(document, "time-unexplained"));
+}
+
+static void a_model_that_predicts_too_much_is_unexplained_too(void **state)
+{
+	(void)state;
+	explain(1, 1);
+	assert_near(modelled_seconds(), 2, 1e-9);
+	assert_near(row_real(cause_row("total", "unexplained"), "share"), 0.5, 1e-9);
+	assert_contains(row_text(cause_row("sum", "unexplained"), "evidence"), "gives 2.00 s");
+}
+
+static void threads_share_the_modelled_time(void **state)
+{
+	(void)state;
+	explain(1, 2);
+	assert_near(modelled_seconds(), 1, 1e-9);
+}
+
+static void a_failed_replay_costs_only_its_figure(void **state)
+{
+	(void)state;
+	code.failure = "its replay faulted";
+	counts.time.system_seconds = 2;
+	explain(2, 1);
+	assert_true(isnan(modelled_seconds()));
+	assert_contains(row_text(cause_row("sum", "unexplained"), "evidence"), "replay faulted");
+	assert_near(row_real(cause_row("total", "system-calls"), "gain"), 2, 1e-9);
+}
+
+static void a_near_tie_names_both(void **state)
+{
+	(void)state;
+	code.cycles[CAUSE_DEPENDENCY] = 95;
+	code.cycles[CAUSE_THROUGHPUT] = 105;
+	explain(2, 1);
+	assert_string_equal(row_text(document_table(document, "loops")->rows[0], "cause"),
+			    "throughput and dependency");
+}
+
+static void only_a_predicted_gain_is_advised_and_the_greatest_comes_first(void **state)
+{
+	(void)state;
+	code.cycles_after[MODEL_MORE_ACCUMULATORS] = 50;
+	code.cycles_after[MODEL_VECTORS] = 100;
+	code.cycles_after[MODEL_NON_TEMPORAL_STORES] = 190;
+	code.cycles_after[MODEL_BRANCH_FREE] = 250;
+	counts.time.asleep_seconds = 1;
+	explain(2, 1);
+	assert_int_equal(document_table(document, "remedies")->row_count, 2);
+	assert_contains(document->summary[0],
+			"To save 50% of the run in the loop at 0x40 in sum, use several");
+	assert_contains(document->summary[1], "33% of the run goes to waiting");
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
+	const struct CMUnitTest tests[] = {
+		TEST(a_model_that_agrees_splits_the_measured_time_and_is_not_fitted),
+		TEST(time_beyond_the_model_is_unexplained),
+		TEST(a_model_that_predicts_too_much_is_unexplained_too),
+		TEST(threads_share_the_modelled_time),
+		TEST(a_failed_replay_costs_only_its_figure),
+		TEST(a_near_tie_names_both),
+		TEST(only_a_predicted_gain_is_advised_and_the_greatest_comes_first),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
