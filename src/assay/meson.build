@@ -5,6 +5,9 @@ core_sources += files(
   'ending.c',
   'limits.c',
   'native.c',
+  'neighbours.c',
+  'origin.c',
   'report.c',
   'saved_time.c',
+  'supply.c',
 )

@@ -10,8 +10,8 @@
 #include "assay/ending.h"
 #include "assay/native.h"
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/text.h"
-#include "platform/host/launcher.h"
 #include "verdict/ceilings.h"
 #include "verdict/native_time.h"
 #include "verdict/roofline.h"
@@ -48,14 +48,10 @@ static int report_machine(const struct report_request *request, struct document 
 			  const struct topology *topology, struct document *limits,
 			  struct error *err)
 {
-	size_t threads = topology_usable_threads(topology);
-	bool with_cpu = device_choice_has_cpu(&request->devices);
 	int rc = devices_survey(&request->devices, limits, err);
 
-	if (rc == 0 && with_cpu)
-		rc = limits_add(topology, 1, &request->limits, limits, err);
-	if (rc == 0 && with_cpu && threads > 1)
-		rc = limits_add(topology, threads, &request->limits, limits, err);
+	if (rc == 0 && device_choice_has_cpu(&request->devices))
+		rc = limits_of_machine(topology, &request->limits, limits, err);
 	if (rc < 0)
 		return rc;
 	document_set_title(document, "Claims and limits of %s",
@@ -77,23 +73,16 @@ static unsigned threads_of(const struct counts *counts, const struct document *u
 
 static int judge(const struct report_request *request, struct document *document,
 		 const struct topology *topology, const struct explanation_input *input,
-		 const struct document *usage, struct document *limits, struct error *err)
+		 const struct limits_program *program, struct document *limits, struct error *err)
 {
 	const struct roofline_run run = { basename(request->program->argv[0]),
 					  topology_usable_threads(topology) };
-	unsigned threads = threads_of(input->counts, usage, topology);
 	struct roofs roofs;
-	int rc = limits_add(topology, threads, &request->limits, limits, err);
+	int rc = limits_of_program(topology, &request->limits, program, limits, &roofs, err);
 
 	if (rc < 0)
 		return rc;
-	if (!roofs_read(&roofs, limits, threads))
-		return error_set(err, ENOTSUP, "this CPU's limits could not be measured");
 	roofline_judge(input, &roofs, &run, document);
-	if (launcher_is_mpi())
-		document_add_remark(document, FINDING_NOTE, "limits-of-one-rank",
-				    "The limits are those of this rank's CPUs working alone. Ranks "
-				    "that share a node also share its L3 and DRAM bandwidth.");
 	return 0;
 }
 
@@ -127,8 +116,10 @@ static int report_program(const struct report_request *request, struct document 
 			  struct document *limits, struct error *err)
 {
 	struct counts counts = { .symbols = symbols_new() };
+	struct neighbours neighbours = neighbours_join(topology);
 	struct document *usage = document_new(NULL);
 	struct explanation_input input = { .counts = &counts };
+	struct limits_program program = { .counts = &counts, .neighbours = &neighbours };
 	struct profile *profile;
 	int rc = devices_survey(&request->devices, limits, err);
 
@@ -139,7 +130,9 @@ static int report_program(const struct report_request *request, struct document 
 		rc = count(request, &counts, profile, usage, end, err);
 	input.profile = profile;
 	input.peak_bytes = end->peak_bytes;
-	if (rc == 0 && judge(request, document, topology, &input, usage, limits, err) < 0) {
+	program.threads = threads_of(&counts, usage, topology);
+	program.was_interrupted = end->interrupted;
+	if (rc == 0 && judge(request, document, topology, &input, &program, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
 		document_absorb(document, usage);
@@ -147,6 +140,9 @@ static int report_program(const struct report_request *request, struct document 
 		ceilings_describe(limits, true, document);
 		append_details(document, usage, false);
 	}
+	if (interrupt_signal)
+		end->status = 128 + interrupt_signal;
+	neighbours_leave(&neighbours);
 	document_free(usage);
 	counts_release(&counts);
 	profile_free(profile);
@@ -168,10 +164,8 @@ int report_make(const struct report_request *request, struct document *document,
 		rc = report_program(request, document, end, &topology, limits, err);
 	else
 		rc = report_machine(request, document, &topology, limits, err);
-	if (rc == 0) {
-		ceilings_qualify(limits, document);
+	if (rc == 0)
 		append_details(document, limits, !request->program);
-	}
 	document_free(limits);
 	topology_release(&topology);
 	return rc;

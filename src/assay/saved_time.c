@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "assay/origin.h"
 #include "result/json.h"
 #include "result/metrics.h"
 #include "result/privacy.h"
@@ -25,6 +26,7 @@ static void question_time(struct document *timed, const char *path, char *const 
 			  struct document *document)
 {
 	const json_t *ours = document->run;
+	struct origin origin = origin_of(timed);
 
 	if (!ran_this_command(timed, document, program))
 		document_add_remark(document, FINDING_WARNING, "time-of-other-command",
@@ -36,12 +38,11 @@ static void question_time(struct document *timed, const char *path, char *const 
 				    "%s timed another rank. Put %%r in the name to give each rank "
 				    "its own.",
 				    path);
-	if (!json_equal(document_condition(timed, "cpu"), document_condition(document, "cpu")))
-		document_add_remark(
-			document, FINDING_WARNING, "time-of-other-cpu",
-			"%s was timed on another kind of CPU, so its rates don't belong "
-			"under this one's limits.",
-			path);
+	if (origin.kind == ORIGIN_OTHER_CPU)
+		document_add_remark(document, FINDING_WARNING, "time-of-other-cpu",
+				    "%s was timed on %s, so its rates don't belong under this "
+				    "one's limits.",
+				    path, origin.words);
 }
 
 int saved_time_load(const char *path, char *const *program, struct document *document,

@@ -4,6 +4,7 @@ core_sources += files(
   'expression_value.c',
   'file.c',
   'function_name.c',
+  'interrupt.c',
   'isolate.c',
   'lanes.c',
   'map.c',

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "assay/origin.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "platform/host/cpu_model.h"
 #include "platform/host/launcher.h"
 
 enum { OPTION_FORMAT = 0x7000, OPTION_DETAILS, OPTION_FORCE };
@@ -218,10 +218,7 @@ static int deliver(struct invocation *call, struct error *err)
 
 static void record_circumstances(struct document *document)
 {
-	struct cpu_model model;
-
-	cpu_model_detect(&model);
-	document_set_condition_text(document, "cpu", model.brand);
+	origin_record(document);
 	if (launcher_rank() >= 0)
 		json_object_set_new(document->run, "rank", json_integer(launcher_rank()));
 	if (launcher_rank_count() > 0)

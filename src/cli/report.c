@@ -95,14 +95,13 @@ static int check_usage(const struct invocation *call, const struct report_option
 	return 0;
 }
 
-static int load_limits(const struct invocation *call, const char *pattern,
-		       struct limits_source *source, struct error *err)
+static int load_limits(const char *pattern, struct limits_source *source, struct error *err)
 {
 	char *path = NULL;
 	int rc = output_expand_path(pattern, &path, err);
 
 	if (rc == 0)
-		rc = limits_load_saved(path, call->document, source, err);
+		rc = limits_load_saved(path, source, err);
 	free(path);
 	return rc;
 }
@@ -156,7 +155,7 @@ static int report_run(struct invocation *call, const struct report_options *opti
 	int rc = check_usage(call, options, err);
 
 	if (rc == 0 && options->limits_from)
-		rc = load_limits(call, options->limits_from, &request.limits, err);
+		rc = load_limits(options->limits_from, &request.limits, err);
 	if (rc == 0 && options->time_from)
 		rc = load_time(call, options->time_from, &saved_time, err);
 	if (rc == 0 && options->native_time)

@@ -54,7 +54,7 @@ char *advice_bound(const struct work *work, const struct work_placement *place,
 {
 	const char *kind = place->nearest == ROOF_COMPUTE ? "" : " bandwidth";
 	const char *name = roof_name(place->nearest);
-	struct unit_text share = words_percent(fmin(place->share, 1));
+	struct unit_text share = words_percent(place->share);
 	char *ceiling;
 	char *text;
 

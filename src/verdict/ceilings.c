@@ -1,10 +1,11 @@
+/* Tabulates the ceilings that roofs.h finds. */
 #include "verdict/ceilings.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "limits/cpu/ceilings.h"
 
 static const struct column columns[] = {
 	{ .name = "device", .role = COLUMN_KEY, .type = TYPE_TEXT },
@@ -34,7 +35,7 @@ static const struct column columns[] = {
 	{ .name = "scope", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
 };
 
-static char *name_scope(const struct ceilings_scope *scope)
+static char *name_scope(const struct roofs_scope *scope)
 {
 	if (!scope->threads)
 		return text_format("device %s", scope->device);
@@ -46,39 +47,99 @@ static struct table *ceilings_table(struct document *document)
 	return document_add_table(document, "ceilings", "Ceilings", columns, ARRAY_LENGTH(columns));
 }
 
-static bool is_in_scope(const struct row *row, const struct ceilings_scope *scope)
+static void qualify(struct row *ceiling, const char *column, const struct roof_evidence *evidence)
 {
-	return text_equal(row_text(row, "device"), scope->device) &&
-	       (text_equal(scope->device, "cpu") ? row_int(row, "threads") : 0) == scope->threads;
+	const struct row *measured = evidence->row;
+
+	if (!measured)
+		return;
+	if (row_spread(measured, column) >= 0)
+		row_set_spread(ceiling, column, row_spread(measured, column));
+	if (evidence->rate == ceilings_rate_of(measured))
+		row_set_real(ceiling, "share_of_peak",
+			     row_optional_real(measured, "share_of_peak"));
+	row_set_bool(ceiling, "disturbed", evidence->is_disturbed);
+	if (evidence->is_disturbed)
+		row_add_note(ceiling, NULL, "disturbed by other work, so possibly too low");
 }
 
-void ceilings_add(struct document *document, const struct ceilings_scope *scope, const char *name,
-		  enum roof roof, double rate)
+struct row *ceilings_add(struct document *document, const struct roofs_scope *scope,
+			 const char *name, enum roof roof, const struct roof_evidence *evidence)
 {
+	const char *column = roof == ROOF_COMPUTE ? "flops_per_second" : "bytes_per_second";
 	struct table *table = ceilings_table(document);
 	char *scope_name;
 	struct row *row;
 
-	if (!(rate > 0))
-		return;
+	if (!(evidence->rate > 0))
+		return NULL;
 	for (size_t i = 0; i < table->row_count; i++)
-		if (is_in_scope(table->rows[i], scope) &&
+		if (roofs_in_scope(table->rows[i], scope) &&
 		    text_equal(row_text(table->rows[i], "ceiling"), name))
-			return;
+			return NULL;
 	scope_name = name_scope(scope);
 	row = table_add_row(table);
 	row_set_text(row, "device", scope->device);
 	if (scope->threads)
 		row_set_int(row, "threads", scope->threads);
 	row_set_text(row, "ceiling", name);
-	row_set_real(row, roof == ROOF_COMPUTE ? "flops_per_second" : "bytes_per_second", rate);
+	row_set_real(row, column, evidence->rate);
 	row_set_text(row, "bound", roof_name(roof));
 	row_set_text(row, "scope", scope_name);
 	row_set_source(row, SOURCE_TIMED);
+	qualify(row, column, evidence);
 	free(scope_name);
+	return row;
 }
 
-void ceilings_add_chart(struct document *document, const struct ceilings_scope *scope,
+void ceilings_add_levels(struct document *document, const struct roofs *roofs)
+{
+	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++) {
+		const struct roof_evidence evidence = { roofs->bytes_per_second[level],
+							roofs->level_rows[level],
+							roofs->is_disturbed[level] };
+		struct row *row =
+			ceilings_add(document, &(struct roofs_scope){ "cpu", roofs->threads },
+				     roof_name(level), level, &evidence);
+
+		if (row && evidence.row && evidence.rate < ceilings_rate_of(evidence.row))
+			row_add_note(row, NULL, "an even share among %u ranks",
+				     roofs->sharing_ranks);
+	}
+}
+
+void ceilings_add_mix(struct document *document, const struct roofs *roofs, const char *name,
+		      enum roof_precision precision, enum cpu_width width, double flops_per_second)
+{
+	const struct roof_evidence evidence = { flops_per_second,
+						roofs->rate_rows[precision][width],
+						roofs->rates[precision][width].is_disturbed };
+
+	ceilings_add(document, &(struct roofs_scope){ "cpu", roofs->threads }, name, ROOF_COMPUTE,
+		     &evidence);
+}
+
+void ceilings_add_best(struct document *document, const struct roofs *roofs,
+		       enum roof_precision precision)
+{
+	char *name = text_format("%s best", roof_precision_name(precision));
+	double best = roofs_best_rate(roofs, precision);
+
+	for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
+		if (roofs->rates[precision][width].best == best)
+			ceilings_add_mix(document, roofs, name, precision, width, best);
+	free(name);
+}
+
+/* Matrix units are apart from the rest, which ordinary code can reach. */
+static struct roof_evidence find_best(const struct document *limits,
+				      const struct roofs_scope *scope, const char *precision,
+				      bool matrix)
+{
+	return roofs_find_flops(limits, scope, precision, "*", matrix ? "mma" : "!(mma)");
+}
+
+void ceilings_add_chart(struct document *document, const struct roofs_scope *scope,
 			bool with_points)
 {
 	char *scope_name = name_scope(scope);
@@ -105,45 +166,30 @@ void ceilings_add_chart(struct document *document, const struct ceilings_scope *
 	free(scope_name);
 }
 
-/* Matrix units are apart from the rest, which ordinary code can reach. */
-static double best_flops(const struct table *flops, const struct ceilings_scope *scope,
-			 const char *precision, bool matrix)
+static void warn_if_disturbed(struct document *document, const struct roofs_scope *scope,
+			      const struct document *limits)
 {
-	double best = 0;
-
-	for (size_t i = 0; i < flops->row_count; i++) {
-		const struct row *row = flops->rows[i];
-
-		if (is_in_scope(row, scope) && text_equal(row_text(row, "precision"), precision) &&
-		    text_equal(row_text(row, "kernel"), "mma") == matrix)
-			best = fmax(best, row_real(row, "flops_per_second"));
-	}
-	return best;
+	if (!scope->threads || document_has_finding(document, "disturbed"))
+		return;
+	if (find_best(limits, scope, "fp64", false).is_disturbed ||
+	    find_best(limits, scope, "fp32", false).is_disturbed ||
+	    roofs_find_bandwidth(limits, scope, ROOF_DRAM).is_disturbed)
+		document_add_remark(document, FINDING_WARNING, "disturbed",
+				    "Other work shared the cores whenever the marked ceilings were "
+				    "measured. Run with --fresh when the machine is quiet.");
 }
 
-static double best_traffic(const struct table *bandwidth, const struct ceilings_scope *scope,
-			   enum roof level)
-{
-	double best = 0;
-
-	for (size_t i = 0; bandwidth && i < bandwidth->row_count; i++)
-		if (is_in_scope(bandwidth->rows[i], scope) &&
-		    text_equal(row_text(bandwidth->rows[i], "level"), roof_name(level)))
-			best = fmax(best, roofs_traffic(bandwidth->rows[i]));
-	return best;
-}
-
-static void add_sentence(struct document *document, const struct ceilings_scope *scope,
-			 const struct document *limits, double dram)
+static void add_sentence(struct document *document, const struct roofs_scope *scope,
+			 const struct document *limits)
 {
 	const struct table *devices = document_table(limits, "gpu_devices");
-	const struct table *flops = document_table(limits, "flops");
-	double fp64 = best_flops(flops, scope, "fp64", false);
-	double fp32 = best_flops(flops, scope, "fp32", false);
+	double fp64 = find_best(limits, scope, "fp64", false).rate;
+	double fp32 = find_best(limits, scope, "fp32", false).rate;
+	double dram = roofs_find_bandwidth(limits, scope, ROOF_DRAM).rate;
 	char *text = name_scope(scope);
 
 	for (size_t i = 0; devices && i < devices->row_count; i++)
-		if (is_in_scope(devices->rows[i], scope) && row_text(devices->rows[i], "name"))
+		if (roofs_in_scope(devices->rows[i], scope) && row_text(devices->rows[i], "name"))
 			text_append(&text, " (%s)", row_text(devices->rows[i], "name"));
 	text_append(&text, ": up to %s in fp32", unit_format(fp32, UNIT_FLOPS_PER_SECOND).text);
 	if (fp64 > 0)
@@ -159,26 +205,27 @@ static void add_sentence(struct document *document, const struct ceilings_scope 
 	free(text);
 }
 
-static void describe_scope(const struct document *limits, const struct ceilings_scope *scope,
+static void describe_scope(const struct document *limits, const struct roofs_scope *scope,
 			   struct document *document)
 {
 	static const char *const precisions[] = { "fp64", "fp32", "tf32", "fp16", "bf16" };
-	const struct table *bandwidth = document_table(limits, "bandwidth");
-	const struct table *flops = document_table(limits, "flops");
 
 	for (size_t i = 0; i < 2 * ARRAY_LENGTH(precisions); i++) {
 		const char *precision = precisions[i % ARRAY_LENGTH(precisions)];
 		bool matrix = i >= ARRAY_LENGTH(precisions);
 		char *name = text_format("%s %s", precision, matrix ? "matrix" : "best");
+		struct roof_evidence best = find_best(limits, scope, precision, matrix);
 
-		ceilings_add(document, scope, name, ROOF_COMPUTE,
-			     best_flops(flops, scope, precision, matrix));
+		ceilings_add(document, scope, name, ROOF_COMPUTE, &best);
 		free(name);
 	}
-	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++)
-		ceilings_add(document, scope, roof_name(level), level,
-			     best_traffic(bandwidth, scope, level));
-	add_sentence(document, scope, limits, best_traffic(bandwidth, scope, ROOF_DRAM));
+	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++) {
+		struct roof_evidence best = roofs_find_bandwidth(limits, scope, level);
+
+		ceilings_add(document, scope, roof_name(level), level, &best);
+	}
+	add_sentence(document, scope, limits);
+	warn_if_disturbed(document, scope, limits);
 	ceilings_add_chart(document, scope, false);
 }
 
@@ -190,9 +237,9 @@ void ceilings_describe(const struct document *limits, bool opencl_only, struct d
 	for (size_t i = 0; flops && i < flops->row_count; i++) {
 		const char *device = row_text(flops->rows[i], "device");
 		bool is_cpu = text_equal(device, "cpu");
-		const struct ceilings_scope scope = { device,
-						      is_cpu ? row_int(flops->rows[i], "threads") :
-							       0 };
+		const struct roofs_scope scope = { device,
+						   is_cpu ? row_int(flops->rows[i], "threads") :
+							    0 };
 		char *name;
 
 		if (!device || (is_cpu && opencl_only))
@@ -204,43 +251,4 @@ void ceilings_describe(const struct document *limits, bool opencl_only, struct d
 		free(name);
 	}
 	json_decref(described);
-}
-
-static void qualify(struct row *ceiling, const struct table *measured, const char *column)
-{
-	const struct ceilings_scope scope = { row_text(ceiling, "device"),
-					      row_int(ceiling, "threads") };
-	const struct row *nearest = NULL;
-	double least_distance = INFINITY;
-
-	for (size_t i = 0; measured && i < measured->row_count; i++) {
-		const struct row *row = measured->rows[i];
-		double rate = text_equal(column, "bytes_per_second") ? roofs_traffic(row) :
-								       row_real(row, column);
-		double distance = fabs(rate - row_real(ceiling, column));
-
-		if (is_in_scope(row, &scope) && distance < least_distance) {
-			least_distance = distance;
-			nearest = row;
-		}
-	}
-	if (!nearest)
-		return;
-	if (row_spread(nearest, column) >= 0)
-		row_set_spread(ceiling, column, row_spread(nearest, column));
-	row_set_bool(ceiling, "disturbed", row_bool(nearest, "disturbed"));
-	if (least_distance == 0)
-		row_set_real(ceiling, "share_of_peak", row_optional_real(nearest, "share_of_peak"));
-	if (row_bool(nearest, "disturbed"))
-		row_add_note(ceiling, NULL, "disturbed by other work, so possibly too low");
-}
-
-void ceilings_qualify(const struct document *limits, struct document *document)
-{
-	const struct table *table = document_table(document, "ceilings");
-
-	for (size_t i = 0; table && i < table->row_count; i++) {
-		qualify(table->rows[i], document_table(limits, "flops"), "flops_per_second");
-		qualify(table->rows[i], document_table(limits, "bandwidth"), "bytes_per_second");
-	}
 }

@@ -3,23 +3,26 @@
 
 #include "verdict/roofs.h"
 
-/* Whose ceilings they are. `threads` is 0 for an OpenCL device. */
-struct ceilings_scope {
-	const char *device;
-	unsigned threads;
-};
+/* Does nothing if the rate was not measured, or the scope has a ceiling of that name. Returns the
+ * new row, or NULL. */
+struct row *ceilings_add(struct document *document, const struct roofs_scope *scope,
+			 const char *name, enum roof roof, const struct roof_evidence *evidence);
 
-/* Does nothing if the rate was not measured, or the scope has a ceiling of that name. */
-void ceilings_add(struct document *document, const struct ceilings_scope *scope, const char *name,
-		  enum roof roof, double rate);
+/* The CPU's ceiling for each level of memory. */
+void ceilings_add_levels(struct document *document, const struct roofs *roofs);
+
+/* The CPU's best at that precision. */
+void ceilings_add_best(struct document *document, const struct roofs *roofs,
+		       enum roof_precision precision);
+
+/* The rate that the CPU allows for some mix of arithmetic, most of it of that kind. */
+void ceilings_add_mix(struct document *document, const struct roofs *roofs, const char *name,
+		      enum roof_precision precision, enum cpu_width width, double flops_per_second);
 
 /* A chart of the scope's ceilings. Points come from the table `roofline`, if `with_points`. */
-void ceilings_add_chart(struct document *document, const struct ceilings_scope *scope,
+void ceilings_add_chart(struct document *document, const struct roofs_scope *scope,
 			bool with_points);
 
-/* A sentence, the ceilings and a chart for each device and thread count in `limits`. With
- * `opencl_only` the CPU is passed over. */
+/* A sentence, the ceilings and a chart for each device and thread count in `limits`, and a warning
+ * if a figure in a CPU's sentence was disturbed. With `opencl_only` the CPU is passed over. */
 void ceilings_describe(const struct document *limits, bool opencl_only, struct document *document);
-
-/* Gives each ceiling the spread and the notes of the measurement behind it. */
-void ceilings_qualify(const struct document *limits, struct document *document);

@@ -8,6 +8,7 @@ core_sources += files(
   'causes/tables.c',
   'ceilings.c',
   'derived_time.c',
+  'demand.c',
   'diff.c',
   'figures.c',
   'merge/combine.c',

@@ -180,16 +180,16 @@ static void add_program_sentence(const struct judgement *j, const struct rooflin
 
 static void add_compute_ceilings(const struct judgement *j, const struct part *part)
 {
-	const struct ceilings_scope scope = { "cpu", j->roofs->threads };
-	double best = roofs_best_rate(j->roofs, part->place.precision);
-	char *name = text_format("%s best", roof_precision_name(part->place.precision));
+	const struct work_placement *place = &part->place;
+	char *name;
 
-	ceilings_add(j->document, &scope, name, ROOF_COMPUTE, best);
-	free(name);
-	if (part->place.nearest != ROOF_COMPUTE || part->place.compute_ceiling > 0.95 * best)
+	ceilings_add_best(j->document, j->roofs, place->precision);
+	if (place->nearest != ROOF_COMPUTE ||
+	    place->compute_ceiling > 0.95 * roofs_best_rate(j->roofs, place->precision))
 		return;
-	name = advice_arithmetic(&part->work, &part->place);
-	ceilings_add(j->document, &scope, name, ROOF_COMPUTE, part->place.compute_ceiling);
+	name = advice_arithmetic(&part->work, place);
+	ceilings_add_mix(j->document, j->roofs, name, place->precision, place->width,
+			 place->compute_ceiling);
 	free(name);
 }
 
@@ -243,17 +243,12 @@ static void add_findings(const struct judgement *j)
 				    "The program ran for only %s. Its counts are exact, but its "
 				    "rates need a longer run.",
 				    unit_format(j->total.work.seconds, UNIT_SECONDS).text);
-	if (!(j->roofs->bytes_per_second[ROOF_DRAM] > 0))
-		document_add_remark(
-			j->document, FINDING_WARNING, "no-dram-ceiling",
-			"DRAM bandwidth could not be measured, so code that waits for it "
-			"is judged against another limit.");
 }
 
 void roofline_judge(const struct explanation_input *input, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document)
 {
-	const struct ceilings_scope scope = { "cpu", roofs->threads };
+	const struct roofs_scope scope = { "cpu", roofs->threads };
 	struct judgement j = { .counts = input->counts,
 			       .explanation = explanation_new(input),
 			       .roofs = roofs,
@@ -283,9 +278,7 @@ void roofline_judge(const struct explanation_input *input, const struct roofs *r
 	add_parts(&j, j.regions, leading, j.region_count);
 	if (!is_mixed(&j) || !document_table(document, "ceilings"))
 		add_compute_ceilings(&j, &j.total);
-	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++)
-		ceilings_add(document, &scope, roof_name(level), level,
-			     roofs->bytes_per_second[level]);
+	ceilings_add_levels(document, roofs);
 	ceilings_add_chart(document, &scope, true);
 	document->charts[document->chart_count - 1].detail = true;
 	roofline_table_feature(roofline_table(document), j.total.place.has_arithmetic);

@@ -215,7 +215,7 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 		row_add_note(row, "flops_per_byte", "it has next to no FLOPs, so it has no rate");
 	row_set_real(row, "level_bytes_per_second",
 		     work->bytes[place->plotted_level] / place->seconds);
-	row_set_real(row, "share_of_limit", place->share > 1 ? 1 : place->share);
+	row_set_real(row, "share_of_limit", place->share);
 	for (size_t i = 0; work->seconds_spread > 0 && i < ARRAY_LENGTH(timed); i++)
 		if (row_has(row, timed[i]))
 			row_set_spread(row, timed[i], work->seconds_spread);
@@ -228,9 +228,7 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 			     "other work disturbed that ceiling, so this may be too high");
 	if (place->share > LARGEST_PLAUSIBLE_SHARE)
 		row_add_note(row, "share_of_limit",
-			     "works out at %s: the ceiling is too low (try --fresh), or the "
-			     "traffic or time is misjudged",
-			     words_percent(place->share).text);
+			     "the ceiling is too low, or the traffic or the time is misjudged");
 }
 
 struct row *roofline_table_add(struct table *table, const struct work *work,

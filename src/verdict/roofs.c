@@ -1,11 +1,17 @@
+/* Finds the best row for each ceiling, and judges whether it can be trusted. */
 #include "verdict/roofs.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 #include "base/text.h"
+#include "limits/cpu/ceilings.h"
 
 /* A core that splits its widest vectors in two reaches the same rate at both widths. */
 #define TIE 0.85
+
+/* No disturbance has cost a figure much if it comes this near to what the core can do. */
+#define NEAR_PEAK 0.9
 
 const char *roof_name(enum roof roof)
 {
@@ -26,66 +32,122 @@ const char *roof_width_words(enum cpu_width width)
 	return words[width];
 }
 
-double roofs_traffic(const struct row *row)
+bool roofs_in_scope(const struct row *row, const struct roofs_scope *scope)
 {
-	return fmax(row_optional_real(row, "traffic_bytes_per_second"),
-		    row_real(row, "bytes_per_second"));
+	return text_equal(row_text(row, "device"), scope->device) &&
+	       (!text_equal(scope->device, "cpu") || row_int(row, "threads") == scope->threads);
 }
 
-bool roofs_row_applies(const struct row *row, unsigned threads)
+struct tally {
+	struct roof_evidence best;
+	size_t count;
+	size_t disturbed;
+};
+
+static void consider(struct tally *tally, const struct row *row)
 {
-	return text_equal(row_text(row, "device"), "cpu") && row_int(row, "threads") == threads;
+	if (ceilings_rate_of(row) > tally->best.rate)
+		tally->best = (struct roof_evidence){ .rate = ceilings_rate_of(row), .row = row };
+	tally->count++;
+	tally->disturbed += row_is_marked(row, "disturbed");
 }
 
-static void read_rate(struct roof_rates *rates, const struct row *row)
+/* A row that was disturbed, and still beat as many undisturbed ones, has lost little. */
+static struct roof_evidence conclude(const struct tally *tally)
 {
-	double rate = row_real(row, "flops_per_second");
+	struct roof_evidence best = tally->best;
 
-	if (text_equal(row_text(row, "kernel"), "fma"))
-		rates->fused = fmax(rates->fused, rate);
-	if (text_equal(row_text(row, "kernel"), "mul+add"))
-		rates->plain = fmax(rates->plain, rate);
-	if (rate > rates->best) {
-		rates->best = rate;
-		rates->is_disturbed = row_bool(row, "disturbed");
+	best.is_disturbed = best.row && row_is_marked(best.row, "disturbed") &&
+			    2 * tally->disturbed > tally->count &&
+			    !(row_optional_real(best.row, "share_of_peak") >= NEAR_PEAK);
+	return best;
+}
+
+static bool matches(const struct row *row, const char *column, const char *pattern)
+{
+	return fnmatch(pattern, row_has(row, column) ? row_text(row, column) ?: "" : "",
+		       FNM_EXTMATCH) == 0;
+}
+
+struct roof_evidence roofs_find_flops(const struct document *limits,
+				      const struct roofs_scope *scope, const char *precision,
+				      const char *width, const char *kernel)
+{
+	const struct table *table = document_table(limits, "flops");
+	struct tally tally = { 0 };
+
+	for (size_t i = 0; table && i < table->row_count; i++) {
+		const struct row *row = table->rows[i];
+
+		if (roofs_in_scope(row, scope) && matches(row, "precision", precision) &&
+		    matches(row, "width", width) && matches(row, "kernel", kernel))
+			consider(&tally, row);
 	}
+	return conclude(&tally);
 }
 
-static void read_flops(struct roofs *roofs, const struct row *row)
+struct roof_evidence roofs_find_bandwidth(const struct document *limits,
+					  const struct roofs_scope *scope, enum roof level)
 {
+	const struct table *table = document_table(limits, "bandwidth");
+	struct tally tally = { 0 };
+
+	for (size_t i = 0; table && i < table->row_count; i++)
+		if (roofs_in_scope(table->rows[i], scope) &&
+		    matches(table->rows[i], "level", roof_name(level)))
+			consider(&tally, table->rows[i]);
+	return conclude(&tally);
+}
+
+static void read_rates(struct roofs *roofs, const struct document *limits,
+		       enum roof_precision precision, enum cpu_width width)
+{
+	const struct roofs_scope scope = { "cpu", roofs->threads };
+	const char *format = roof_precision_name(precision);
+	const char *bits = cpu_width_name(width);
+	struct roof_evidence best = roofs_find_flops(limits, &scope, format, bits, "*");
+
+	roofs->rates[precision][width] = (struct roof_rates){
+		.fused = roofs_find_flops(limits, &scope, format, bits, "fma").rate,
+		.plain = roofs_find_flops(limits, &scope, format, bits, "mul+add").rate,
+		.best = best.rate,
+		.is_disturbed = best.is_disturbed,
+	};
+	roofs->rate_rows[precision][width] = best.row;
+}
+
+struct roofs roofs_read(const struct document *limits, unsigned threads)
+{
+	struct roofs roofs = { .threads = threads };
+
 	for (enum roof_precision precision = 0; precision < ROOF_PRECISION_COUNT; precision++)
 		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
-			if (text_equal(row_text(row, "precision"),
-				       roof_precision_name(precision)) &&
-			    text_equal(row_text(row, "width"), cpu_width_name(width)))
-				read_rate(&roofs->rates[precision][width], row);
-}
-
-static void read_bandwidth(struct roofs *roofs, const struct row *row)
-{
+			read_rates(&roofs, limits, precision, width);
 	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++) {
-		if (text_equal(row_text(row, "level"), roof_name(level)) &&
-		    roofs_traffic(row) > roofs->bytes_per_second[level]) {
-			roofs->bytes_per_second[level] = roofs_traffic(row);
-			roofs->is_disturbed[level] = row_bool(row, "disturbed");
-		}
+		struct roof_evidence best = roofs_find_bandwidth(
+			limits, &(struct roofs_scope){ "cpu", threads }, level);
+
+		roofs.bytes_per_second[level] = best.rate;
+		roofs.is_disturbed[level] = best.is_disturbed;
+		roofs.level_rows[level] = best.row;
 	}
+	return roofs;
 }
 
-bool roofs_read(struct roofs *roofs, const struct document *limits, unsigned threads)
+void roofs_share(struct roofs *roofs, const struct roofs *node, unsigned ranks)
 {
-	const struct table *flops = document_table(limits, "flops");
-	const struct table *bandwidth = document_table(limits, "bandwidth");
+	roofs->sharing_ranks = ranks;
+	for (enum roof level = ROOF_L3; level <= ROOF_DRAM; level++) {
+		double alone = roofs->bytes_per_second[level];
+		double share = node->bytes_per_second[level] / ranks;
 
-	*roofs = (struct roofs){ .threads = threads };
-	for (size_t i = 0; flops && i < flops->row_count; i++)
-		if (roofs_row_applies(flops->rows[i], threads))
-			read_flops(roofs, flops->rows[i]);
-	for (size_t i = 0; bandwidth && i < bandwidth->row_count; i++)
-		if (roofs_row_applies(bandwidth->rows[i], threads))
-			read_bandwidth(roofs, bandwidth->rows[i]);
-	return roofs_best_rate(roofs, ROOF_FP64) > 0 &&
-	       (roofs->bytes_per_second[ROOF_L1] > 0 || roofs->bytes_per_second[ROOF_DRAM] > 0);
+		/* The node's may be for more threads than its ranks have. */
+		if (node->threads > roofs->threads * ranks && alone > 0 && alone < share)
+			continue;
+		roofs->bytes_per_second[level] = share;
+		roofs->is_disturbed[level] = node->is_disturbed[level];
+		roofs->level_rows[level] = node->level_rows[level];
+	}
 }
 
 double roofs_best_rate(const struct roofs *roofs, enum roof_precision precision)

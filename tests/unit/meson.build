@@ -6,6 +6,7 @@ unit_tests = [
   'platform/timing',
   'platform/topology',
   'limits/cpu/clock_level',
+  'limits/cpu/evidence',
   'limits/cpu/kernels',
   'limits/cpu/latency',
   'limits/cpu/race',

@@ -1,8 +1,12 @@
+/* Measures the ceilings: all of them for `bench`, and those that a report asks for. */
 #include "limits/cpu/ceilings.h"
 
+#include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -14,6 +18,7 @@
 #define CACHE_PATIENCE_SECONDS 0.2
 #define DRAM_PATIENCE_SECONDS 0.4
 #define RETRY_UNTIL_SECONDS 6
+#define ROOFLINE_RETRY_UNTIL_SECONDS 2
 
 static const enum stream_kernel_id kernels[] = { STREAM_LOAD, STREAM_UPDATE, STREAM_COPY,
 						 STREAM_TRIAD };
@@ -25,9 +30,57 @@ struct level {
 
 struct survey {
 	struct team *team;
+	unsigned parts;
+	bool is_for_roofline; /* only the best of each level matters, not every figure */
 	struct arena arena;
 	struct level levels[WORKLOAD_DRAM + 1];
 };
+
+enum ceilings_part ceilings_part_of(const struct row *row)
+{
+	if (text_equal(row->table->id, "bandwidth")) {
+		for (unsigned level = 1; level <= WORKLOAD_DRAM; level++)
+			if (text_equal(row_text(row, "level"), workload_level_name(level)))
+				return CEILINGS_L1 + level - 1;
+		return CEILINGS_PART_COUNT;
+	}
+	for (enum precision precision = 0; precision < PRECISION_COUNT; precision++)
+		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
+			if (text_equal(row_text(row, "precision"), precision_name(precision)) &&
+			    text_equal(row_text(row, "width"), cpu_width_name(width)))
+				return ceilings_arithmetic(precision, width);
+	return CEILINGS_PART_COUNT;
+}
+
+double ceilings_rate_of(const struct row *row)
+{
+	if (!text_equal(row->table->id, "bandwidth"))
+		return row_real(row, "flops_per_second");
+	return fmax(row_optional_real(row, "traffic_bytes_per_second"),
+		    row_real(row, "bytes_per_second"));
+}
+
+static bool wants_level(const struct survey *survey, unsigned level)
+{
+	return survey->parts >> (CEILINGS_L1 + level - 1) & 1;
+}
+
+static bool is_mostly_disturbed(const struct level *level)
+{
+	size_t disturbed = 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(kernels); i++)
+		disturbed += level->races[i].winner && level->races[i].winner->pass.disturbed;
+	return 2 * disturbed > ARRAY_LENGTH(kernels);
+}
+
+static bool is_due(const struct survey *survey, const struct level *level, size_t kernel,
+		   double deadline)
+{
+	bool may_repeat = !survey->is_for_roofline || is_mostly_disturbed(level);
+
+	return level->size_bytes && race_is_due(&level->races[kernel], may_repeat ? deadline : 0);
+}
 
 static int race_once(struct survey *survey, unsigned level, size_t kernel, struct error *err)
 {
@@ -40,6 +93,7 @@ static int race_once(struct survey *survey, unsigned level, size_t kernel, struc
 		.size_bytes = survey->levels[level].size_bytes,
 		.patience_seconds =
 			level == WORKLOAD_DRAM ? DRAM_PATIENCE_SECONDS : CACHE_PATIENCE_SECONDS,
+		.takes_best = survey->is_for_roofline,
 	};
 
 	progress_step((level - 1) * ARRAY_LENGTH(kernels) + kernel,
@@ -58,9 +112,10 @@ static int race_all(struct survey *survey, double deadline, struct error *err)
 			size_t kernel = i % ARRAY_LENGTH(kernels);
 			int rc;
 
-			if (!survey->levels[level].size_bytes ||
-			    !race_is_due(&survey->levels[level].races[kernel], deadline))
+			if (!is_due(survey, &survey->levels[level], kernel, deadline))
 				continue;
+			if (interrupt_signal)
+				return -ECANCELED;
 			rc = race_once(survey, level, kernel, err);
 			if (rc < 0)
 				return rc;
@@ -88,22 +143,14 @@ static void add_missing_level(const struct team *team, unsigned level, struct do
 	}
 }
 
-/* The row with the most traffic. */
-static const struct row *add_level(const struct survey *survey, unsigned level,
-				   struct document *document)
+static void add_level(const struct survey *survey, unsigned level, struct document *document)
 {
-	const char *const traffic = "traffic_bytes_per_second";
-	const struct row *best = NULL;
-
 	for (size_t i = 0; i < ARRAY_LENGTH(kernels); i++) {
 		const struct race *race = &survey->levels[level].races[i];
-		struct row *row = rows_add_bandwidth(document, survey->team, race, race->winner);
 
-		row_set_text(row, "level", workload_level_name(level));
-		if (!best || row_real(row, traffic) > row_real(best, traffic))
-			best = row;
+		row_set_text(rows_add_bandwidth(document, survey->team, race, race->winner),
+			     "level", workload_level_name(level));
 	}
-	return best;
 }
 
 static uint64_t choose_sizes(struct survey *survey)
@@ -114,7 +161,7 @@ static uint64_t choose_sizes(struct survey *survey)
 	for (unsigned level = 1; level <= WORKLOAD_DRAM; level++) {
 		uint64_t bytes = workload_size_for(team, level);
 
-		if (bytes > arena_budget_bytes(team) ||
+		if (!wants_level(survey, level) || bytes > arena_budget_bytes(team) ||
 		    !workload_share_bytes(bytes, team->size, STREAM_MOST_ARRAYS) ||
 		    (level == WORKLOAD_DRAM && bytes < 2 * team_all_cache_bytes(team)))
 			continue;
@@ -124,61 +171,85 @@ static uint64_t choose_sizes(struct survey *survey)
 	return largest;
 }
 
-static bool add_levels(const struct survey *survey, struct document *document)
+static void add_levels(const struct survey *survey, struct document *document)
 {
 	const struct team *team = survey->team;
-	bool disturbed = false;
 
 	for (unsigned level = 1; level <= WORKLOAD_DRAM; level++) {
 		if (survey->levels[level].size_bytes)
-			disturbed |= row_bool(add_level(survey, level, document), "disturbed");
-		else if (level == WORKLOAD_DRAM ||
-			 workload_size_for(team, level) > arena_budget_bytes(team))
+			add_level(survey, level, document);
+		else if (wants_level(survey, level) &&
+			 (level == WORKLOAD_DRAM ||
+			  workload_size_for(team, level) > arena_budget_bytes(team)))
 			add_missing_level(team, level, document);
-	}
-	if (survey->levels[WORKLOAD_DRAM].size_bytes)
-		rows_check_dram_size(document, team, survey->levels[WORKLOAD_DRAM].size_bytes);
-	rows_describe_pages(document);
-	return disturbed;
-}
-
-static int measure(struct team *team, struct document *document, bool *disturbed, struct error *err)
-{
-	const struct table *flops = document_table(document, "flops");
-	size_t earlier_rows = flops ? flops->row_count : 0;
-	double deadline = clock_seconds() + RETRY_UNTIL_SECONDS;
-	struct survey survey = { .team = team };
-	int rc = arena_map(team, choose_sizes(&survey), &survey.arena, err);
-
-	if (rc == 0)
-		rc = flops_measure(&(struct study_request){ 0 }, team, FLOPS_PATIENCE_SECONDS,
-				   document, err);
-	if (rc == 0)
-		rc = race_all(&survey, deadline, err);
-	progress_clear();
-	if (rc == 0) {
-		*disturbed = add_levels(&survey, document) ||
-			     rows_any_disturbed(document_table(document, "flops"), earlier_rows);
-		if (*disturbed)
+		if (!survey->is_for_roofline && is_mostly_disturbed(&survey->levels[level]))
 			rows_warn_disturbed(document);
 	}
-	for (unsigned level = 1; level <= WORKLOAD_DRAM; level++)
-		for (size_t i = 0; i < ARRAY_LENGTH(kernels); i++)
-			race_release(&survey.levels[level].races[i]);
-	arena_unmap(&survey.arena);
+	if (survey->levels[WORKLOAD_DRAM].size_bytes) {
+		rows_check_dram_size(document, team, survey->levels[WORKLOAD_DRAM].size_bytes);
+		/* Beside smaller arrays, hwassay's own memory would decide their share. */
+		rows_describe_pages(document);
+	}
+}
+
+static int measure_arithmetic(const struct survey *survey, struct document *document,
+			      struct error *err)
+{
+	const struct table *earlier = document_table(document, "flops");
+	size_t first_row = earlier ? earlier->row_count : 0;
+	struct study_request request = { 0 };
+	int rc;
+
+	for (enum precision precision = 0; precision < PRECISION_COUNT; precision++) {
+		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++) {
+			bool is_wanted = survey->parts >> ceilings_arithmetic(precision, width) & 1;
+
+			request.precisions[precision] |= is_wanted;
+			request.widths |= is_wanted << width;
+		}
+	}
+	if (!request.widths)
+		return 0;
+	rc = flops_measure(&request, survey->team, FLOPS_PATIENCE_SECONDS, document, err);
+	if (rc == 0 && !survey->is_for_roofline &&
+	    rows_mostly_disturbed(document_table(document, "flops"), first_row))
+		rows_warn_disturbed(document);
 	return rc;
 }
 
-int ceilings_measure(const struct topology *topology, const struct cpu_list *cpus,
-		     struct document *document, bool *disturbed, struct error *err)
+static int measure(struct survey *survey, struct document *document, struct error *err)
 {
-	const struct study_request request = { .topology = topology, .cpus = *cpus };
-	struct team *team;
-	int rc = study_start_team(&request, 0, document, &team, err);
+	double deadline =
+		clock_seconds() +
+		(survey->is_for_roofline ? ROOFLINE_RETRY_UNTIL_SECONDS : RETRY_UNTIL_SECONDS);
+	int rc = arena_map(survey->team, choose_sizes(survey), &survey->arena, err);
 
 	if (rc == 0)
-		rc = measure(team, document, disturbed, err);
-	team_stop(team);
+		rc = measure_arithmetic(survey, document, err);
+	if (rc == 0)
+		rc = race_all(survey, deadline, err);
+	progress_clear();
+	if (interrupt_signal)
+		rc = error_set(err, ECANCELED, "measuring the limits was interrupted");
+	if (rc == 0)
+		add_levels(survey, document);
+	for (unsigned level = 1; level <= WORKLOAD_DRAM; level++)
+		for (size_t i = 0; i < ARRAY_LENGTH(kernels); i++)
+			race_release(&survey->levels[level].races[i]);
+	arena_unmap(&survey->arena);
+	return rc;
+}
+
+int ceilings_measure(const struct topology *topology, const struct cpu_list *cpus, unsigned parts,
+		     struct document *document, struct error *err)
+{
+	const struct study_request request = { .topology = topology, .cpus = *cpus };
+	struct survey survey = { .parts = parts, .is_for_roofline = true };
+	int rc = study_start_team(&request, 0, document, &survey.team, err);
+
+	if (rc == 0)
+		rc = measure(&survey, document, err);
+	team_stop(survey.team);
 	return rc;
 }
 
@@ -207,8 +278,7 @@ static void summarise_bandwidth(struct document *document, size_t threads)
 static int measure_and_summarise(const struct study_request *request, struct team *team,
 				 struct document *document, struct error *err)
 {
-	bool disturbed;
-	int rc = measure(team, document, &disturbed, err);
+	int rc = measure(&(struct survey){ .team = team, .parts = CEILINGS_ALL }, document, err);
 
 	(void)request;
 	if (rc == 0) {

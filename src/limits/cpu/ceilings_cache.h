@@ -1,21 +1,42 @@
-/* Keeps what ceilings_measure() found in the user's cache folder, for the next report. */
+/* The best that ceilings_measure() has ever found on this machine, kept in the user's cache folder.
+ * Other work only ever lowers a figure, so a new one replaces a kept one only if it is higher. */
 #pragma once
 
 #include "limits/cpu/ceilings.h"
 
-struct ceilings_request {
-	const struct topology *topology;
-	const struct cpu_list *cpus;
-	bool fresh; /* measure even if they are kept */
+struct ceilings_cache;
 
-	/* ceilings_measure(), or a stand-in. */
-	int (*measure)(const struct topology *topology, const struct cpu_list *cpus,
-		       struct document *document, bool *disturbed, struct error *err);
+struct ceilings_request {
+	unsigned parts;
+
+	/* Unix time. What was last measured before it is measured again; 0 takes any age. */
+	double fresh_since;
+
+	/* The share of a part's ceiling that a program has reached, where that casts doubt on it;
+	 * or 0. The part is measured again, unless as high a share has lately caused that. */
+	double challenges[CEILINGS_PART_COUNT];
 };
 
-/* Gives a new document, whose start is when the limits were measured, and whose condition
- * `limits_cached` says whether that was earlier. They are kept by host, CPU model, CPU list and
- * version, and never when disturbed. One of a user's processes on a host measures at a time.
- * A cache that can't be used costs only a note. */
-int ceilings_cache_get(const struct ceilings_request *request, struct document **limits,
-		       struct error *err);
+/* Any CPUs of one host that are placed alike have the same entry, as the ranks of a launch do.
+ * `topology` must outlive it. */
+struct ceilings_cache *ceilings_cache_open(const struct topology *topology, size_t threads);
+void ceilings_cache_close(struct ceilings_cache *cache);
+
+/* The parts that ceilings_cache_fill() would measure. */
+unsigned ceilings_cache_due(const struct ceilings_cache *cache,
+			    const struct ceilings_request *request);
+
+/* One of a user's processes on a host measures at a time, and the others then take its figures. A
+ * cache folder that can't be used costs only a note. */
+int ceilings_cache_fill(struct ceilings_cache *cache, const struct ceilings_request *request,
+			struct error *err);
+
+/* The tables of every part that is known, and the conditions and findings of measuring them. It
+ * lasts until the next fill. */
+const struct document *ceilings_cache_limits(const struct ceilings_cache *cache);
+
+/* The parts that this process has measured. */
+unsigned ceilings_cache_measured(const struct ceilings_cache *cache);
+
+/* The longest time since one of `parts` was measured. */
+double ceilings_cache_age_seconds(const struct ceilings_cache *cache, unsigned parts);

@@ -66,6 +66,7 @@ int flops_check(struct team *team, const struct arithmetic_loop *loop, struct er
 static bool is_wanted(const struct study_request *request, const struct arithmetic_loop *loop)
 {
 	return (request->precisions[loop->precision] || !request->precisions[!loop->precision]) &&
+	       (!request->widths || request->widths >> loop->width & 1) &&
 	       (!request->isa || request->isa->width == loop->width);
 }
 
@@ -236,18 +237,19 @@ void flops_summarise(struct document *document, size_t threads)
 static int measure_flops(const struct study_request *request, struct team *team,
 			 struct document *document, struct error *err)
 {
+	const struct table *earlier = document_table(document, "flops");
+	size_t first_row = earlier ? earlier->row_count : 0;
 	int rc = flops_measure(request, team, PATIENCE_SECONDS, document, err);
 
-	if (rc == 0)
-		flops_summarise(document, team->size);
-	return rc;
+	if (rc < 0)
+		return rc;
+	flops_summarise(document, team->size);
+	if (rows_mostly_disturbed(document_table(document, "flops"), first_row))
+		rows_warn_disturbed(document);
+	return 0;
 }
 
 int study_flops(const struct study_request *request, struct document *document, struct error *err)
 {
-	int rc = study_on_one_and_all(request, measure_flops, document, err);
-
-	if (rc == 0 && rows_any_disturbed(document_table(document, "flops"), 0))
-		rows_warn_disturbed(document);
-	return rc;
+	return study_on_one_and_all(request, measure_flops, document, err);
 }

@@ -5,6 +5,7 @@ core_sources += files(
   'chase.c',
   'clock_level.c',
   'clock_response.c',
+  'evidence.c',
   'flops.c',
   'plateaus.c',
   'race.c',

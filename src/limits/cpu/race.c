@@ -382,8 +382,16 @@ static void estimate_from_slices(struct workload *workload, struct race_entry *e
 	trial_release(&runner.trial);
 }
 
-int race_measure(struct workload *workload, struct race_entry *entry, double patience_seconds,
-		 struct error *err)
+static void take_best(struct trial_result *pass)
+{
+	pass->cycles *= pass->best_seconds / pass->seconds;
+	pass->seconds = pass->best_seconds;
+}
+
+/* Times whole passes afresh, since a winner's own samples are the lucky ones, and checks the
+ * results. In L1 and L2, clean samples from the race still count before disturbed fresh ones. */
+static int measure_winner(struct workload *workload, struct race_entry *entry,
+			  double patience_seconds, bool takes_best, struct error *err)
 {
 	struct race_passes passes = { workload, &entry->variant };
 	struct trial trial = race_trial(&passes);
@@ -405,6 +413,8 @@ int race_measure(struct workload *workload, struct race_entry *entry, double pat
 	trials_run(workload->team, &trial, 1, &plan);
 	entry->pass = trial_result(workload->team, &trial);
 	trial_release(&trial);
+	if (trial.contended && takes_best)
+		take_best(&entry->pass);
 	if (!trial.contended && entry->pass.disturbed && !raced.disturbed &&
 	    raced.seconds < entry->pass.seconds)
 		entry->pass = raced;
@@ -433,10 +443,10 @@ int race_whole(const struct race_rules *rules, const struct race_course *course,
 	started = clock_seconds();
 	rc = race_run(rules, &workload, race_seconds, race, err);
 	if (rc == 0)
-		rc = race_measure(&workload, race->winner,
-				  course->patience_seconds -
-					  fmin(clock_seconds() - started, race_seconds),
-				  err);
+		rc = measure_winner(&workload, race->winner,
+				    course->patience_seconds -
+					    fmin(clock_seconds() - started, race_seconds),
+				    course->takes_best, err);
 	if (rc == 0 && !race->fair && race->winner->variant.loop->stores == STORES_ORDINARY)
 		race->winner->pass.disturbed = true;
 	workload_release(&workload);
@@ -449,8 +459,12 @@ int race_improve(const struct race_rules *rules, const struct race_course *cours
 	struct race race;
 	int rc = race_whole(rules, course, &race, err);
 
-	if (rc == 0 && (!kept->winner || !race.winner->pass.disturbed ||
-			race.winner->pass.seconds < kept->winner->pass.seconds)) {
+	if (rc == 0 && kept->winner) {
+		bool disturbed = race.winner->pass.disturbed && kept->winner->pass.disturbed;
+
+		race.winner->pass.disturbed = kept->winner->pass.disturbed = disturbed;
+	}
+	if (rc == 0 && (!kept->winner || race.winner->pass.seconds < kept->winner->pass.seconds)) {
 		race_release(kept);
 		*kept = race;
 	} else {

@@ -24,7 +24,7 @@ struct race {
 	bool fair;	      /* every loop with ordinary stores was timed on an undisturbed core */
 };
 
-/* The workload must be filled. The times are short estimates: see race_measure().
+/* The workload must be filled. The times are short estimates: see race_whole().
  * `patience_seconds`, here and below, is how long to wait for an undisturbed core. */
 int race_run(const struct race_rules *rules, struct workload *workload, double patience_seconds,
 	     struct race *race, struct error *err);
@@ -42,24 +42,23 @@ struct race_passes {
 };
 struct trial race_trial(struct race_passes *passes);
 
-/* Times whole passes afresh, since a winner's own samples are the lucky ones, and checks the
- * results. In L1 and L2, clean samples from the race still count before disturbed fresh ones. */
-int race_measure(struct workload *workload, struct race_entry *entry, double patience_seconds,
-		 struct error *err);
-
 /* All the steps, from laying out the arrays to the winner's measurement. */
 struct race_course {
 	const struct arena *arena;
 	enum precision precision;
 	uint64_t size_bytes;
 	double patience_seconds;
+
+	/* In L3 and DRAM, the fastest sample and not the median: other work there goes unseen. */
+	bool takes_best;
 };
 int race_whole(const struct race_rules *rules, const struct race_course *course, struct race *race,
 	       struct error *err);
 
 /* Disturbances last seconds, so a caller with many races comes back to those that they spoiled.
  * `kept` starts zeroed. It is due until it has been run, and then, up to `deadline`, while it is
- * disturbed. race_improve() runs a whole race and keeps the better of the two. */
+ * disturbed. race_improve() runs a whole race and keeps the faster of the two, which is
+ * disturbed only if both were. */
 bool race_is_due(const struct race *kept, double deadline);
 int race_improve(const struct race_rules *rules, const struct race_course *course,
 		 struct race *kept, struct error *err);

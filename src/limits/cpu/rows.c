@@ -55,6 +55,13 @@ void rows_set_disturbed(struct row *row, bool disturbed)
 		row_add_note(row, NULL, "disturbed by other work, so possibly too low");
 }
 
+void rows_clear_disturbed(struct row *row)
+{
+	if (row_is_marked(row, "disturbed"))
+		json_object_del(row->cells, "note");
+	json_object_set_new(row->cells, "disturbed", json_false());
+}
+
 /* A busy sibling slows the ruler by a few percent, which would flatter the work. */
 static bool set_per_cycle(struct row *row, const char *column, double per_cycle, double limit,
 			  bool disturbed)
@@ -85,12 +92,21 @@ void rows_set_share(struct row *row, const char *column, double per_cycle, doubl
 		row_set_real(row, "share_of_peak", fmin(per_cycle / peak, 1));
 }
 
-bool rows_any_disturbed(const struct table *table, size_t first_row)
+bool rows_any_disturbed(const struct table *table)
 {
-	for (size_t i = first_row; i < table->row_count; i++)
+	for (size_t i = 0; i < table->row_count; i++)
 		if (row_bool(table->rows[i], "disturbed"))
 			return true;
 	return false;
+}
+
+bool rows_mostly_disturbed(const struct table *table, size_t first_row)
+{
+	size_t disturbed = 0;
+
+	for (size_t i = first_row; i < table->row_count; i++)
+		disturbed += row_bool(table->rows[i], "disturbed");
+	return 2 * disturbed > table->row_count - first_row;
 }
 
 void rows_warn_disturbed(struct document *document)

@@ -31,12 +31,18 @@ struct row *rows_add(struct table *table);
 
 void rows_set_disturbed(struct row *row, bool disturbed);
 
+/* For a row that is at least as high as an undisturbed measurement of the same thing. */
+void rows_clear_disturbed(struct row *row);
+
 /* Sets `column` to a rate a cycle; `share_of_peak`, with `peak` 0 if it is unknown; and
  * `disturbed`, which a figure that comes close to its peak is not. */
 void rows_set_share(struct row *row, const char *column, double per_cycle, double peak,
 		    bool disturbed);
 
-bool rows_any_disturbed(const struct table *table, size_t first_row);
+bool rows_any_disturbed(const struct table *table);
+
+/* One row in a score is spoiled even on an idle guest, and the others make up for it. */
+bool rows_mostly_disturbed(const struct table *table, size_t first_row);
 
 /* The warning "disturbed", once. */
 void rows_warn_disturbed(struct document *document);

@@ -14,6 +14,7 @@ struct study_request {
 	const struct stream_isa *isa;
 	bool stores[STORES_COUNT];
 	bool precisions[PRECISION_COUNT];
+	unsigned widths;     /* of arithmetic: the bit `1 << width` for each */
 	uint64_t size_bytes; /* over all arrays and threads; of a curve, its largest */
 };
 

@@ -206,7 +206,7 @@ static void add_rows(size_t threads, const struct response *responses, size_t co
 	for (size_t i = 0; i < count; i++)
 		add_row(table, threads, &responses[i]);
 	summarise(threads, responses, count, document);
-	if (rows_any_disturbed(table, 0))
+	if (rows_any_disturbed(table))
 		rows_warn_disturbed(document);
 }
 

@@ -253,7 +253,7 @@ static void measure(const struct arena *arena, struct document *document)
 						      .x_logarithmic = true,
 						      .y_logarithmic = true });
 	rows_describe_pages(document);
-	if (rows_any_disturbed(curve.table, 0))
+	if (rows_any_disturbed(curve.table))
 		rows_warn_disturbed(document);
 	free(curve.points);
 }

@@ -57,7 +57,8 @@ static int measure_bandwidth(struct pairing *pairing, struct document *document,
 	const struct study_request *request = pairing->request;
 	const struct race_rules rules = study_rules(request, request->kernel);
 	struct arena arena = { 0 };
-	struct race_course course = { &arena, study_precision(request), 0, PATIENCE_SECONDS };
+	struct race_course course = { &arena, study_precision(request), 0,
+				      .patience_seconds = PATIENCE_SECONDS };
 	struct race race = { 0 };
 	struct team *team;
 	int rc = team_start(request->topology, &pairing->cpus, &team, err);
@@ -194,7 +195,7 @@ static void summarise(const struct table *table, const struct topology *topology
 						      .y = "cpu_node",
 						      .label = "bytes_per_second",
 						      .shade = "bytes_per_second" });
-	if (rows_any_disturbed(table, 0))
+	if (rows_any_disturbed(table))
 		rows_warn_disturbed(document);
 }
 

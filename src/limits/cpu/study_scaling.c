@@ -26,7 +26,7 @@ static int measure_point(const struct study_request *request, const struct cpu_l
 	const struct race_rules rules = study_rules(request, request->kernel);
 	struct arena arena = { 0 };
 	const struct race_course course = { &arena, study_precision(request), request->size_bytes,
-					    PATIENCE_SECONDS };
+					    .patience_seconds = PATIENCE_SECONDS };
 	struct race race = { 0 };
 	struct team *team;
 	int rc = team_start(request->topology, cpus, &team, err);
@@ -79,7 +79,7 @@ static void summarise(struct table *table, struct document *document)
 						      .series = "kernel",
 						      .filter_column = "device",
 						      .filter_value = "cpu" });
-	if (rows_any_disturbed(table, 0))
+	if (rows_any_disturbed(table))
 		rows_warn_disturbed(document);
 }
 

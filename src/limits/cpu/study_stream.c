@@ -122,7 +122,7 @@ static void add_rows(struct run *run, struct document *document)
 						      .series = "kernel",
 						      .filter_column = "device",
 						      .filter_value = "cpu" });
-	if (rows_any_disturbed(table, 0))
+	if (rows_any_disturbed(table))
 		rows_warn_disturbed(document);
 	free(rates);
 }

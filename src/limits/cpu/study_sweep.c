@@ -128,7 +128,8 @@ static int sweep(const struct study_request *request, const struct arena *arena,
 {
 	const struct team *team = arena->team;
 	struct race_rules rules = study_rules(request, request->kernel);
-	struct race_course course = { arena, study_precision(request), 0, PATIENCE_SECONDS };
+	struct race_course course = { arena, study_precision(request), 0,
+				      .patience_seconds = PATIENCE_SECONDS };
 	unsigned arrays = rules.kernel->arrays;
 	struct point *points = NULL;
 	size_t count = list_points(workload_share_bytes(last_bytes, team->size, arrays),
@@ -166,7 +167,7 @@ int study_sweep(const struct study_request *request, struct document *document, 
 		summarise(team, table, document);
 		add_chart(team, document);
 		rows_describe_pages(document);
-		if (rows_any_disturbed(table, 0))
+		if (rows_any_disturbed(table))
 			rows_warn_disturbed(document);
 	}
 	arena_unmap(&arena);

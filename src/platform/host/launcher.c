@@ -32,6 +32,7 @@ static const struct launcher launchers[] = {
 
 struct launch {
 	const struct launcher *launcher; /* NULL outside a launch */
+	pid_t pid;
 	double started_seconds;
 };
 
@@ -83,7 +84,7 @@ static bool has_any_rank(void)
 
 static struct launch find_launch(void)
 {
-	struct launch launch = { NULL, NAN };
+	struct launch launch = { .started_seconds = NAN };
 	struct task_status status = { .parent = getppid() };
 
 	while (has_any_rank() && !launch.launcher) {
@@ -91,8 +92,8 @@ static struct launch find_launch(void)
 
 		/* Beyond the last one that can be seen, every variable is new. */
 		if (!task_read_status(ancestor, ancestor, &status))
-			return (struct launch){ launcher_at(0, ""), launch.started_seconds };
-		launch = (struct launch){ launcher_at(ancestor, status.name),
+			return (struct launch){ launcher_at(0, ""), 0, launch.started_seconds };
+		launch = (struct launch){ launcher_at(ancestor, status.name), ancestor,
 					  task_started_seconds(&status) };
 	}
 	return launch;
@@ -145,6 +146,11 @@ unsigned launcher_local_ranks(void)
 	else if (launcher)
 		ranks = number_in(launcher->local_size);
 	return ranks > 1 && ranks <= INT_MAX ? ranks : 1;
+}
+
+pid_t launcher_pid(void)
+{
+	return innermost()->pid;
 }
 
 double launcher_started_seconds(void)

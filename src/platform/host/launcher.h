@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* -1 outside a parallel launch. */
 long launcher_rank(void);
@@ -12,6 +13,9 @@ long launcher_rank_count(void);
 
 /* The ranks on this node, this one included. 1 outside a launch, or if it doesn't say. */
 unsigned launcher_local_ranks(void);
+
+/* The process that started this node's ranks. 0 if it can't be seen. */
+pid_t launcher_pid(void);
 
 /* When the launcher started on this node, in Unix time. NAN outside a launch. */
 double launcher_started_seconds(void);
