@@ -22,6 +22,7 @@ cli_sources = files(
   'compat/perfctr/options.c',
   'compat/perfctr/perfctr.c',
   'compat/perfctr/set.c',
+  'compat/perfctr/shares.c',
   'compat/perfctr/sheet.c',
   'compat/perfctr/sheet_markup.c',
   'destination.c',

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,20 +10,75 @@
 #include "base/memory.h"
 #include "base/preload.h"
 #include "base/text.h"
+#include "cli/terminal.h"
+
+int pinning_load_likwid_topology(struct topology *topology, struct error *err)
+{
+	const size_t size_bytes = CPU_ALLOC_SIZE(TOPOLOGY_MOST_CPUS);
+	cpu_set_t *own;
+	cpu_set_t *all;
+	int rc = 0;
+
+	if (!getenv("LIKWID_IGNORE_CPUSET"))
+		return topology_load(topology, err);
+	own = memory_alloc(1, size_bytes);
+	all = memset(memory_alloc(1, size_bytes), 0xff, size_bytes);
+	if (sched_getaffinity(0, size_bytes, own) < 0 || sched_setaffinity(0, size_bytes, all) < 0)
+		rc = error_from_errno(err, "cannot leave the cpuset, as LIKWID_IGNORE_CPUSET asks");
+	if (rc == 0) {
+		rc = topology_load(topology, err);
+		topology->machine_cpu_count = topology->cpu_count;
+		sched_setaffinity(0, size_bytes, own);
+	}
+	free(all);
+	free(own);
+	return rc;
+}
+
+static int choose_cpus(struct pinning *pinning, const struct topology *topology,
+		       const char *expression, enum cpu_numbering numbering, struct error *err)
+{
+	struct cpu_surprises surprises;
+	int rc = cpu_expression_parse_noting(topology, expression, numbering, &pinning->cpus,
+					     &surprises, err);
+	size_t asked = pinning->cpus.count;
+
+	if (rc < 0)
+		return rc;
+	if (numbering == CPU_NUMBERS_AS_LIKWID && asked > topology->machine_cpu_count) {
+		char *kept;
+
+		pinning->cpus.count = topology->machine_cpu_count;
+		kept = cpu_list_format(&pinning->cpus);
+		pinning->remark =
+			text_format("CPU list '%.100s' asks for %zu threads, but as in LIKWID "
+				    "it is cut to the machine's %zu, on CPUs %.200s",
+				    expression, asked, pinning->cpus.count, kept);
+		free(kept);
+		return 0;
+	}
+	pinning->remark = cpu_surprises_describe(&surprises, expression, &pinning->cpus);
+	pinning->is_routine = !surprises.wraps;
+	return 0;
+}
+
+void pinning_say_remark(const struct pinning *pinning, bool is_quiet)
+{
+	if (pinning->remark && !(pinning->is_routine && (is_quiet || getenv("LIKWID_SILENT"))))
+		terminal_say("%s", pinning->remark);
+}
 
 int pinning_parse(struct pinning *pinning, const char *expression, enum cpu_numbering numbering,
 		  struct error *err)
 {
 	struct topology topology;
 	struct map seen = { 0 };
-	int rc = topology_load(&topology, err);
+	int rc = numbering == CPU_NUMBERS_AS_LIKWID ? pinning_load_likwid_topology(&topology, err) :
+						      topology_load(&topology, err);
 
 	if (rc < 0)
 		return rc;
-	rc = cpu_expression_parse(&topology, expression, numbering, &pinning->cpus, err);
-	/* LIKWID cuts a list at the number of the machine's CPUs. */
-	if (numbering == CPU_NUMBERS_AS_LIKWID && pinning->cpus.count > topology.machine_cpu_count)
-		pinning->cpus.count = topology.machine_cpu_count;
+	rc = choose_cpus(pinning, &topology, expression, numbering, err);
 	topology_release(&topology);
 	for (size_t i = 0; rc == 0 && i < pinning->cpus.count; i++) {
 		unsigned cpu = pinning->cpus.ids[i];
@@ -104,4 +160,5 @@ void pinning_release(struct pinning *pinning)
 {
 	free(pinning->cpus.ids);
 	free(pinning->distinct.ids);
+	free(pinning->remark);
 }

@@ -174,9 +174,11 @@ static int choose_variant(const struct test *test, const struct bench_options *o
 }
 
 static int choose_cpus(const struct bench_options *options, struct study_request *request,
-		       struct error *err)
+		       struct document *document, struct error *err)
 {
 	struct cpu_list *cpus = &request->cpus;
+	struct cpu_surprises surprises;
+	char *remark;
 	int rc;
 
 	if (!options->cpus) {
@@ -184,7 +186,12 @@ static int choose_cpus(const struct bench_options *options, struct study_request
 			*cpus = topology_place(request->topology, options->threads);
 		return 0;
 	}
-	rc = cpu_expression_parse(request->topology, options->cpus, CPU_NUMBERS_ARE_IDS, cpus, err);
+	rc = cpu_expression_parse_noting(request->topology, options->cpus, CPU_NUMBERS_ARE_IDS,
+					 cpus, &surprises, err);
+	remark = rc == 0 ? cpu_surprises_describe(&surprises, options->cpus, cpus) : NULL;
+	if (remark)
+		document_add_remark(document, FINDING_WARNING, "cpus-wrap", "%s.", remark);
+	free(remark);
 	if (rc == 0 && options->threads > cpus->count)
 		return error_set(err, EINVAL, "--threads is %zu, but --cpus names only %zu",
 				 (size_t)options->threads, cpus->count);
@@ -205,7 +212,7 @@ int bench_cpu(const struct bench_options *options, struct document *document, st
 	if (rc == 0)
 		rc = topology_load(&topology, err);
 	if (rc == 0)
-		rc = choose_cpus(options, &request, err);
+		rc = choose_cpus(options, &request, document, err);
 	if (rc == 0) {
 		document_set_title(document, "%s", test->title);
 		rc = test->run(&request, document, err);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/compat/likwid_workgroup.h"
+#include "cli/pinning.h"
 #include "cli/terminal.h"
 #include "config.h"
 #include "hwassay.h"
@@ -235,7 +236,7 @@ static int load_topology(struct topology *topology, struct error *err)
 {
 	const char *listed = getenv("LIKWID_PIN");
 	struct cpu_list cpus = { 0 };
-	int rc = topology_load(topology, err);
+	int rc = pinning_load_likwid_topology(topology, err);
 
 	for (char *end; listed && isdigit((unsigned char)*listed); listed = end + (*end == ','))
 		*ARRAY_APPEND(cpus.ids, cpus.count) = (unsigned)strtoul(listed, &end, 10);

@@ -24,7 +24,8 @@ static const char help[] =
 	"  -m               Allocate memory only from those nodes\n"
 	"  -p               Print the CPUs of -c or, without it, of every domain\n"
 	"  -d TEXT          With -p, put this between the CPUs instead of a comma\n"
-	"  -q, -V LEVEL     Accepted; nothing is printed beside the program's own output\n"
+	"  -q               Don't say that numbers were taken as places in a cpuset\n"
+	"  -V LEVEL         Accepted and ignored\n"
 	"  -h, -v           This help; the version\n\n"
 	"Examples:\n"
 	"  hwassay as likwid-pin -c S0:0-3 ./solver\n"
@@ -34,6 +35,7 @@ struct request {
 	const char *cpus;
 	const char *skip_mask;
 	const char *delimiter;
+	bool is_quiet;
 	int memory_policy;
 	int action; /* 'h', 'v', 'p', or 0 to run the program */
 	char **program;
@@ -66,6 +68,8 @@ static int parse_arguments(int argc, char **argv, struct request *request, struc
 			request->delimiter = optarg;
 		else if (key == 'i' || key == 'm')
 			request->memory_policy = key == 'i' ? MPOL_INTERLEAVE : MPOL_BIND;
+		else if (key == 'q')
+			request->is_quiet = true;
 		else if (key == 'S')
 			terminal_say(
 				"-S is ignored: sweeping memory would evict other programs' data");
@@ -90,7 +94,7 @@ static int print_domains(const char *delimiter, struct error *err)
 	struct cpu_domain *domains;
 	struct topology topology;
 	size_t count;
-	int rc = topology_load(&topology, err);
+	int rc = pinning_load_likwid_topology(&topology, err);
 
 	if (rc < 0)
 		return rc;
@@ -109,7 +113,7 @@ static int set_memory_policy(int policy, const struct cpu_list *cpus, struct err
 {
 	unsigned long nodes[NODE_LIMIT / WORD_BITS] = { 0 };
 	struct topology topology;
-	int rc = topology_load(&topology, err);
+	int rc = pinning_load_likwid_topology(&topology, err);
 
 	if (rc < 0)
 		return rc;
@@ -167,9 +171,10 @@ static int act(struct request *request, struct error *err)
 	     pinning_parse_skip_mask(&pinning, request->skip_mask, err) < 0) ||
 	    pinning_parse(&pinning, request->cpus, CPU_NUMBERS_AS_LIKWID, err) < 0)
 		status = EXIT_FAILURE;
-	else if (request->action == 'p')
+	pinning_say_remark(&pinning, request->is_quiet);
+	if (status == EXIT_SUCCESS && request->action == 'p')
 		print_cpus(&pinning.cpus, request->delimiter);
-	else
+	else if (status == EXIT_SUCCESS)
 		status = become_program(request, &pinning, err);
 	pinning_release(&pinning);
 	return status;

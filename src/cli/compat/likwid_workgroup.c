@@ -8,13 +8,16 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/terminal.h"
 #include "platform/host/cpu_expression.h"
 
 /* All of the domain if `selection`, which is THREADS[:CHUNK:STRIDE], is NULL. */
 static int select_cpus(const struct topology *topology, char *domain, const char *selection,
 		       struct cpu_list *cpus, struct error *err)
 {
+	struct cpu_surprises surprises;
 	char *expression;
+	char *remark;
 	int rc;
 
 	domain = text_trim(domain);
@@ -23,7 +26,12 @@ static int select_cpus(const struct topology *topology, char *domain, const char
 		return error_set(err, EINVAL,
 				 "expected one domain, such as N or S0; -p lists them");
 	expression = selection ? text_format("E:%s:%s", domain, selection) : text_copy(domain);
-	rc = cpu_expression_parse(topology, expression, CPU_NUMBERS_AS_LIKWID, cpus, err);
+	rc = cpu_expression_parse_noting(topology, expression, CPU_NUMBERS_AS_LIKWID, cpus,
+					 &surprises, err);
+	remark = rc == 0 ? cpu_surprises_describe(&surprises, expression, cpus) : NULL;
+	if (remark)
+		terminal_say("%s", remark);
+	free(remark);
 	free(expression);
 	return rc;
 }

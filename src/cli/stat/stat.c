@@ -292,6 +292,9 @@ static int place_program(struct job *job, struct error *err)
 		rc = pinning_parse(&job->pinning, options->cpus, CPU_NUMBERS_ARE_IDS, err);
 	if (rc < 0)
 		return rc;
+	if (job->pinning.remark)
+		document_add_remark(job->call->document, FINDING_WARNING, "cpus-wrap", "%s.",
+				    job->pinning.remark);
 	cpus = cpu_list_format(&job->pinning.cpus);
 	document_set_condition_text(job->call->document, options->pins ? "pinned_to" : "counted_on",
 				    cpus);

@@ -20,6 +20,8 @@ struct parser {
 	struct cpu_domain *domains;
 	size_t domain_count;
 	struct cpu_list *result;
+	struct cpu_surprises *surprises;
+	bool is_plain; /* the term is a list of numbers */
 	struct error *err;
 };
 
@@ -106,6 +108,12 @@ static int emit(struct parser *parser, unsigned id)
 	return 0;
 }
 
+static int emit_place(struct parser *parser, const struct cpu_list *cpus, size_t place)
+{
+	parser->surprises->wraps |= place >= cpus->count;
+	return emit(parser, cpus->ids[place % cpus->count]);
+}
+
 static int parse_number(struct parser *parser, const char *text, unsigned least, unsigned *number)
 {
 	size_t digits = strspn(text, "0123456789");
@@ -143,8 +151,11 @@ static int emit_numbered(struct parser *parser, const struct cpu_list *places, u
 	if (places && number >= places->count && parser->numbering == CPU_NUMBERS_ARE_IDS)
 		return error_set(parser->err, EINVAL, "the domain has places 0 to %zu, not %u",
 				 places->count - 1, number);
-	if (places)
-		return emit(parser, places->ids[number % places->count]);
+	if (places) {
+		parser->surprises->has_places |=
+			parser->is_plain && places->ids[number % places->count] != number;
+		return emit_place(parser, places, number);
+	}
 	if (topology_cpu(parser->topology, number))
 		return emit(parser, number);
 	allowed = cpu_list_format(&parser->domains[0].cpus);
@@ -186,7 +197,8 @@ static int emit_places(struct parser *parser, const char *domain, char *ranges)
 	if (ranges)
 		rc = emit_ranges(parser, &places, ranges);
 	for (size_t i = 0; !ranges && rc == 0 && i < places.count; i++)
-		rc = emit(parser, places.ids[i]);
+		rc = emit_place(parser, parser->numbering == CPU_NUMBERS_AS_LIKWID ? cpus : &places,
+				i);
 	free(places.ids);
 	return rc;
 }
@@ -198,16 +210,28 @@ static int emit_strided(struct parser *parser, char **fields, size_t field_count
 	const struct cpu_list *cpus;
 	int rc;
 
-	if (field_count != 2 && field_count != 4 && field_count != 5)
+	if (!field_count || field_count == 3 || field_count > 5)
 		return error_set(parser->err, EINVAL, "expected E:DOMAIN:COUNT[:CHUNK:STRIDE]");
 	rc = find_domain(parser, fields[0], &cpus);
 	for (size_t i = 1; rc == 0 && i < field_count; i++)
 		rc = parse_number(parser, fields[i], i - 1 != OFFSET, &values[i - 1]);
-	for (size_t i = 0; rc == 0 && i < values[COUNT]; i++) {
-		size_t place =
-			values[OFFSET] + i / values[CHUNK] * values[STRIDE] + i % values[CHUNK];
+	if (rc < 0)
+		return rc;
+	if (field_count == 1)
+		values[COUNT] = (unsigned)cpus->count;
+	/* As in LIKWID's cpustring.c: a chunk ends with the domain, and the next starts afresh. */
+	for (size_t made = 0, chunk = values[OFFSET]; rc == 0 && made < values[COUNT];) {
+		size_t place = chunk;
 
-		rc = emit(parser, cpus->ids[place % cpus->count]);
+		do
+			rc = emit_place(parser, cpus, place++);
+		while (++made < values[COUNT] && rc == 0 && place < chunk + values[CHUNK] &&
+		       place < cpus->count);
+		chunk += values[STRIDE];
+		if (chunk >= cpus->count && made < values[COUNT]) {
+			chunk = values[OFFSET];
+			parser->surprises->wraps = true;
+		}
 	}
 	return rc;
 }
@@ -246,14 +270,14 @@ static int emit_spread(struct parser *parser, const char *kind, const char *poli
 		if (shares[i] >= pools[i].count && dealt < parser->topology->cpu_count)
 			continue;
 		if (scatter)
-			rc = emit(parser, pools[i].ids[shares[i] % pools[i].count]);
+			rc = emit_place(parser, &pools[i], shares[i]);
 		shares[i]++;
 		dealt++;
 	}
 	for (size_t i = 0; i < pool_count; i++) {
 		assert(pools[i].count);
 		for (size_t place = 0; !scatter && rc == 0 && place < shares[i]; place++)
-			rc = emit(parser, pools[i].ids[place % pools[i].count]);
+			rc = emit_place(parser, &pools[i], place);
 		free(pools[i].ids);
 	}
 	free(shares);
@@ -278,7 +302,8 @@ static int emit_term(struct parser *parser, char *term)
 	if (term || count == 0)
 		return error_set(parser->err, EINVAL, "too many colons");
 
-	if (count == 1 && !isalpha((unsigned char)*fields[0])) {
+	parser->is_plain = count == 1 && !isalpha((unsigned char)*fields[0]);
+	if (parser->is_plain) {
 		if (parser->numbering == CPU_NUMBERS_AS_LIKWID &&
 		    topology->cpu_count < topology->machine_cpu_count)
 			return emit_places(parser, "N", fields[0]);
@@ -315,16 +340,20 @@ static char *normalise(const char *text)
 	return clean;
 }
 
-int cpu_expression_parse(const struct topology *topology, const char *text,
-			 enum cpu_numbering numbering, struct cpu_list *cpus, struct error *err)
+int cpu_expression_parse_noting(const struct topology *topology, const char *text,
+				enum cpu_numbering numbering, struct cpu_list *cpus,
+				struct cpu_surprises *surprises, struct error *err)
 {
-	struct parser parser = {
-		.topology = topology, .numbering = numbering, .result = cpus, .err = err
-	};
+	struct parser parser = { .topology = topology,
+				 .numbering = numbering,
+				 .result = cpus,
+				 .surprises = surprises,
+				 .err = err };
 	char *clean = normalise(text);
 	int rc = 0;
 
 	*cpus = (struct cpu_list){ 0 };
+	*surprises = (struct cpu_surprises){ 0 };
 	parser.domain_count = cpu_domains_list(topology, &parser.domains);
 	for (char *rest = clean, *term; rc == 0 && (term = strsep(&rest, "@"));)
 		rc = emit_term(&parser, term);
@@ -336,4 +365,34 @@ int cpu_expression_parse(const struct topology *topology, const char *text,
 	cpu_domains_free(parser.domains, parser.domain_count);
 	free(clean);
 	return rc;
+}
+
+int cpu_expression_parse(const struct topology *topology, const char *text,
+			 enum cpu_numbering numbering, struct cpu_list *cpus, struct error *err)
+{
+	struct cpu_surprises ignored;
+
+	return cpu_expression_parse_noting(topology, text, numbering, cpus, &ignored, err);
+}
+
+char *cpu_surprises_describe(const struct cpu_surprises *surprises, const char *text,
+			     const struct cpu_list *cpus)
+{
+	char *listed;
+	char *message;
+
+	if (!surprises->has_places && !surprises->wraps)
+		return NULL;
+	listed = cpu_list_format(cpus);
+	message = text_format("CPU list '%.100s' gives CPU%s %.200s: ", text,
+			      cpus->count == 1 ? "" : "s", listed);
+	if (surprises->has_places)
+		text_append(&message,
+			    "in a restricted cpuset LIKWID takes numbers as places in it, "
+			    "unless LIKWID_IGNORE_CPUSET is set%s",
+			    surprises->wraps ? "; and " : "");
+	if (surprises->wraps)
+		text_append(&message, "it runs past the CPUs that are allowed, and starts again");
+	free(listed);
+	return message;
 }

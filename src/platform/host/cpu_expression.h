@@ -18,13 +18,28 @@
 enum cpu_numbering {
 	CPU_NUMBERS_ARE_IDS, /* a CPU that is not allowed is an error */
 	/* As LIKWID has it: where only some of the machine's CPUs are allowed, plain numbers are
-	 * places among those; and places past the end of a domain wrap around. */
+	 * places among those; and places past the end of a domain wrap around. A whole domain has
+	 * its siblings adjacent. */
 	CPU_NUMBERS_AS_LIKWID,
 };
 
 /* Returns 0 and at least one CPU, or -EINVAL. */
 int cpu_expression_parse(const struct topology *topology, const char *text,
 			 enum cpu_numbering numbering, struct cpu_list *cpus, struct error *err);
+
+/* Where the CPUs are not simply those that an expression seems to name. */
+struct cpu_surprises {
+	bool has_places; /* a plain number was taken as a place, and gave another CPU */
+	bool wraps;	 /* it went past the end of a domain, and began again */
+};
+
+int cpu_expression_parse_noting(const struct topology *topology, const char *text,
+				enum cpu_numbering numbering, struct cpu_list *cpus,
+				struct cpu_surprises *surprises, struct error *err);
+
+/* As new text, or NULL if there is none: "CPU list 'E:N:3' gives 0-1,0: ..." */
+char *cpu_surprises_describe(const struct cpu_surprises *surprises, const char *text,
+			     const struct cpu_list *cpus);
 
 struct cpu_domain {
 	char name[16];	      /* "N", "S0" */

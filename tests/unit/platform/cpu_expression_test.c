@@ -64,6 +64,10 @@ static void strides_count_siblings_together(void **state)
 	gives("E:S1:4:2:4", "4,12,6,14");
 	gives("E:N:2:1:2:1", "8-9");
 	gives("E:C0:5", "0,8,1,9,0");
+	gives("E:C0:4:1:3", "0,9,0,9");
+	gives("E:C0:5:2:3", "0,8-9,0,8");
+	gives("E:C0", "0,8,1,9");
+	check(NULL, CPU_NUMBERS_AS_LIKWID, "C0", "0,8,1,9");
 }
 
 static void policies_spread_over_domains(void **state)

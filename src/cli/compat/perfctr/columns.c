@@ -6,6 +6,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/counts/figures.h"
+
+/* Less than this is a launcher's start, before the program is placed. */
+#define NOTABLE_PART 0.01
 
 struct perfctr_column {
 	unsigned cpu;
@@ -312,20 +316,95 @@ static double value_among(const struct pmu_translated *translated, const char *m
 	return sum;
 }
 
-void perfctr_add_translated(struct perfctr_context *context, const struct table *metrics)
+/* The rows of the Nth column are those of thread N + 1. */
+static struct metrics_scope scope_of_column(size_t column)
 {
-	static const struct metrics_scope total = { .region = METRICS_TOTAL };
+	return (struct metrics_scope){ METRICS_TOTAL, 1, (int64_t)column + 1 };
+}
+
+/* `parts` says how much of the work each measured CPU did, and then all others. It is NULL if no
+ * sample tells, and `metrics` then has the whole for the first column. */
+static void add_divided(struct perfctr_context *context, const struct table *metrics,
+			const double *parts, double seconds)
+{
 	struct columns columns = measured_cpus(context);
+	size_t busy = 0;
 
 	for (size_t i = 0; i < columns.count; i++) {
-		columns.items[i].seconds =
-			metrics_value(metrics, METRICS_TOTAL, "translated_seconds");
-		columns.items[i].is_blank = i > 0;
+		const struct metrics_scope scope = scope_of_column(i);
+
+		columns.items[i].seconds = seconds;
+		columns.items[i].is_blank = !parts && (i > 0 || !context->is_pinned);
+		if (!columns.items[i].is_blank)
+			pmu_translated_select(&columns.items[i].translated, metrics, &scope);
 	}
-	pmu_translated_select(&column_of(&columns, context->cpus->ids[0])->translated, metrics,
-			      &total);
-	remark_on_pooling(context);
+	for (size_t i = 0; parts && i <= columns.count; i++)
+		busy += parts[i] > NOTABLE_PART;
+	if (!parts && context->is_pinned)
+		remark_on_pooling(context);
+	else if (!parts)
+		perfctr_remark(context,
+			       "no sample shows on which CPU the program ran; pin it with -C");
+	else if (parts[columns.count] > NOTABLE_PART)
+		perfctr_remark(context, "the program also ran on CPUs that were not asked for, and "
+					"its work there is not shown");
+	if (busy > 1)
+		perfctr_remark(context, "each CPU's share of the counts is estimated from samples");
 	add_sheets(context, NULL, &columns);
+}
+
+void perfctr_add_translated(struct perfctr_context *context, const struct counts *counts)
+{
+	const struct cpu_list *cpus = context->cpus;
+	struct quantities *work = memory_alloc(cpus->count + 1, sizeof(*work));
+	double *parts = memory_alloc(cpus->count + 1, sizeof(*parts));
+	struct document *divided = document_new(NULL);
+	bool is_known = counts->is_sampled && perfctr_shares_divide(&context->shares, counts,
+								    cpus->ids, cpus->count, work);
+
+	if (!is_known)
+		work[0] = counts->total;
+	for (size_t i = 0; i <= cpus->count; i++) {
+		const struct metrics_scope scope = scope_of_column(i);
+
+		figures_add_metrics(metrics_table(divided), &scope, &work[i], &counts->model,
+				    FIGURES_ALL);
+		parts[i] = (double)work[i].of[QUANTITY_INSTRUCTIONS] /
+			   (double)counts->total.of[QUANTITY_INSTRUCTIONS];
+	}
+	add_divided(context, metrics_table(divided), is_known ? parts : NULL,
+		    counts->time.translated_seconds);
+	document_free(divided);
+	free(parts);
+	free(work);
+}
+
+void perfctr_add_translated_interval(struct perfctr_context *context, const struct table *metrics)
+{
+	const struct cpu_list *cpus = context->cpus;
+	double *parts = memory_alloc(cpus->count + 1, sizeof(*parts));
+	bool is_known = perfctr_shares_of_interval(&context->shares, cpus->ids, cpus->count, parts);
+	struct document *divided = document_new(NULL);
+
+	if (!is_known)
+		parts[0] = 1;
+	for (size_t i = 0; i < cpus->count; i++) {
+		const struct metrics_scope scope = scope_of_column(i);
+
+		for (size_t j = 0; j < metrics->row_count; j++) {
+			struct row *row = table_copy_row(metrics_table(divided), metrics->rows[j]);
+
+			row_set_int(row, "pid", scope.pid);
+			row_set_int(row, "thread", scope.thread);
+			if (!text_ends_with(row_text(row, "metric"), "seconds"))
+				row_set_real(row, "value",
+					     round(parts[i] * row_real(row, "value")));
+		}
+	}
+	add_divided(context, metrics_table(divided), is_known ? parts : NULL,
+		    metrics_value(metrics, METRICS_TOTAL, "translated_seconds"));
+	document_free(divided);
+	free(parts);
 }
 
 static void add_translated_region(struct perfctr_context *context, const struct table *metrics,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/compat/perfctr/set.h"
+#include "cli/compat/perfctr/shares.h"
 #include "cli/compat/perfctr/sheet.h"
 #include "usage/pmu/run.h"
 
@@ -12,6 +13,8 @@ struct perfctr_context {
 	double socket_count;
 	double node_count;
 	struct perfctr_book book;
+	struct perfctr_shares shares; /* of a translated run */
+	bool is_pinned;
 
 	/* What the figures need said of them, each thing once. */
 	char **remarks;
@@ -21,7 +24,8 @@ struct perfctr_context {
 /* Each adds a sheet for every set, and for markers for every region. */
 void perfctr_add_counts(struct perfctr_context *context, const struct pmu_counts *counts);
 void perfctr_add_regions(struct perfctr_context *context, struct pmu_run *run);
-void perfctr_add_translated(struct perfctr_context *context, const struct table *metrics);
+void perfctr_add_translated(struct perfctr_context *context, const struct counts *counts);
+void perfctr_add_translated_interval(struct perfctr_context *context, const struct table *metrics);
 void perfctr_add_translated_regions(struct perfctr_context *context, const struct table *metrics);
 
 void perfctr_remark(struct perfctr_context *context, const char *format, ...)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "assay/count.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/compat/perfctr/columns.h"
@@ -80,8 +81,8 @@ static void on_translated_totals(void *context, double seconds, const struct tab
 {
 	struct job *job = context;
 
-	perfctr_add_translated(&job->context,
-			       pmu_translated_interval(&job->ticks, seconds, totals));
+	perfctr_add_translated_interval(&job->context,
+					pmu_translated_interval(&job->ticks, seconds, totals));
 	write_intervals(job, seconds);
 }
 
@@ -171,18 +172,19 @@ static enum translate_model model_needed(const struct job *job)
 	return model;
 }
 
-static int count_by_translator(struct job *job, struct error *err)
+static int translate(struct job *job, struct counts *counts, struct profile *profile,
+		     struct error *err)
 {
 	const struct count_request request = {
 		.program = job->program,
-		.translate = {
-		.model = model_needed(job),
-		.markers = job->options->markers,
-		.tick = job->timeline ? on_translated_totals : NULL,
-		.tick_context = job,
-		.tick_seconds = job->options->interval_seconds,
-		},
+		.translate = { .model = model_needed(job),
+			       .markers = job->options->markers,
+			       .profile = profile,
+			       .tick = job->timeline ? on_translated_totals : NULL,
+			       .tick_context = job,
+			       .tick_seconds = job->options->interval_seconds },
 		.interpose_likwid = job->options->markers,
+		.counts = counts,
 	};
 	struct process_end end = { 0 };
 	const struct table *metrics;
@@ -201,10 +203,30 @@ static int count_by_translator(struct job *job, struct error *err)
 	if (job->options->markers)
 		perfctr_add_translated_regions(&job->context, metrics);
 	else if (!job->timeline)
-		perfctr_add_translated(&job->context, metrics);
+		perfctr_add_translated(&job->context, counts);
 	else if (seconds > job->ticks.seconds)
 		on_translated_totals(job, seconds, metrics);
 	return deliver(job, err);
+}
+
+/* Markers know their own CPUs. Without them, samples tell where the work was done. */
+static int count_by_translator(struct job *job, struct error *err)
+{
+	struct counts counts = { .symbols = symbols_new() };
+	struct profile *profile =
+		job->options->markers ? NULL : profile_new(counts.symbols, clock_seconds());
+	int rc;
+
+	job->context.is_pinned = job->options->pins;
+	if (profile)
+		perfctr_shares_listen(&job->context.shares, profile);
+	rc = translate(job, &counts, profile, err);
+	perfctr_shares_release(&job->context.shares);
+	if (profile)
+		profile_free(profile);
+	counts_release(&counts);
+	symbols_free(counts.symbols);
+	return rc;
 }
 
 /* Returns 1 for the translator, 0 for the counters, or a negative errno. */
@@ -250,7 +272,7 @@ static int place_program(struct job *job, struct error *err)
 	const struct perfctr_options *options = job->options;
 	struct topology topology;
 	char *path = NULL;
-	int rc = topology_load(&topology, err);
+	int rc = pinning_load_likwid_topology(&topology, err);
 
 	if (rc < 0)
 		return rc;
@@ -261,6 +283,7 @@ static int place_program(struct job *job, struct error *err)
 		rc = pinning_parse_skip_mask(&job->pinning, options->skip_mask, err);
 	if (rc == 0)
 		rc = pinning_parse(&job->pinning, options->cpus ?: "N", CPU_NUMBERS_AS_LIKWID, err);
+	pinning_say_remark(&job->pinning, false);
 	if (rc < 0 || !options->program)
 		return rc;
 	rc = process_find(options->program[0], &path, err);
