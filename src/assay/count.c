@@ -7,11 +7,14 @@
 
 #include "assay/ending.h"
 #include "assay/native.h"
+#include "assay/rerun.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "usage/counts/tables.h"
 #include "usage/profile/tables.h"
 #include "verdict/derived_time.h"
 #include "verdict/native_time.h"
+#include "verdict/same_work.h"
 
 static void tabulate(const struct translate_options *options, const struct counts *counts,
 		     struct document *document)
@@ -64,14 +67,12 @@ static int run_translated(const struct count_request *request, const struct proc
 		derive_time(request, translate_sample_hertz(run), document);
 	if (rc == 0)
 		tabulate(&request->translate, request->counts, document);
-	if (rc == 0 && request->counts->is_sampled)
-		derived_time_tabulate(request->counts, document);
 	markers_close(markers);
 	translate_close(run);
 	return rc;
 }
 
-static void keep_profile(const struct document *timed, struct document *document)
+static void keep_native_profile(const struct document *timed, struct document *document)
 {
 	static const char *const conditions[] = { "sampler", "sample_hertz", "working_threads" };
 
@@ -83,38 +84,56 @@ static void keep_profile(const struct document *timed, struct document *document
 					(json_t *)document_condition(timed, conditions[i]));
 }
 
-static void join_time(const struct count_request *request, const struct document *timed,
-		      const struct process_end *counted, struct document *document)
+static void keep_derived_profile(const struct profile *profile, struct document *document)
 {
-	int native_status = (int)json_integer_value(document_condition(timed, "exit_status"));
+	profile_tabulate_functions(profile, SOURCE_DERIVED,
+				   profile_program_seconds(profile_total(profile).seconds),
+				   document);
+	profile_tabulate_paths(profile, SOURCE_DERIVED, document);
+}
 
-	if (native_status != counted->status) {
-		document_add_remark(document, FINDING_WARNING, "runs-differ",
-				    "The native run ended with status %d and the counted run with "
-				    "%d. They did different work, so the native time is not used, "
-				    "and rates are lower bounds for the counted run.",
-				    native_status, counted->status);
-		return;
-	}
-	native_time_join(timed, request->counts, document);
-	if (request->keeps_profile)
-		keep_profile(timed, document);
+/* From the native run `timed` if there is one and it did the same work, and else as derived. */
+static void add_time(const struct count_request *request, const struct document *timed,
+		     const struct process_end *counted, struct document *document)
+{
+	bool is_derived = request->counts->is_sampled;
+	bool is_native =
+		timed && same_work_check(timed, request->counts, counted->status, document);
+
+	if (is_native)
+		native_time_join(timed, request->counts, document);
+	else if (is_derived)
+		derived_time_tabulate(request->counts, document);
+	if (request->keeps_profile && is_native && native_time_was_sampled(timed))
+		keep_native_profile(timed, document);
+	else if (request->keeps_profile && is_derived)
+		keep_derived_profile(request->translate.profile, document);
 }
 
 static int run_first(const struct count_request *request, struct document *timed,
 		     struct process_end *end, struct error *err)
 {
-	off_t input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-	int rc = native_run(&request->program, request->interpose_likwid, timed, end, err);
+	const char *name = request->program.argv[0];
+	struct rerun_inputs inputs;
+	const char *obstacle;
+	int rc;
 
-	if (input_offset >= 0)
-		lseek(STDIN_FILENO, input_offset, SEEK_SET);
-	if (rc == 0 && end->interrupted)
+	rerun_inputs_open(&inputs);
+	rc = native_run(&request->program, request->interpose_likwid, timed, end, err);
+	obstacle = rerun_inputs_rewind(&inputs);
+	rerun_inputs_close(&inputs);
+	if (rc < 0)
+		return rc;
+	if (end->interrupted)
 		return error_set(err, ECANCELED, "interrupted; there is no result");
-	if (rc == 0 && end->signal)
+	if (end->signal)
 		return error_set(err, ECANCELED, "%s died by signal %d (%s), and is not run again",
-				 request->program.argv[0], end->signal, strsignal(end->signal));
-	return rc;
+				 name, end->signal, strsignal(end->signal));
+	if (obstacle)
+		return error_set(err, EINVAL,
+				 "%s is not run again, because %s; leave out --native-time", name,
+				 obstacle);
+	return 0;
 }
 
 static int run_twice(const struct count_request *request, struct document *document,
@@ -134,7 +153,7 @@ static int run_twice(const struct count_request *request, struct document *docum
 		rc = error_set(err, ECANCELED, "interrupted; there is no result");
 	}
 	if (rc == 0)
-		join_time(request, timed, &counted, document);
+		add_time(request, timed, &counted, document);
 	for (size_t i = 0; rc == 0 && request->keeps_profile && i < timed->finding_count; i++)
 		document_add_finding(document, &timed->findings[i]);
 	document_free(timed);
@@ -150,8 +169,8 @@ static int count_and_time(const struct count_request *request, struct document *
 
 	if (rc < 0)
 		return rc;
-	if (request->saved_time)
-		join_time(request, request->saved_time, end, document);
+	if (!request->native_time)
+		add_time(request, request->saved_time, end, document);
 	ending_record(end, document);
 	return 0;
 }
@@ -159,15 +178,18 @@ static int count_and_time(const struct count_request *request, struct document *
 int count_program(const struct count_request *request, struct document *document,
 		  struct process_end *end, struct error *err)
 {
-	struct count_request keeping = *request;
-	struct counts counts = { 0 };
+	struct count_request whole = *request;
+	struct counts counts = { .symbols = symbols_new() };
+	struct profile *profile = NULL;
 	int rc;
 
-	if (request->counts)
-		return count_and_time(request, document, end, err);
-	counts.symbols = symbols_new();
-	keeping.counts = &counts;
-	rc = count_and_time(&keeping, document, end, err);
+	whole.counts = request->counts ?: &counts;
+	/* Its samples tell whether the two runs did the same work. */
+	if (request->native_time && !request->translate.profile)
+		whole.translate.profile = profile =
+			profile_new(whole.counts->symbols, clock_seconds());
+	rc = count_and_time(&whole, document, end, err);
+	profile_free(profile);
 	counts_release(&counts);
 	symbols_free(counts.symbols);
 	return rc;

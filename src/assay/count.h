@@ -9,10 +9,10 @@ struct count_request {
 	bool interpose_likwid; /* serve the markers of a program that is linked to liblikwid too */
 
 	/* At most one of the two. A native run comes first and has the program's streams; see
-	 * native_run_obstacle(). The counted run is then silent. */
+	 * rerun_obstacle(). The counted run is then silent. */
 	bool native_time;
 	const struct document *saved_time;
-	bool keeps_profile; /* of either */
+	bool keeps_profile; /* adds the tables of the profile whose times are used */
 
 	/* For a caller that wants more than the tables: empty but for its symbols. May be NULL. */
 	struct counts *counts;

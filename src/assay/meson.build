@@ -8,6 +8,7 @@ core_sources += files(
   'neighbours.c',
   'origin.c',
   'report.c',
+  'rerun.c',
   'saved_time.c',
   'supply.c',
 )

@@ -2,32 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "assay/ending.h"
 #include "base/text.h"
-#include "platform/host/launcher.h"
 #include "platform/host/task.h"
 #include "result/metrics.h"
 #include "usage/markers/markers.h"
 #include "usage/pmu/dram_watch.h"
-
-const char *native_run_obstacle(char *const *program)
-{
-	struct stat status;
-
-	if (launcher_is_mpi())
-		return "an MPI program can start only once in a launch";
-	if (fstat(STDIN_FILENO, &status) == 0 &&
-	    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
-		return "its standard input is a pipe, which can be read only once";
-	/* As a shell's <(…) gives. */
-	for (; *program; program++)
-		if (stat(*program, &status) == 0 && S_ISFIFO(status.st_mode))
-			return "one of its arguments is a pipe, which can be read only once";
-	return NULL;
-}
 
 static void add_times(struct document *document, const struct markers *markers, double seconds)
 {

@@ -5,9 +5,6 @@
 #include "result/document.h"
 #include "usage/sample/recorder.h"
 
-/* Why the program can't be run twice, as words that follow "because"; NULL if it can. */
-const char *native_run_obstacle(char *const *program);
-
 /* Adds `profile` and the call paths, and to `metrics` the seconds of the whole and of each marker
  * region, and the conditions `working_threads` and `exit_status`. */
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,

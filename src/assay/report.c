@@ -7,7 +7,6 @@
 
 #include "assay/count.h"
 #include "assay/devices.h"
-#include "assay/ending.h"
 #include "assay/native.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
@@ -26,22 +25,10 @@ static void append_details(struct document *document, struct document *details, 
 	for (size_t i = 0; i < details->chart_count; i++)
 		details->charts[i].detail = true;
 	for (size_t i = 0; i < details->listing_count; i++)
-		details->listings[i].detail = true;
+		details->listings[i].detail |= !text_equal(details->listings[i].id, "hot_paths");
 	while (details->summary_count)
 		free(details->summary[--details->summary_count]);
 	document_absorb(document, details);
-}
-
-int report_time_only(const struct process_spec *program, struct document *document,
-		     struct process_end *end, struct error *err)
-{
-	int rc = native_run(program, false, document, end, err);
-
-	if (rc < 0)
-		return rc;
-	document_set_title(document, "Native time of %s", basename(program->argv[0]));
-	ending_record(end, document);
-	return 0;
 }
 
 static int report_machine(const struct report_request *request, struct document *document,
@@ -101,10 +88,8 @@ static int count(const struct report_request *request, struct counts *counts,
 		.keeps_profile = true,
 		.counts = counts,
 	};
-	int rc = translate_check(request->program->path, err);
+	int rc = count_program(&counting, usage, end, err);
 
-	if (rc == 0)
-		rc = count_program(&counting, usage, end, err);
 	if (rc == 0)
 		native_time_add_rates(usage);
 	return rc;
@@ -150,13 +135,27 @@ static int report_program(const struct report_request *request, struct document 
 	return rc;
 }
 
+static int report_uncounted(const struct report_request *request, struct document *document,
+			    struct process_end *end, struct error *err)
+{
+	document_add_remark(
+		document, FINDING_WARNING, "program-not-counted",
+		"The program ran natively, and has times but no counts and no verdict: %s.",
+		err->message);
+	return native_report(request->program, false, document, end, err);
+}
+
 int report_make(const struct report_request *request, struct document *document,
 		struct process_end *end, struct error *err)
 {
 	struct document *limits;
 	struct topology topology;
-	int rc = topology_load(&topology, err);
+	int rc = request->program ? translate_check(request->program->path, err) : 0;
 
+	if (rc == -ENOTSUP)
+		return report_uncounted(request, document, end, err);
+	if (rc == 0)
+		rc = topology_load(&topology, err);
 	if (rc < 0)
 		return rc;
 	limits = document_new(NULL);

@@ -15,8 +15,6 @@ struct report_request {
 	const struct document *saved_time;
 };
 
-/* Both set `end` whenever the program has run. */
+/* Sets `end` whenever the program has run. */
 int report_make(const struct report_request *request, struct document *document,
 		struct process_end *end, struct error *err);
-int report_time_only(const struct process_spec *program, struct document *document,
-		     struct process_end *end, struct error *err);

@@ -118,10 +118,11 @@ static int become_program(const struct process_spec *spec)
 	if (spec->discard_input && !freopen("/dev/null", "r", stdin))
 		return -errno;
 	if (spec->discard_output) {
-		int null_fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+		/* Not /dev/null, on seeing which grep and others skip their work. */
+		int sink_fd = open("/dev/zero", O_WRONLY | O_CLOEXEC);
 
-		if (null_fd < 0 || dup2(null_fd, STDOUT_FILENO) < 0 ||
-		    dup2(null_fd, STDERR_FILENO) < 0)
+		if (sink_fd < 0 || dup2(sink_fd, STDOUT_FILENO) < 0 ||
+		    dup2(sink_fd, STDERR_FILENO) < 0)
 			return -errno;
 	}
 	rc = spec->prepare ? spec->prepare(spec->context) : 0;

@@ -11,7 +11,7 @@ struct process_spec {
 	const char *path; /* from process_find() */
 	char *const *argv;
 	bool discard_input;  /* standard input is /dev/null */
-	bool discard_output; /* standard output and error go to /dev/null */
+	bool discard_output; /* standard output and error go nowhere */
 
 	/* Runs in the child just before exec, to pin it, say. Returns 0 or a negative errno. */
 	int (*prepare)(void *context);

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "assay/native.h"
+#include "assay/rerun.h"
 #include "cli/terminal.h"
 
 int second_run_announce(char *const *program, struct error *err)
 {
-	const char *obstacle = native_run_obstacle(program);
+	const char *obstacle = rerun_obstacle(program);
 
 	if (obstacle)
 		return error_set(err, EINVAL,

@@ -21,6 +21,7 @@ core_sources += files(
   'roofline.c',
   'roofline_table.c',
   'roofs.c',
+  'same_work.c',
   'traffic.c',
   'words.c',
   'work.c',

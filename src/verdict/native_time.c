@@ -7,10 +7,6 @@
 #include "result/metrics.h"
 #include "usage/counts/figures.h"
 
-/* Code that only the native run executed is pointed out from this many samples and this share. */
-#define NOTABLE_SAMPLES 20
-#define NOTABLE_SHARE 0.25
-
 static const struct metric times[] = {
 	{ "seconds", UNIT_SECONDS, BETTER_LOWER },
 	{ "thread_seconds", UNIT_SECONDS, BETTER_LOWER },
@@ -56,10 +52,10 @@ static void join_dram_counters(const struct table *timed, const struct counts *c
 			unit_format(modelled, UNIT_BYTES).text);
 }
 
-static const struct row *find_function(const struct table *profile, const char *name,
-				       const char *object)
+const struct row *native_time_find_function(const struct table *table, const char *name,
+					    const char *object)
 {
-	const struct row_list list = table_rows_with(profile, "function", name);
+	const struct row_list list = table_rows_with(table, "function", name);
 
 	for (size_t i = 0; i < list.count; i++)
 		if (text_equal(row_text(list.rows[i], "object"), object))
@@ -70,7 +66,7 @@ static const struct row *find_function(const struct table *profile, const char *
 /* The rows that the sampler adds for time outside any function have no object. */
 static double seconds_outside(const struct table *profile, const char *name)
 {
-	const struct row *row = find_function(profile, name, NULL);
+	const struct row *row = native_time_find_function(profile, name, NULL);
 
 	return row ? row_real(row, "seconds") : 0;
 }
@@ -79,6 +75,7 @@ static void time_program(const struct document *timed, struct counts_time *time)
 {
 	const struct table *profile = document_table(timed, "profile");
 
+	*time = (struct counts_time){ .translated_seconds = time->translated_seconds };
 	time->system_seconds = seconds_outside(profile, "[kernel]");
 	time->asleep_seconds = seconds_outside(profile, "[off CPU]");
 	time->seconds = metrics_value(document_table(timed, "metrics"), METRICS_TOTAL, "seconds") -
@@ -87,6 +84,7 @@ static void time_program(const struct document *timed, struct counts_time *time)
 
 static void time_region(const struct table *metrics, struct counts_region *region)
 {
+	region->time.spread = 0;
 	region->time.seconds = fmax(metrics_value(metrics, region->name, "seconds"), 0);
 	region->time.cpu_seconds = fmax(metrics_value(metrics, region->name, "thread_seconds"), 0);
 }
@@ -105,6 +103,25 @@ static void time_function(const struct row *row, struct counts_function *functio
 	counts_set_hottest_line(function, row_text(row, "file"), (int)row_int(row, "line"));
 }
 
+static const struct row *row_of(const struct table *profile, const struct counts_function *function)
+{
+	return native_time_find_function(profile, function->name, function->object_name);
+}
+
+/* A native run doesn't know of loops, so each keeps its share of its function. */
+static void time_loop(const struct table *profile, struct counts_loop *loop)
+{
+	const struct counts_time *derived = &loop->function->time;
+	const struct row *row = row_of(profile, loop->function);
+	double scale =
+		row && derived->seconds > 0 ? row_real(row, "seconds") / derived->seconds : 0;
+
+	loop->time.seconds *= scale;
+	loop->time.cpu_seconds *= scale;
+	loop->time.spin_seconds *= scale;
+}
+
+/* Where nothing could sample the native run, functions keep the times that they have. */
 static void time_counts(const struct document *timed, struct counts *counts)
 {
 	const struct table *profile = document_table(timed, "profile");
@@ -112,45 +129,26 @@ static void time_counts(const struct document *timed, struct counts *counts)
 	time_program(timed, &counts->time);
 	for (size_t i = 0; i < counts->region_count; i++)
 		time_region(document_table(timed, "metrics"), &counts->regions[i]);
+	if (!native_time_was_sampled(timed))
+		return;
+	for (size_t i = 0; i < counts->loop_count; i++)
+		time_loop(profile, &counts->loops[i]);
 	for (size_t i = 0; i < counts->function_count; i++) {
 		struct counts_function *function = &counts->functions[i];
-		const struct row *row =
-			find_function(profile, function->name, function->object_name);
+		const struct row *row = row_of(profile, function);
 
 		if (row)
 			time_function(row, function);
+		else
+			function->time = (struct counts_time){ 0 };
 	}
-	counts->is_sampled =
-		profile &&
-		!text_equal(json_string_value(document_condition(timed, "sampler")), "none");
+	counts->is_sampled = true;
 }
 
-/* As when the second run finds its results made already, and ends well without the work. */
-static void warn_of_uncounted_code(struct document *counted, const struct table *profile)
+bool native_time_was_sampled(const struct document *timed)
 {
-	const struct table *functions = document_table(counted, "functions");
-	const char *example = NULL;
-	double uncounted = 0;
-	double all = 0;
-
-	for (size_t i = 0; profile && i < profile->row_count; i++) {
-		const struct row *row = profile->rows[i];
-
-		if (!row_has(row, "object") || !row_has(row, "samples"))
-			continue;
-		all += row_real(row, "samples");
-		if (find_function(functions, row_text(row, "function"), row_text(row, "object")))
-			continue;
-		uncounted += row_real(row, "samples");
-		example = example ?: row_text(row, "function");
-	}
-	if (example && uncounted >= fmax(NOTABLE_SAMPLES, all * NOTABLE_SHARE))
-		document_add_remark(counted, FINDING_WARNING, "work-differs",
-				    "%.0f%% of the native run's samples are in code that the "
-				    "counted run never executed, "
-				    "such as %s. The two did different work, so the rates don't "
-				    "hold. Does the program keep results from one run to the next?",
-				    100 * uncounted / all, example);
+	return document_table(timed, "profile") &&
+	       !text_equal(json_string_value(document_condition(timed, "sampler")), "none");
 }
 
 void native_time_join(const struct document *timed, struct counts *counts, struct document *counted)
@@ -164,7 +162,6 @@ void native_time_join(const struct document *timed, struct counts *counts, struc
 				join_time(metrics_table(counted), table->rows[i], &times[j]);
 	time_counts(timed, counts);
 	join_dram_counters(table, counts, counted);
-	warn_of_uncounted_code(counted, document_table(timed, "profile"));
 }
 
 static void add_rates(struct table *metrics, const char *region)
@@ -172,6 +169,8 @@ static void add_rates(struct table *metrics, const char *region)
 	const struct metrics_scope scope = { .region = region };
 	double seconds = metrics_value(metrics, region, "seconds");
 	bool is_lower_bound = isnan(seconds);
+	double spread =
+		is_lower_bound ? 0 : row_spread(metrics_find(metrics, region, "seconds"), "value");
 
 	if (is_lower_bound)
 		seconds = metrics_value(metrics, region, "translated_seconds");
@@ -183,6 +182,8 @@ static void add_rates(struct table *metrics, const char *region)
 			continue;
 		row = metrics_add(metrics, &scope, &rates[i].rate, SOURCE_DERIVED);
 		row_set_real(row, "value", count / seconds);
+		if (spread > 0)
+			row_set_spread(row, "value", spread);
 		if (!is_lower_bound)
 			continue;
 		row_add_note(row, NULL, "lower bound: the time is the translated run's");

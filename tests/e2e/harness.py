@@ -130,6 +130,11 @@ def need_program(name):
     return path
 
 
+def need_perf_events():
+    if run(need_program("perf"), "stat", "-e", "cpu-clock:u", "true").returncode:
+        pytest.skip("perf events are denied here")
+
+
 def need_shared(name):
     """Public reference data, which is kept beside the checkout and never in it."""
     path = ROOT.parent / "shared" / name

@@ -8,7 +8,17 @@ import signal
 import pytest
 
 from documents import limits, save
-from harness import BUILD, HWASSAY, PROGRAMS, Result, assert_refused, hwassay, need_program, run
+from harness import (
+    BUILD,
+    HWASSAY,
+    PROGRAMS,
+    Result,
+    assert_refused,
+    hwassay,
+    need_perf_events,
+    need_program,
+    run,
+)
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator is x86-64's")
 
@@ -87,12 +97,9 @@ def test_a_second_run_that_ends_differently_gets_no_native_time(result, known, t
 
 
 def test_a_second_run_that_skips_the_work_is_pointed_out(result, known, triad, tmp_path):
-    script = f"test -e made || {triad} 1 2500; : >made"
+    need_perf_events()
+    script = f"test -e made || {triad} 1 5000; : >made"
     report = result("report", known, "--native-time", "sh", "-c", script, cwd=tmp_path)
-    if report.conditions["sampler"] == "none":
-        pytest.skip("nothing can sample here")
-    if report.row("profile", function="triad")["samples"] < 20:
-        pytest.skip("the triad was too short to sample")
     assert "work-differs" in report.finding_ids()
 
 
@@ -156,14 +163,9 @@ def test_faults_are_told_before_any_work(known, tmp_path):
         assert_refused(hwassay("report", *argv, cwd=tmp_path), status, word)
 
     (tmp_path / "text").write_text("not a program")
-    (tmp_path / "narrow").write_bytes(
-        b"\x7fELF\x01\x01\x01" + bytes(9) + b"\x02\0\x03\0" + bytes(64)
-    )
-    (tmp_path / "narrow").chmod(0o755)
     touch = ("--", "touch", "ran")
     refused(127, "no such program", "--", "./absent")
     refused(126, "not an executable", "--", "./text")
-    refused(125, "32-bit", "--", "./narrow")
     refused(125, "cannot write", "-o", "absent/out.html", *touch)
     refused(125, "--nonsense", "--nonsense", *touch)
     refused(125, "no sampled native run", known.replace("limits-from", "time-from"), *touch)

@@ -140,7 +140,9 @@ static void take_thread(const struct ring_source *source, const uint8_t *record,
 			sample.place == SAMPLE_IN_CALL ? sample.system_call : PROFILE_NO_CALL,
 	};
 	seconds = sample.periods * source->period_seconds;
-	booked.seconds[kind_off_cpu(&sample)] = seconds * share_off_cpu(&sample);
+	/* A native run would not have waited for a CPU to run the translator's code on. */
+	if (kind_on_cpu(&sample) != PROFILE_ADDED || kind_off_cpu(&sample) != PROFILE_QUEUED)
+		booked.seconds[kind_off_cpu(&sample)] = seconds * share_off_cpu(&sample);
 	booked.seconds[kind_on_cpu(&sample)] += seconds * (1 - share_off_cpu(&sample));
 	sample.name[SAMPLE_NAME_BYTES - 1] = '\0';
 	add_transfer(reader->counts, &booked, sample.registers[RDX]);
