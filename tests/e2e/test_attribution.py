@@ -86,6 +86,19 @@ def test_programs_of_one_name_in_two_folders_get_a_row_each(result, tmp_path):
     assert sorted(flops_by("functions", counted, "object").values()) == [3000, 5000]
 
 
+def test_loops_are_the_cycles_of_the_control_flow(result, program):
+    counted = result("stat", *COUNT, "--loops", program("attribution/shapes.S"))
+
+    def loops(function):
+        return [
+            (row["iterations"], row["flops"]) for row in counted.rows("loops", function=function)
+        ]
+
+    assert loops("rare_block") == [(100_000, 50_000)]
+    assert loops("shared_exit") == []
+    assert loops("nest") == [(100_000, 100_000), (999, 0)]
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     """The counts of a shell that waits for its child, and of one that leaves it running."""

@@ -291,12 +291,6 @@ void counts_set_hottest_line(struct counts_function *function, const char *file,
 	function->hottest_line = (struct symbol_line){ .file = text_copy(file), .line = line };
 }
 
-/* Compilers give the branch that closes a loop the line of its `for` or `while`. */
-bool counts_loop_line(const struct counts_loop *loop, struct symbol_line *line)
-{
-	return symbols_line(loop->object, loop->end - 1, line);
-}
-
 uint64_t counts_threads(const struct counts *counts)
 {
 	uint64_t most = 0;

@@ -51,6 +51,8 @@ struct counts_piece {
 	enum counts_piece_kind kind;
 	bool is_paired; /* conditional, with a COUNTS_NOT_TAKEN */
 	bool pauses;
+	bool returns; /* these two are of its last instruction */
+	bool jumps_indirectly;
 
 	uint64_t runs;
 	struct quantities work;
@@ -78,14 +80,15 @@ struct counts_function {
 	const char *no_calls; /* why `calls` is not known, or NULL */
 };
 
-/* The code between a backward branch and its target, within one function. Its work and time are its
- * own, without those of inner loops and called functions. */
+/* A cycle in the control flow of one function. Its pieces need not be neighbours. Its work and time
+ * are its own, without those of inner loops and called functions. */
 struct counts_loop {
 	struct symbol_object *object;
 	struct counts_function *function;
 	struct counts_loop *outer; /* or NULL */
-	uint64_t offset;
-	uint64_t end;
+	uint64_t offset;	   /* of the first instruction of its own */
+	uint64_t end;		   /* of its last */
+	uint64_t test_offset;	   /* within the branch that decides whether it goes on */
 	uint64_t iterations;
 	struct quantities work;
 	struct counts_time time;

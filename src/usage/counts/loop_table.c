@@ -26,7 +26,7 @@ static const struct column columns[] = {
 	  .role = COLUMN_LABEL,
 	  .type = TYPE_INT,
 	  .detail = true,
-	  .help = "Of the branch that closes the loop" },
+	  .help = "At which the loop begins" },
 	{ .name = "place", .heading = "source", .role = COLUMN_LABEL, .type = TYPE_TEXT },
 	{ .name = "iterations",
 	  .role = COLUMN_VALUE,

@@ -179,6 +179,8 @@ static struct counts_piece *find_piece(struct harvest *harvest, struct symbol_ob
 			.kind = piece_kinds[site->kind],
 			.is_paired = site->paired,
 			.pauses = site->pauses,
+			.returns = site->returns,
+			.jumps_indirectly = site->jumps_indirectly,
 		};
 		map_put(pieces, key, piece);
 	}

@@ -86,7 +86,9 @@ struct session_site {
 	uint16_t term_count;
 	uint8_t size_bytes;
 	uint8_t kind;
-	uint8_t pauses;
+	uint8_t pauses : 1;
+	uint8_t returns : 1; /* these two are of its last instruction */
+	uint8_t jumps_indirectly : 1;
 	uint8_t paired; /* conditional, with a SITE_NOT_TAKEN */
 };
 

@@ -253,6 +253,8 @@ static void add_form(struct draft *draft, const struct chain_step *step)
 static void describe_branch(struct session_site *site, uint64_t pc, const struct chain_step *last)
 {
 	site->size_bytes = step_end(last) - pc;
+	site->returns = last->flow == FLOW_RETURN;
+	site->jumps_indirectly = last->flow == FLOW_INDIRECT_JUMP;
 	if (last->flow == FLOW_JUMP)
 		site->kind = SITE_JUMP;
 	else if (last->flow == FLOW_CONDITIONAL || last->flow == FLOW_ON_RCX)
