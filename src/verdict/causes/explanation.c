@@ -1,6 +1,5 @@
 #include "verdict/causes/explanation.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -95,7 +94,7 @@ static void add_remedy(const struct explanation *explanation,
 	}
 	text_append(&text, ", %s.", remedy->advice);
 	if (evidence)
-		text_append(&text, " %c%s.", toupper((unsigned char)evidence[0]), evidence + 1);
+		text_append(&text, " Evidence: %s.", evidence);
 	document_add_summary(document, "%s", text);
 	free(text);
 	free(evidence);
