@@ -1,6 +1,7 @@
 subdir('base')
 subdir('result')
 subdir('platform/host')
+subdir('platform/jit')
 subdir('platform/python')
 subdir('platform/timing')
 subdir('platform/x86')

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/map.h"
 #include "base/memory.h"
@@ -109,21 +110,29 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+uint64_t elf_file_find_symbol(Elf *elf, const char *table, const char *name)
+{
+	GElf_Shdr header = { 0 };
+	Elf_Data *data = elf_getdata(elf_file_section(elf, table, &header), NULL);
+	GElf_Sym symbol;
+
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+		if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF &&
+		    text_equal(elf_strptr(elf, header.sh_link, symbol.st_name), name))
+			return symbol.st_value;
+	return 0;
+}
+
 /* The CRC-32 that .gnu_debuglink holds. */
 static uint32_t checksum(int fd)
 {
 	unsigned char block[16384];
-	uint32_t crc = UINT32_MAX;
+	uLong crc = 0;
 	ssize_t count;
 
-	for (off_t at = 0; (count = pread(fd, block, sizeof(block), at)) > 0; at += count) {
-		for (ssize_t i = 0; i < count; i++) {
-			crc ^= block[i];
-			for (int bit = 0; bit < 8; bit++)
-				crc = crc >> 1 ^ (0xedb88320 & -(crc & 1));
-		}
-	}
-	return ~crc;
+	for (off_t at = 0; (count = pread(fd, block, sizeof(block), at)) > 0; at += count)
+		crc = crc32(crc, block, (uInt)count);
+	return (uint32_t)crc;
 }
 
 /* A debug file left over from another build would give wrong names. Frees `path`. */

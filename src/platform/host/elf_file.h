@@ -41,6 +41,10 @@ int elf_file_descriptor(const char *path);
 /* NULL if there is no such section, or it has no contents in this file. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 
+/* The address of a variable that is defined in the table ".symtab" or ".dynsym"; 0 if there is
+ * none. */
+uint64_t elf_file_find_symbol(Elf *elf, const char *table, const char *name);
+
 /* Passes on the code range of each frame description in .eh_frame. */
 void elf_file_each_frame(Elf *elf, void (*visit)(uint64_t start, uint64_t end, void *context),
 			 void *context);

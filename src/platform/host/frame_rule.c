@@ -203,7 +203,8 @@ static const struct stack_layout *layout_at(struct symbol_object *object, uint64
 	struct stack_layouts *layouts = map_get(known, (uintptr_t)function);
 	uint64_t within = offset - function->file_offset;
 
-	if (function == &object->whole || function->is_loop || within >= FUNCTION_LIMIT_BYTES)
+	if (function == &object->whole || function->is_loop || function->frame.has_many_entries ||
+	    within >= FUNCTION_LIMIT_BYTES)
 		return NULL;
 	if (!layouts || within >= layouts->asked_bytes) {
 		size_t size_bytes = 2 * within + ZYDIS_MAX_INSTRUCTION_LENGTH;
@@ -248,6 +249,17 @@ const struct frame_rule *frame_rule_inferred(struct symbol_object *object, uint6
 	for (int kept = 0; kept < STACK_LAYOUT_KEPT_COUNT; kept++)
 		if (layout->saved_depth_bytes[kept])
 			add_save(rule, numbers[kept], layout->saved_depth_bytes[kept]);
+	add_save(rule, UNWIND_PC, WORD_BYTES);
+	return rule->cfa.offset ? rule : NULL;
+}
+
+const struct frame_rule *frame_rule_of_fixed_size(struct symbol_object *object, uint64_t offset)
+{
+	struct frame_rule *rule = rules_of(object)->inferred;
+
+	*rule = (struct frame_rule){ .cfa = { symbols_frame(object, offset).size_bytes,
+					      UNWIND_RSP } };
+	add_save(rule, UNWIND_RBP, 2 * WORD_BYTES);
 	add_save(rule, UNWIND_PC, WORD_BYTES);
 	return rule->cfa.offset ? rule : NULL;
 }

@@ -38,5 +38,8 @@ const struct frame_rule *frame_rule_described(struct symbol_object *object, uint
 const struct frame_rule *frame_rule_inferred(struct symbol_object *object, uint64_t offset,
 					     uint32_t unknown);
 
+/* From the size that its maker gives, which holds once the frame is built. Valid as long. */
+const struct frame_rule *frame_rule_of_fixed_size(struct symbol_object *object, uint64_t offset);
+
 /* False if the code before `offset` can be read, and doesn't end in a call. */
 bool frame_rule_may_return_to(struct symbol_object *object, uint64_t offset);

@@ -131,6 +131,29 @@ struct symbol_function *generated_code_function(const struct generated_code *cod
 	return function || !code ? function : overlapping(&code->loops, address, address + 1);
 }
 
+bool symbols_is_named(const struct symbol_object *object, uint64_t address)
+{
+	const struct symbol_function *function =
+		generated_code_function(object->generated, address);
+
+	return function && !function->is_loop;
+}
+
+void symbols_describe_frame(struct symbol_object *object, uint64_t address,
+			    struct symbol_frame frame)
+{
+	if (symbols_is_named(object, address))
+		generated_code_function(object->generated, address)->frame = frame;
+}
+
+struct symbol_frame symbols_frame(const struct symbol_object *object, uint64_t address)
+{
+	const struct symbol_function *function =
+		generated_code_function(object->generated, address);
+
+	return function ? function->frame : (struct symbol_frame){ 0 };
+}
+
 size_t generated_code_read(struct generated_code *code, uint64_t address, void *bytes,
 			   size_t size_bytes)
 {

@@ -207,7 +207,7 @@ static const char *inlined_name(struct source_index *sources, Dwarf_Die *call)
 		return dwarf_diename(call);
 	name = map_get(&sources->names, (uintptr_t)symbol);
 	if (!name) {
-		name = symbol_demangle(symbol);
+		name = symbols_demangle(symbol);
 		map_put(&sources->names, (uintptr_t)symbol, name);
 	}
 	return name;

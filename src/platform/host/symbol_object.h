@@ -15,6 +15,7 @@ struct symbol_function {
 	uint64_t size_bytes; /* only of generated code */
 	char *name;
 	bool is_loop;
+	struct symbol_frame frame;
 };
 
 struct symbol_object {
@@ -46,9 +47,6 @@ Elf *symbol_object_debug_file(struct symbol_object *object);
 
 /* NULL without debug information. */
 Dwarf *symbol_object_dwarf(struct symbol_object *object);
-
-/* A new string: the symbol as a programmer would write it. */
-char *symbol_demangle(const char *symbol);
 
 void source_index_free(struct source_index *sources);
 void frame_rules_free(struct frame_rules *rules);

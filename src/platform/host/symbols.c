@@ -192,7 +192,7 @@ static char *demangle(const char *symbol)
 	return cxa_demangle ? cxa_demangle(symbol, NULL, NULL, &status) : NULL;
 }
 
-char *symbol_demangle(const char *symbol)
+char *symbols_demangle(const char *symbol)
 {
 	char *unversioned = text_format("%.*s", (int)strcspn(symbol, "@"), symbol);
 	char *readable = demangle(unversioned);
@@ -224,7 +224,7 @@ static char *name_of(const struct symbol_function *function)
 	if (!found->symbol)
 		return found->is_stub ? text_copy("[plt]") :
 					text_format("unnamed@%#" PRIx64, found->start);
-	name = symbol_demangle(found->symbol);
+	name = symbols_demangle(found->symbol);
 	if (found->is_stub)
 		text_append(&name, "@plt");
 	if (found->is_local)

@@ -61,6 +61,21 @@ void symbols_name_code(struct symbol_object *object, uint64_t start, uint64_t en
 		       const char *name);
 void symbols_name_loop(struct symbol_object *object, uint64_t start, uint64_t end);
 
+/* Whether generated code has a name of its own, and not just that of a loop. */
+bool symbols_is_named(const struct symbol_object *object, uint64_t address);
+
+/* What the maker of some generated code says of its stack frame. */
+struct symbol_frame {
+	int32_t size_bytes;    /* with the return address; 0 if it is not fixed */
+	bool has_many_entries; /* it is a collection of stubs, so its start tells nothing */
+	bool interprets_java;
+};
+
+/* Both are for the named code at `address`. Zeroes stand for no description. */
+void symbols_describe_frame(struct symbol_object *object, uint64_t address,
+			    struct symbol_frame frame);
+struct symbol_frame symbols_frame(const struct symbol_object *object, uint64_t address);
+
 /* What `child` doesn't name has the name that it has in `parent`, which forked it. */
 void symbols_inherit_names(struct symbol_object *child, const struct symbol_object *parent);
 
@@ -85,6 +100,9 @@ struct symbol_function *symbols_function(struct symbol_object *object, uint64_t 
 
 /* Demangled on the first call. */
 const char *symbols_function_name(struct symbol_function *function);
+
+/* A new string: a symbol as a programmer would write it. */
+char *symbols_demangle(const char *symbol);
 
 /* The file offset of its first instruction. */
 uint64_t symbols_function_offset(const struct symbol_function *function);

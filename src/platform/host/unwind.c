@@ -7,6 +7,10 @@
 #define WORD_BYTES 8
 #define BIT(number) (1U << (number))
 
+/* Below the frame pointer of HotSpot's interpreter: src/hotspot/cpu/x86/frame_x86.hpp. */
+#define JAVA_CALLER_STACK_BYTES 8
+#define JAVA_METHOD_BYTES 24
+
 /* What a call may change (System V ABI, "Registers and the Stack Frame"). */
 #define SCRATCH_REGISTERS                                                                          \
 	(BIT(UNWIND_RAX) | BIT(UNWIND_RDX) | BIT(UNWIND_RCX) | BIT(UNWIND_RSI) | BIT(UNWIND_RDI) | \
@@ -105,7 +109,9 @@ static bool is_plausible(const struct cursor *caller)
 	if (!caller->registers[UNWIND_PC])
 		return false;
 	rule = frame_rule_described(frame->object, frame->offset);
+	/* Java's interpreter pushes its return addresses itself. */
 	return (rule && rule->is_signal_frame) ||
+	       symbols_frame(frame->object, frame->offset).interprets_java ||
 	       frame_rule_may_return_to(frame->object, frame->offset + 1);
 }
 
@@ -136,6 +142,41 @@ static bool follow_frame_pointer(struct walk *walk, const struct cursor *callee,
 	return false;
 }
 
+/* A compiled caller's frame was extended for the arguments, so its stack pointer is kept apart. */
+static bool leave_java_interpreter(struct walk *walk, struct cursor *callee, struct cursor *caller)
+{
+	uint64_t frame = callee->registers[UNWIND_RBP];
+	uint64_t stack_pointer;
+
+	if (!follow_frame_pointer(walk, callee, caller))
+		return false;
+	if (frame - JAVA_METHOD_BYTES >= callee->registers[UNWIND_RSP])
+		read_word(walk, frame - JAVA_METHOD_BYTES, &callee->frame.java_method);
+	if (read_word(walk, frame - JAVA_CALLER_STACK_BYTES, &stack_pointer) &&
+	    stack_pointer > frame)
+		caller->registers[UNWIND_RSP] = stack_pointer;
+	return true;
+}
+
+static bool try_rule(struct walk *walk, const struct frame_rule *rule, struct cursor *callee,
+		     struct cursor *caller)
+{
+	return apply(walk, rule, callee, caller) && is_plausible(caller);
+}
+
+/* At a call the frame is whole, but the innermost may be half built. */
+static bool guess(struct walk *walk, struct cursor *callee, struct cursor *caller)
+{
+	struct symbol_object *object = callee->frame.object;
+	uint64_t offset = callee->frame.offset;
+
+	if (callee->follows_call && symbols_frame(object, offset).size_bytes)
+		return try_rule(walk, frame_rule_of_fixed_size(object, offset), callee, caller);
+	return try_rule(walk, frame_rule_inferred(object, offset, callee->unknown), callee,
+			caller) ||
+	       try_rule(walk, frame_rule_of_fixed_size(object, offset), callee, caller);
+}
+
 static bool step(struct walk *walk, const struct frame_rule *rule, struct cursor *callee,
 		 struct cursor *caller)
 {
@@ -144,9 +185,9 @@ static bool step(struct walk *walk, const struct frame_rule *rule, struct cursor
 	walk->passed_copy = false;
 	if (rule && !(callee->unknown & BIT(rule->cfa.base)))
 		return apply(walk, rule, callee, caller);
-	rule = frame->object ? frame_rule_inferred(frame->object, frame->offset, callee->unknown) :
-			       NULL;
-	if (apply(walk, rule, callee, caller) && is_plausible(caller))
+	if (frame->object && symbols_frame(frame->object, frame->offset).interprets_java)
+		return leave_java_interpreter(walk, callee, caller);
+	if (frame->object && guess(walk, callee, caller))
 		return true;
 	return !walk->passed_copy && follow_frame_pointer(walk, callee, caller);
 }
@@ -176,6 +217,7 @@ struct unwind_result unwind(const struct unwind_start *start, unwind_locator *lo
 		if (!step(&walk, rule, &cursor, &caller))
 			return (struct unwind_result){ count, walk.passed_copy ? UNWIND_CUT :
 										 UNWIND_LOST };
+		frame->java_method = cursor.frame.java_method;
 		frame->stack_end = caller.registers[UNWIND_RSP];
 		if (!caller.registers[UNWIND_PC])
 			return (struct unwind_result){ count, UNWIND_WHOLE };

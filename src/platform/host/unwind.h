@@ -45,7 +45,8 @@ struct unwind_start {
 struct unwind_frame {
 	struct symbol_object *object; /* NULL if nothing is known to be mapped there */
 	uint64_t offset;
-	uint64_t stack_end; /* its part of the stack lies below this; 0 if that is not known */
+	uint64_t stack_end;   /* its part of the stack lies below this; 0 if that is not known */
+	uint64_t java_method; /* that it interprets, or 0 */
 };
 
 /* Sets the object and offset of an address. False if no code is mapped there. */

@@ -287,8 +287,9 @@ static bool send_frames(struct walk *walk, uint64_t address, uint64_t cframe)
 	return !address;
 }
 
-size_t python_walk(const struct python_memory *memory, const struct python_runtime *runtime,
-		   struct python_thread *thread, void *record, size_t capacity_bytes)
+size_t python_walk_still(const struct python_memory *memory, const struct python_memory *held,
+			 const struct python_runtime *runtime, struct python_thread *thread,
+			 void *record, size_t capacity_bytes)
 {
 	struct walk walk = { memory, runtime, &runtime->layout, thread, record, 0, 0, false };
 	struct structure state;
@@ -296,9 +297,16 @@ size_t python_walk(const struct python_memory *memory, const struct python_runti
 
 	if (!frame || capacity_bytes < sizeof(struct python_item))
 		return 0;
+	walk.memory = held;
 	walk.capacity_bytes = (capacity_bytes < UINT16_MAX ? capacity_bytes : UINT16_MAX) -
 			      sizeof(struct python_item);
 	if (!send_frames(&walk, frame, word_at(&state, runtime->layout.cframe)) && walk.used_bytes)
 		put_item(&walk, (struct python_item){ .kind = PYTHON_ITEM_CUT });
 	return walk.used_bytes;
+}
+
+size_t python_walk(const struct python_memory *memory, const struct python_runtime *runtime,
+		   struct python_thread *thread, void *record, size_t capacity_bytes)
+{
+	return python_walk_still(memory, memory, runtime, thread, record, capacity_bytes);
 }

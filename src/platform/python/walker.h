@@ -65,3 +65,9 @@ struct python_thread {
  * matter who holds the GIL. Names and line tables are in it only the first time. */
 size_t python_walk(const struct python_memory *memory, const struct python_runtime *runtime,
 		   struct python_thread *thread, void *record, size_t capacity_bytes);
+
+/* The same for a thread that stands still, so that its frames and their code stay where they are.
+ * Those are read through `held`, which need not allow for their being unmapped at that moment. */
+size_t python_walk_still(const struct python_memory *memory, const struct python_memory *held,
+			 const struct python_runtime *runtime, struct python_thread *thread,
+			 void *record, size_t capacity_bytes);

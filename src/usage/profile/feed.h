@@ -32,6 +32,9 @@ void profile_exec(struct profile *profile, pid_t pid, const char *program);
 /* After the last sample of the whole process. */
 void profile_exit(struct profile *profile, pid_t pid);
 
+/* A process runs a version of Python whose frames can't be read. */
+void profile_note_unsupported_python(struct profile *profile);
+
 void profile_name_thread(struct profile *profile, pid_t pid, pid_t tid, const char *name);
 
 struct profile_address {

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/host/task.h"
 
 struct profile_process *profile_process(struct profile_processes *all, pid_t pid)
 {
@@ -15,9 +16,17 @@ struct profile_process *profile_process(struct profile_processes *all, pid_t pid
 		process->all = all;
 		process->pid = pid;
 		process->program = text_copy(SYMBOLS_UNKNOWN);
+		process->jit = jit_names_open(all->symbols, pid, all->started);
 		map_put(&all->by_pid, pid, process);
 	}
 	return process;
+}
+
+static void notice(struct profile_process *process, const struct space_mapping *mapping)
+{
+	if (image_path(mapping->image)[0] == '/')
+		jit_names_notice_file(process->jit, image_path(mapping->image), mapping->map.start,
+				      mapping->map.file_offset);
 }
 
 void profile_process_map(struct profile_process *process, const struct profile_mapping *mapping)
@@ -36,6 +45,23 @@ void profile_process_map(struct profile_process *process, const struct profile_m
 	if (mapping->object)
 		image_share_symbols(image, mapping->object);
 	space_add(&process->space, &map, image);
+	notice(process, space_find(&process->space, map.start));
+}
+
+static void notice_all(struct profile_process *process)
+{
+	for (size_t i = 0; i < process->space.count; i++)
+		notice(process, &process->space.mappings[i]);
+}
+
+void profile_process_load(struct profile_process *process)
+{
+	struct task_status status;
+
+	if (task_read_status(process->pid, process->pid, &status))
+		jit_names_set_start(process->jit, task_started_seconds(&status));
+	space_load(&process->space, process->pid, &process->all->images);
+	notice_all(process);
 }
 
 void profile_process_set_program(struct profile_process *process, const char *program)
@@ -48,6 +74,7 @@ void profile_process_inherit(struct profile_process *child, struct profile_proce
 {
 	profile_process_set_program(child, parent->program);
 	space_copy(&child->space, &parent->space);
+	notice_all(child);
 	python_decoder_copy(&child->python, &parent->python);
 	if (parent->generated)
 		symbols_inherit_names(symbols_generated(child->all->symbols, child->pid),
@@ -64,6 +91,8 @@ bool profile_process_locate(uint64_t address, struct unwind_frame *frame, void *
 	if (image_is_generated(mapping->image)) {
 		if (!process->generated)
 			process->generated = symbols_generated(process->all->symbols, process->pid);
+		if (!symbols_is_named(process->generated, address))
+			jit_names_seek(process->jit, address);
 		frame->object = process->generated;
 		frame->offset = address;
 		return true;
@@ -80,6 +109,7 @@ static void free_process(void *value)
 
 	if (!process)
 		return;
+	jit_names_close(process->jit);
 	space_clear(&process->space);
 	python_decoder_clear(&process->python);
 	free(process->program);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "platform/x86/call_number.h"
 #include "usage/profile/stack.h"
@@ -22,6 +23,7 @@ struct profile {
 	struct profile_threads threads;
 	struct wall_time wall;
 	struct profile_crowd crowd;
+	bool lacks_python;
 	void (*listener)(const struct profile_leaf *leaf, const struct profile_sample *sample,
 			 void *context);
 	void *listener_context;
@@ -32,6 +34,8 @@ struct profile *profile_new(struct symbols *symbols, double start_seconds)
 	struct profile *profile = memory_alloc(1, sizeof(*profile));
 
 	profile->processes.symbols = symbols;
+	profile->processes.started =
+		clock_seconds_of(CLOCK_REALTIME) - clock_seconds() + start_seconds;
 	profile->threads.timeline.start_seconds = profile->wall.start_seconds = start_seconds;
 	profile->threads.timeline.span_seconds = profile->wall.span_seconds = FIRST_SPAN_SECONDS;
 	return profile;
@@ -67,7 +71,7 @@ void profile_adopt(struct profile *profile, pid_t pid, const char *program)
 	struct profile_process *process = profile_process(&profile->processes, pid);
 
 	profile_process_set_program(process, program);
-	space_load(&process->space, pid, &profile->processes.images);
+	profile_process_load(process);
 }
 
 void profile_fork(struct profile *profile, pid_t parent, pid_t child)
@@ -90,6 +94,16 @@ void profile_exit(struct profile *profile, pid_t pid)
 	profile_processes_forget(&profile->processes, pid);
 }
 
+void profile_note_unsupported_python(struct profile *profile)
+{
+	profile->lacks_python = true;
+}
+
+bool profile_lacks_python(const struct profile *profile)
+{
+	return profile->lacks_python;
+}
+
 void profile_name_thread(struct profile *profile, pid_t pid, pid_t tid, const char *name)
 {
 	profile_threads_name(&profile->threads, pid, tid, name);
@@ -103,22 +117,40 @@ const struct profile_path *profile_path_of(struct profile *profile,
 		.path;
 }
 
+static void name_loop(const struct profile_frame *frame, const uint8_t *bytes, size_t size_bytes,
+		      size_t at)
+{
+	struct mix_loop loop = mix_find_loop(bytes, size_bytes, at);
+
+	symbols_name_loop(frame->object, frame->offset - at + loop.start,
+			  frame->offset - at + loop.end);
+}
+
+/* The code is read from the start of the function, if that is known and near. */
 static void examine(struct profile_tree_code *code)
 {
 	const struct profile_frame *frame = &code->frame;
+	bool is_nameless = !code->function && !symbols_is_named(frame->object, frame->offset);
 	uint8_t bytes[2 * MIX_REACH_BYTES];
-	uint64_t start = symbols_function_offset(symbols_function(frame->object, frame->offset));
+	size_t at = frame->offset -
+		    symbols_function_offset(symbols_function(frame->object, frame->offset));
 	size_t size_bytes;
 
-	if (frame->offset - start > MIX_REACH_BYTES)
-		start = frame->offset - MIX_REACH_BYTES;
-	size_bytes = symbols_read_code(frame->object, start, bytes, sizeof(bytes));
-	code->spins = mix_classify(bytes, size_bytes, frame->offset - start).spins;
-	code->system_call = frame->offset - start < size_bytes &&
-					    bytes[frame->offset - start] == SYSCALL_LAST_BYTE ?
-				    call_number_at_end(bytes, frame->offset - start + 1) :
-				    PROFILE_NO_CALL;
+	at = at > MIX_REACH_BYTES || is_nameless ? MIX_REACH_BYTES : at;
+	size_bytes = symbols_read_code(frame->object, frame->offset - at, bytes, sizeof(bytes));
+	/* The page before may not be mapped. */
+	if (size_bytes <= at && is_nameless) {
+		at = frame->offset % MIX_REACH_BYTES;
+		size_bytes =
+			symbols_read_code(frame->object, frame->offset - at, bytes, sizeof(bytes));
+	}
 	code->is_examined = true;
+	code->spins = mix_classify(bytes, size_bytes, at).spins;
+	code->system_call = at < size_bytes && bytes[at] == SYSCALL_LAST_BYTE ?
+				    call_number_at_end(bytes, at + 1) :
+				    PROFILE_NO_CALL;
+	if (is_nameless)
+		name_loop(frame, bytes, size_bytes, at);
 }
 
 struct profile_leaf *profile_add(struct profile *profile, const struct profile_sample *sample)

@@ -114,6 +114,9 @@ void profile_time_add(struct profile_time *sum, const struct profile_time *part)
 /* The sum of `seconds` or of `thread_seconds` over the kinds that are the program's. */
 double profile_program_seconds(const double by_kind[PROFILE_KIND_COUNT]);
 
+/* Whether a process ran a version of Python whose frames can't be read. */
+bool profile_lacks_python(const struct profile *profile);
+
 struct profile_crowd {
 	unsigned threads;    /* the most that worked at once for a tenth of the work; at least 1 */
 	double mean_threads; /* while any worked */

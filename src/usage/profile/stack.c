@@ -5,11 +5,12 @@
 #define NATIVE_LIMIT 512
 #define PYTHON_LIMIT 512
 #define REMARK_LIMIT 3 /* the program, and a cut in either kind of frames */
-#define PATH_LIMIT (NATIVE_LIMIT + PYTHON_LIMIT + REMARK_LIMIT)
+#define PATH_LIMIT (NATIVE_LIMIT + 1 + PYTHON_LIMIT + REMARK_LIMIT)
 
 /* The frames of both kinds, the innermost first, and the path, which is filled from its end. */
 struct weaving {
 	struct profile_tree *tree;
+	struct profile_process *process;
 	const struct profile_stack *stack;
 	struct unwind_frame natives[NATIVE_LIMIT];
 	struct unwind_result native;
@@ -42,6 +43,14 @@ static void add_native(struct weaving *weaving, const struct unwind_frame *nativ
 		return;
 	}
 	code = profile_tree_code(weaving->tree, native->object, native->offset);
+	/* The method takes the place of Java's interpreter, except where that itself takes the
+	 * time. */
+	if (native->java_method &&
+	    jit_names_seek_java_method(weaving->process->jit, native->java_method)) {
+		if (native == weaving->natives)
+			add_caller(weaving, &code->frame);
+		code = profile_tree_code(weaving->tree, native->object, native->java_method);
+	}
 	add_caller(weaving, code->function && code->function == weaving->callee ?
 				    profile_tree_whole_function(weaving->tree, code) :
 				    &code->frame);
@@ -114,6 +123,9 @@ static void weave(struct weaving *weaving)
 			is_whole = false;
 		else if (!weaving->interpreter || native->object != weaving->interpreter)
 			add_native(weaving, native);
+		else if (weaving->stack->python_is_late &&
+			 weaving->next_python == weaving->python.count)
+			weaving->python.is_cut = is_evaluation_loop(native);
 		stack_start = native->stack_end;
 	}
 	if (is_whole)
@@ -161,6 +173,7 @@ struct profile_stack_place profile_stack_place(struct profile_tree *tree,
 	struct weaving weaving; /* too large to clear for each sample */
 
 	weaving.tree = tree;
+	weaving.process = process;
 	weaving.stack = stack;
 	weaving.next_python = 0;
 	weaving.interpreter = NULL;

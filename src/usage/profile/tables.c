@@ -7,10 +7,35 @@
 #include "result/call_paths.h"
 #include "usage/profile/columns.h"
 
+#define NAMELESS_SHARE 0.1
+
 void profile_set_spread(struct row *row, const char *column, uint64_t samples, double share)
 {
 	if (samples)
 		row_set_spread(row, column, sqrt(fmax(0, 1 - share) / (double)samples));
+}
+
+static void remark_on_nameless_code(const struct profile *profile, double seconds,
+				    struct document *document)
+{
+	double nameless_seconds = 0;
+	size_t count;
+	struct profile_leaf *const *leaves = profile_leaves(profile, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_frame *code = leaves[i]->code;
+
+		if (code->object && symbols_is_generated(code->object) &&
+		    !symbols_is_named(code->object, code->offset))
+			nameless_seconds += leaves[i]->time.seconds[PROFILE_OWN];
+	}
+	if (nameless_seconds > NAMELESS_SHARE * seconds)
+		document_add_remark(
+			document, FINDING_NOTE, "nameless-code",
+			"%.0f%% of the time is in generated code that nothing names. Have "
+			"the program write a perf map: node --perf-basic-prof, or "
+			"DOTNET_PerfMapEnabled=1.",
+			100 * nameless_seconds / seconds);
 }
 
 void profile_tabulate_paths(const struct profile *profile, enum source source,
@@ -25,7 +50,12 @@ void profile_tabulate_paths(const struct profile *profile, enum source source,
 		profile_tabulate_system_time(profile, source, document);
 		profile_tabulate_timeline(profile, &outline, document);
 		profile_outline_describe(&outline, document);
+		remark_on_nameless_code(profile, outline.root.inclusive.seconds, document);
 	}
+	if (profile_lacks_python(profile))
+		document_add_remark(document, FINDING_NOTE, "python-version",
+				    "Python's own functions are missing from the call paths, since "
+				    "they can be read only from CPython 3.10 to 3.14.");
 	profile_outline_release(&outline);
 }
 
@@ -41,12 +71,4 @@ void profile_copy_paths(const struct document *from, struct document *document)
 	for (size_t i = 0; i < from->listing_count; i++)
 		if (text_equal(from->listings[i].id, "hot_paths"))
 			document_copy_listing(document, &from->listings[i]);
-}
-
-void profile_remark_on_python(struct document *document)
-{
-	document_add_remark(
-		document, FINDING_NOTE, "python-version",
-		"Python's own functions are missing from the call paths, since they can "
-		"be read only from CPython 3.10 to 3.14.");
 }

@@ -13,9 +13,6 @@ void profile_tabulate_paths(const struct profile *profile, enum source source,
 /* Copies all of those from a document that has them. */
 void profile_copy_paths(const struct document *from, struct document *document);
 
-/* Says that a Python was met whose frames can't be read. */
-void profile_remark_on_python(struct document *document);
-
 /* Rows of the table `profile` that are no function. Their object is null, and they appear only if
  * they took time. */
 #define PROFILE_KERNEL "[kernel]"

@@ -19,6 +19,14 @@
 #define CHILD_STRENGTH 0.0001
 #define AT_WORK_STRENGTH 1e6
 
+/* Short waits are told in lumps, so idle time is shared out in spans of at least this. */
+#define IDLE_SPAN_SECONDS 0.25
+
+/* A thread that sleeps through a span, with a claim this much weaker than another thread's, is a
+ * bystander. Time that no sample accounts for is not its wait. */
+#define BYSTANDER_STRENGTH 0.01
+#define WHOLE_SPAN 0.9
+
 /* All times in this file count from the start of the run. */
 struct wall_time_work {
 	struct profile_leaf *leaf;
@@ -219,8 +227,10 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 	add_claims(wall, leaf, ready, end, strength);
 	add_claims(wall, leaf, asleep, end - sum_of(ready),
 		   strength * strength_of_call(leaf->system_call));
-	if (sum_of(work) > 0)
-		add_work(wall, leaf, work, reserve(wall, sample, sum_of(work)));
+	if (sum_of(work) <= 0)
+		return;
+	wall->strengths[span_of(wall, end)] = fmax(wall->strengths[span_of(wall, end)], strength);
+	add_work(wall, leaf, work, reserve(wall, sample, sum_of(work)));
 }
 
 void wall_time_coarsen(struct wall_time *wall)
@@ -239,6 +249,8 @@ void wall_time_coarsen(struct wall_time *wall)
 		map_clear(&wall->claims[span], free);
 		wall->worked_seconds[span / 2] += wall->worked_seconds[span];
 		wall->worked_seconds[span] = 0;
+		wall->strengths[span / 2] = fmax(wall->strengths[span / 2], wall->strengths[span]);
+		wall->strengths[span] = 0;
 	}
 	wall->span_seconds *= 2;
 }
@@ -252,17 +264,28 @@ static int compare_eagerness(const void *first, const void *second)
 	return (order > 0) - (order < 0);
 }
 
+static bool is_bystander(const struct claim *claim, double span_seconds, double strength)
+{
+	double length = sum_of(claim->seconds);
+
+	return length >= WHOLE_SPAN * span_seconds &&
+	       claim->weight < BYSTANDER_STRENGTH * strength * length;
+}
+
 /* By weight, but none gets more than its own length. Those that would are served first, so that
  * what they leave goes to the rest. */
-static void share_idle(const struct map *by_leaf, double idle_seconds)
+static void share_idle(const struct wall_time *wall, int span, double span_seconds,
+		       double idle_seconds)
 {
+	const struct map *by_leaf = &wall->claims[span];
 	struct claim **claims = memory_alloc(by_leaf->count, sizeof(struct claim *));
 	const struct map_slot *slot;
 	size_t count = 0;
 	double weight = 0;
 
 	for (size_t cursor = 0; (slot = map_next(by_leaf, &cursor));)
-		if (((struct claim *)slot->value)->weight > 0)
+		if (((struct claim *)slot->value)->weight > 0 &&
+		    !is_bystander(slot->value, span_seconds, wall->strengths[span]))
 			claims[count++] = slot->value;
 	qsort(claims, count, sizeof(struct claim *), compare_eagerness);
 	/* Each weight becomes its share of those from it on. */
@@ -305,13 +328,15 @@ struct profile_crowd wall_time_finish(struct wall_time *wall, double end_seconds
 	double excess_seconds = 0;
 
 	settle_before(wall, wall->first_open_slot + WALL_TIME_SLOTS);
+	while (wall->span_seconds < IDLE_SPAN_SECONDS)
+		wall_time_coarsen(wall);
 	/* Work that was put off can overfill a span; it was done in an earlier one. */
 	for (int span = PROFILE_SPANS; span--;) {
-		double idle_seconds =
-			overlap(0, end_seconds - wall->start_seconds, span, wall->span_seconds) -
-			wall->worked_seconds[span] - excess_seconds;
+		double span_seconds =
+			overlap(0, end_seconds - wall->start_seconds, span, wall->span_seconds);
+		double idle_seconds = span_seconds - wall->worked_seconds[span] - excess_seconds;
 
-		share_idle(&wall->claims[span], fmax(0, idle_seconds));
+		share_idle(wall, span, span_seconds, fmax(0, idle_seconds));
 		excess_seconds = fmax(0, -idle_seconds);
 	}
 	return crowd_of(wall);

@@ -25,6 +25,7 @@ struct wall_time {
 	/* What it leaves is shared out at the end, in spans. */
 	double span_seconds;
 	double worked_seconds[PROFILE_SPANS];
+	double strengths[PROFILE_SPANS];  /* of the strongest thread that worked */
 	struct map claims[PROFILE_SPANS]; /* by leaf */
 };
 

@@ -84,6 +84,11 @@ bool image_is_generated(const struct image *image)
 	return image->key == 0;
 }
 
+const char *image_path(const struct image *image)
+{
+	return image->path;
+}
+
 const char *image_name(const struct image *image)
 {
 	return basename(image->path);

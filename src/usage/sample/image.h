@@ -22,7 +22,8 @@ bool image_is_generated(const struct image *image);
 struct mix image_classify(struct image *image, pid_t tid, const struct sample_event_map *map,
 			  uint64_t address);
 
-/* The file's base name. */
+/* The file's path, and its base name. */
+const char *image_path(const struct image *image);
 const char *image_name(const struct image *image);
 
 /* Lives as long as the image. Names only the code of a file that image_classify() has found. */

@@ -154,7 +154,8 @@ static void add_python(struct ledger *ledger, struct thread *thread, struct prof
 	stack->python_bytes = python_reader_walk(reader, thread->tid, ledger->python_record);
 	stack->python_is_late = true;
 	ledger->python_processes += !was_ready && reader->state == PYTHON_READER_READY;
-	ledger->met_unsupported_python |= reader->state == PYTHON_READER_UNSUPPORTED;
+	if (reader->state == PYTHON_READER_UNSUPPORTED)
+		profile_note_unsupported_python(ledger->profile);
 	ledger->met_unreadable_python |= reader->state == PYTHON_READER_DENIED;
 }
 

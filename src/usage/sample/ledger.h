@@ -19,7 +19,6 @@ struct ledger {
 	double looking_seconds;
 	double looked_seconds;
 	size_t python_processes; /* whose frames are read now */
-	bool met_unsupported_python;
 	bool met_unreadable_python;
 	char python_record[PYTHON_RECORD_BYTES];
 };

@@ -13,6 +13,7 @@
 struct node {
 	struct x86_class class;
 	int offset;
+	int end;
 	int next[2]; /* offsets: falling through, and jumping */
 	int parent;  /* on the shortest path from node 0 */
 	int place;   /* on the loop, counted from node 0; NOWHERE off it */
@@ -37,6 +38,7 @@ static void link_node(struct node *node, const struct x86_instruction *instructi
 	bool is_direct = info->raw.imm[0].is_relative;
 	int64_t target = after + (is_direct ? info->raw.imm[0].value.s : 0);
 
+	node->end = after;
 	node->ends_block = true;
 	switch (info->meta.category) {
 	case ZYDIS_CATEGORY_COND_BR:
@@ -252,4 +254,22 @@ struct mix mix_classify(const uint8_t *code, size_t size_bytes, size_t at)
 	/* A loop that computes between its pauses is working. */
 	mix.spins = (mix.spins && !mix.float_width) || is_at_a_wait(code, size_bytes, at);
 	return mix;
+}
+
+struct mix_loop mix_find_loop(const uint8_t *code, size_t size_bytes, size_t at)
+{
+	struct graph graph = { .code = code, .size_bytes = (int)size_bytes };
+	struct mix_loop found = { 0 };
+	int loop[NODE_LIMIT];
+	int length = node_at(&graph, (int)at, NOWHERE) == NOWHERE ? 0 : find_loop(&graph, loop);
+
+	for (int place = 0; place < length; place++) {
+		const struct node *node = &graph.nodes[loop[place]];
+
+		if (!place || (size_t)node->offset < found.start)
+			found.start = node->offset;
+		if ((size_t)node->end > found.end)
+			found.end = node->end;
+	}
+	return found;
 }

@@ -24,3 +24,13 @@ struct mix {
 
 /* `at` is the sampled instruction's offset in `code`. */
 struct mix mix_classify(const uint8_t *code, size_t size_bytes, size_t at);
+
+/* Offsets in `code`; both 0 for none. */
+struct mix_loop {
+	size_t start;
+	size_t end;
+};
+
+/* The extent of the shortest way from the instruction at `at` back to it. `code` may have at most
+ * twice MIX_REACH_BYTES. */
+struct mix_loop mix_find_loop(const uint8_t *code, size_t size_bytes, size_t at);

@@ -321,8 +321,6 @@ static void describe_gaps(const struct recorder *recorder, const struct profile_
 				    "Descriptors ran short, so %zu threads were not sampled. Raise "
 				    "'ulimit -n'.",
 				    recorder->missed_threads);
-	if (ledger->met_unsupported_python)
-		profile_remark_on_python(document);
 	if (ledger->met_unreadable_python)
 		document_add_remark(
 			document, FINDING_NOTE, "python-unreadable",

@@ -11,7 +11,7 @@ if is_x86
   companions += {
     'name': 'hwassay-translate',
     'target_type': 'executable',
-    'sources': shared_with_runtime + files(
+    'sources': shared_with_runtime + python_walker_sources + files(
       '../../platform/x86/classify.c',
       'core/anchors.c',
       'core/bursts.c',
@@ -21,6 +21,7 @@ if is_x86
       'core/dispatch.c',
       'core/index.c',
       'core/marker.c',
+      'core/python_frames.c',
       'core/regions.c',
       'core/runtime.c',
       'core/sample_writer.c',

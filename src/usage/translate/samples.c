@@ -175,6 +175,8 @@ static void read_ring(const struct ring_source *source)
 		position += header.size_bytes;
 		__atomic_store_n(&ring->read_bytes, position, __ATOMIC_RELEASE);
 	}
+	if (ring->has_unsupported_python)
+		profile_note_unsupported_python(source->reader->profile);
 	source->reader->has_gaps |= position != end || ring->unsampled_threads;
 	__atomic_store_n(&ring->read_bytes, end, __ATOMIC_RELEASE);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "usage/translate/core/python_frames.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/linux/guest.h"
 
@@ -40,16 +41,19 @@ static bool wait_for_room(const struct sample_ring *ring, uint64_t size_bytes)
 	return true;
 }
 
-static void append(const struct sample_header *head, size_t head_bytes, const void *tail)
+/* False if it found no room. */
+static bool append(const struct sample_header *head, size_t head_bytes, const void *tail)
 {
 	struct sample_ring *ring = &runtime.image->samples;
 	uint32_t at;
 	uint32_t padding;
+	bool has_room;
 
 	lock_take(&ring_lock);
 	at = ring->written_bytes % SAMPLE_RING_BYTES;
 	padding = at + head->size_bytes > SAMPLE_RING_BYTES ? SAMPLE_RING_BYTES - at : 0;
-	if (wait_for_room(ring, padding + head->size_bytes)) {
+	has_room = wait_for_room(ring, padding + head->size_bytes);
+	if (has_room) {
 		if (padding) {
 			memcpy(ring->bytes + at,
 			       &(struct sample_header){ SAMPLE_RECORD_PADDING, padding },
@@ -64,6 +68,7 @@ static void append(const struct sample_header *head, size_t head_bytes, const vo
 				 __ATOMIC_RELEASE);
 	}
 	lock_release(&ring_lock);
+	return has_room;
 }
 
 void sample_writer_add_region(const struct code_region *region)
@@ -74,8 +79,10 @@ void sample_writer_add_region(const struct code_region *region)
 						region->offset,
 						region->object };
 
-	if (region->executable && runtime.settings.sample_nanoseconds)
-		append(&mapping.header, sizeof(mapping), NULL);
+	if (!region->executable || !runtime.settings.sample_nanoseconds)
+		return;
+	append(&mapping.header, sizeof(mapping), NULL);
+	python_frames_notice_region(region);
 }
 
 void sample_writer_after_fork(void)
@@ -112,14 +119,22 @@ static void copy_stack(const struct runtime_thread *thread, struct sample_thread
 void sample_writer_add_thread(struct runtime_thread *thread, struct sample_thread *sample,
 			      const struct cpu_state *state)
 {
-	uint8_t tail[SAMPLE_STACK_BYTES + SAMPLE_PYTHON_BYTES];
+	uint8_t tail[SAMPLE_STACK_BYTES + SAMPLE_PYTHON_BYTES + sizeof(uint64_t)];
+	size_t size_bytes;
 
 	memcpy(sample->registers, state->registers, sizeof(sample->registers));
 	sample->pc = state->pc;
 	if (sample->place < SAMPLE_IN_ADDED_CODE &&
-	    room_bytes(&runtime.image->samples) > ROOM_FOR_STACKS_BYTES)
+	    room_bytes(&runtime.image->samples) > ROOM_FOR_STACKS_BYTES) {
 		copy_stack(thread, sample, tail);
-	sample->header = (struct sample_header){ SAMPLE_RECORD_THREAD,
-						 sizeof(*sample) + sample->stack_bytes };
-	append(&sample->header, sizeof(*sample), tail);
+		sample->python_bytes =
+			python_frames_walk(thread, tail + sample->stack_bytes, SAMPLE_PYTHON_BYTES);
+	}
+	size_bytes = sizeof(*sample) + sample->stack_bytes + sample->python_bytes;
+	memset(tail + size_bytes - sizeof(*sample), 0, sizeof(uint64_t));
+	sample->header =
+		(struct sample_header){ SAMPLE_RECORD_THREAD,
+					(size_bytes + sizeof(uint64_t) - 1) & -sizeof(uint64_t) };
+	if (!append(&sample->header, sizeof(*sample), tail))
+		python_frames_forget(thread);
 }

@@ -1,6 +1,7 @@
 /* A translated thread: the state behind GS, which is followed by its counters. */
 #pragma once
 
+#include "platform/python/walker.h"
 #include "usage/translate/core/cache_model.h"
 #include "usage/translate/core/lock.h"
 #include "usage/translate/core/request.h"
@@ -27,6 +28,7 @@ struct runtime_thread {
 	struct session_thread_entry own_entry; /* for a thread that found no slot in the session */
 	struct linux_task task;
 	struct access_record records[THREAD_MAX_RECORDS] __attribute__((aligned(4096)));
+	struct python_thread python;
 };
 
 /* The threads of this image, running or not. Change it under the runtime's lock. */

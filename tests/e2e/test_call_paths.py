@@ -1,0 +1,180 @@
+"""Call paths of compiled code, with kernel time and waiting, from both samplers."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from call_paths import assert_mostly, line_of, own, sampled  # noqa: F401
+from harness import HWASSAY, Result, assert_refused, hwassay, need_program, run
+from watching import Processes, need_sampler, wait_for, x86_only
+
+pytestmark = x86_only
+
+SCENES = (
+    "heavy light inlining signalled recursion abyss realigned undescribed nap dozes zeroes touches"
+)
+
+
+@pytest.fixture(scope="module")
+def paths(program):
+    return program("sample/paths.c", "-fomit-frame-pointer")
+
+
+@pytest.fixture(scope="module")
+def scenes(sampled, paths):  # noqa: F811
+    return sampled(paths, *SCENES.split())
+
+
+def sees_kernel(saved):
+    return "kernel-not-sampled" not in saved.finding_ids()
+
+
+def test_one_function_is_told_apart_by_its_callers(scenes):
+    heavy, light = (own(scenes, f";main;{caller};burn$") for caller in ("heavy", "light"))
+    assert heavy == pytest.approx(0.3, rel=0.6) and heavy / light == pytest.approx(3, rel=0.5)
+
+
+def test_inclusive_time_is_that_of_all_paths_beneath(scenes):
+    rows = scenes.rows("call_paths")
+    for row in rows:
+        beneath = [other for other in rows if f"{other['path']};".startswith(f"{row['path']};")]
+        assert row["inclusive_seconds"] == pytest.approx(sum(part["seconds"] for part in beneath))
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("handler", "^_start;.*;main;signalled;.*;handler;light;burn"),
+        ("realigned", "^_start;.*;main;realigned;light;burn"),
+        ("recursion", ";main;recursion;(descend;){21}light;burn"),
+        ("bare_kernel", "^_start;.*;main;undescribed;bare_kernel$"),
+        (r"^\[stack cut]", r"^\[stack cut];(descend;)+light;burn"),
+    ],
+    ids=["signal frame", "realigned stack", "recursion", "no frame description", "deep stack"],
+)
+def test_the_stack_is_unwound_through(scenes, whole, part):
+    assert_mostly(scenes, whole, part)
+
+
+def test_inlined_functions_are_frames_with_their_lines(scenes):
+    assert_mostly(scenes, "inlining", ";main;inlining;middle;inner$", share=0.6)
+    lines = {row["path"].rpartition(";")[2]: row["line"] for row in scenes.rows("call_paths")}
+    assert lines["inner"] == line_of("paths.c", "the hot line")
+    assert lines["middle"] == line_of("paths.c", "the inlined call")
+    assert scenes.row("source_lines", function="inner", line=lines["inner"])["seconds"] > 0
+
+
+def test_a_separate_debug_file_gives_the_same(sampled, paths, tmp_path):  # noqa: F811
+    objcopy = need_program("objcopy")
+    run(objcopy, "--only-keep-debug", paths, tmp_path / "paths.debug")
+    run(objcopy, "--strip-all", "--add-gnu-debuglink=paths.debug", paths, "bare", cwd=tmp_path)
+    assert own(sampled(tmp_path / "bare", "inlining"), ";main;inlining;middle;inner$") > 0.02
+
+
+def test_waits_long_and_short_have_their_call_and_path(scenes):
+    assert own(scenes, r";main;nap;.*\[waiting: clock_nanosleep]$") > 0.1
+    assert own(scenes, r";main;dozes;.*\[waiting: clock_nanosleep]$") > 0.1
+    assert scenes.row("system_time", frame="[waiting: clock_nanosleep]")["seconds"] > 0.2
+
+
+def test_kernel_time_has_its_call_and_path(scenes):
+    if not sees_kernel(scenes):
+        pytest.skip("this user may not sample the kernel")
+    assert own(scenes, r";main;zeroes;.*\[kernel: read]$") > 0.08
+
+
+def test_page_faults_are_counted_and_timed_where_they_happen(scenes):
+    assert own(scenes, ";main;touches;", "faults") == pytest.approx(100000, rel=0.3)
+    assert own(scenes, r";main;touches;\[page faults]$") > 0.005
+
+
+def test_an_ordinary_user_gets_the_kernel_s_time_without_a_path(result, paths):
+    if os.geteuid():
+        pytest.skip("there are no privileges to drop")
+    wrapper = [need_program("setpriv"), "--bounding-set=-all", "--inh-caps=-all"]
+    saved = result("report", "--time-only", paths, "zeroes", "touches", "nap", wrapper=wrapper)
+    if saved.conditions["sampler"] == "none" or own(saved, r"\[kernel: read]"):
+        pytest.skip("this machine's kernel.perf_event_paranoid is not 2")
+    assert not sees_kernel(saved)
+    assert own(saved, r"^\[unknown path];\[kernel]$") > 0.08
+    assert own(saved, r";touches;\[page faults]$", "faults") == pytest.approx(100000, rel=0.05)
+    assert own(saved, r";main;nap;.*\[waiting: clock_nanosleep]$") > 0.1
+
+
+def test_idle_threads_take_no_wall_time(sampled, paths):  # noqa: F811
+    saved = sampled(paths, "light", "crew", "nap")
+    assert own(saved, "worker;light;burn$", "seconds") > 0.04
+    assert own(saved, ";nap;", "seconds") > 0.1
+    assert own(saved, ";idler;", "seconds") < 0.2 * own(saved, ";nap;", "seconds")
+
+
+def test_the_timeline_has_each_phase_in_order(sampled, paths):  # noqa: F811
+    rows = sampled(paths, "nap", "heavy").rows("thread_timeline")
+    longest = max(
+        (row for row in rows if row["state"] == "waiting"), key=lambda r: r["end"] - r["start"]
+    )
+    burning = [row for row in rows if row["function"] == "burn"]
+    assert longest["end"] - longest["start"] > 0.15
+    assert burning and all(row["start"] >= longest["end"] for row in burning)
+
+
+def test_programs_are_named_only_if_there_are_several(sampled, paths, program):  # noqa: F811
+    saved = sampled("sh", "-c", f"{paths} light; {program('sample/work.c')} sse:0.1")
+    assert own(saved, r"^\[program: paths];.*;light;burn$") > 0.005
+    assert own(saved, r"^\[program: work];.*;run_sse$") > 0.005
+
+
+def test_the_terminal_shows_the_hottest_paths(scenes):
+    listing = scenes.process.stderr.partition("Hottest call paths")[2].partition("\n\n")[0]
+    assert "main" in listing and "_start" not in listing
+    assert max(len(line) for line in listing.splitlines()) <= 100
+
+
+@pytest.mark.parametrize("options", [[], ["--ptrace"]], ids=["perf", "ptrace"])
+def test_a_running_process_gives_its_paths_and_goes_on(result, paths, options):
+    need_sampler(*options)
+    with Processes() as processes:
+        server = processes.work(paths, "serve")
+        saved = result("report", "-p", server.pid, "--duration", "1s", *options)
+        assert server.poll() is None
+    assert saved.conditions["sampled_seconds"] >= 1
+    assert own(saved, ";main;serve;light;burn$") > 0.02
+    assert own(saved, r"\[waiting: clock_nanosleep]$") > 0.1
+
+
+def test_sampling_a_process_ends_with_it_or_at_an_interrupt(paths, tmp_path):
+    need_sampler()
+    for ends_process in (True, False):
+        with Processes() as processes:
+            server = processes.work(paths, "serve")
+            argv = ("report", "-p", server.pid, "-o", tmp_path / "r.json")
+            report = processes.start(HWASSAY, *argv)
+            folder = f"/proc/{report.pid}/fd"
+            wait_for(lambda folder=folder: len(os.listdir(folder)) > 8, "its perf events")
+            time.sleep(0.4)
+            server.kill() if ends_process else report.send_signal(signal.SIGTERM)
+            assert report.wait(30) == 0
+        assert own(Result(tmp_path / "r.json"), ";serve;") > 0
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "words"),
+    [
+        (["-p", "4194303", "--duration", "1s"], 2, "there is no process 4194303"),
+        (["-p", "self"], 2, "process ids"),
+        (["-p", "4194303", "--fresh"], 2, "only samples"),
+        (["--duration", "1s"], 2, "needs -p"),
+        (["--ptrace", "--", "true"], 125, "needs --time-only"),
+    ],
+)
+def test_bad_requests_are_refused(argv, status, words):
+    assert_refused(hwassay("report", *argv), status, words)
+
+
+def test_without_perf_events_a_process_is_not_traced_unasked(program, paths):
+    with Processes() as processes:
+        server = processes.work(paths, "serve")
+        denied = run(program("sample/deny.c"), "perf", HWASSAY, "report", "-p", server.pid)
+    assert denied.returncode == 3 and "--ptrace" in denied.stderr

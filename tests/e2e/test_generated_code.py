@@ -1,0 +1,81 @@
+"""Names and callers for the code that a program generates."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+
+from call_paths import SAMPLES, assert_mostly, own, sampled  # noqa: F401
+from harness import need_program, run
+from watching import x86_only
+
+pytestmark = x86_only
+
+LOOP_OFFSET = 9
+SECOND_OFFSET = 256
+
+
+@pytest.fixture(scope="module")
+def generate(program):
+    return program("sample/generate.c")
+
+
+def remove_perf_map(saved):
+    Path(f"/tmp/perf-{saved.process.stdout.split()[0]}.map").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("how", ["map", "dump", "gdb"])
+def test_published_names_are_used(sampled, generate, how, tmp_path):  # noqa: F811
+    saved = sampled(generate, how, cwd=tmp_path)
+    remove_perf_map(saved)
+    assert own(saved, r"^_start;.*;main;call;first\\x3bone$") > 0.005
+    assert own(saved, "^_start;.*;main;call;second$") > 0.005
+    assert "nameless-code" not in saved.finding_ids()
+
+
+def test_nameless_code_is_split_into_its_loops(sampled, generate):  # noqa: F811
+    saved = sampled(generate)
+    start = int(saved.process.stdout.split()[1], 16) + LOOP_OFFSET
+    for address in (start, start + SECOND_OFFSET):
+        assert own(saved, f";main;call;loop@{address:#x}$") > 0.005
+    assert "nameless-code" in saved.finding_ids()
+
+
+def test_counts_take_the_same_names(report, generate):
+    saved = report(generate, "map")
+    remove_perf_map(saved)
+    assert saved.row("functions", function="second", object="[jit]")["instructions"] > 1e6
+    assert saved.row("roofline", function="second")["seconds"] > 0
+
+
+def test_an_earlier_process_s_map_is_not_believed(sampled, generate):  # noqa: F811
+    stale = "echo 1000 7fffffffffff stale >/tmp/perf-$$.map; touch -d '1 hour ago' /tmp/perf-$$.map"
+    saved = sampled("sh", "-c", f"{stale}; exec {generate}")
+    remove_perf_map(saved)
+    assert own(saved, "loop@") > 0.1 and not own(saved, "stale")
+
+
+@pytest.mark.slow
+def test_java_needs_no_option(sampled, tmp_path):  # noqa: F811
+    assert run(need_program("javac"), "-d", tmp_path, SAMPLES / "Crunch.java").returncode == 0
+    saved = sampled(need_program("java"), "-cp", tmp_path, "Crunch")
+    assert_mostly(saved, r"Crunch\.mix", r"JavaMain;.*;Crunch\.main;Crunch\.drive;Crunch\.mix")
+
+
+@pytest.mark.slow
+def test_node_s_functions_come_from_its_jitdump(sampled, tmp_path):  # noqa: F811
+    saved = sampled(need_program("node"), "--perf-prof", SAMPLES / "crunch.js", cwd=tmp_path)
+    assert own(saved, r";node::Start.*;[^;]*(mix|drive) [^;]*crunch.js[^;]*$") > 0.005
+
+
+@pytest.mark.slow
+def test_numba_s_functions_come_below_python_s(sampled):  # noqa: F811
+    if not importlib.util.find_spec("numba"):
+        pytest.skip("Numba is not installed")
+    script = (
+        "import numba\n@numba.njit\ndef roots(n):\n    s = 0.0\n"
+        "    for i in range(n): s += i ** 0.5\n    return s\nroots(300000000)"
+    )
+    saved = sampled(sys.executable, "-c", script)
+    assert own(saved, r"^<module> \(<string>:7\);.*;__main__::roots\([^;]*$") > 0.1
