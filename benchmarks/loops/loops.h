@@ -8,7 +8,11 @@
 #define MIB ((size_t)1 << 20)
 
 /* noipa keeps sizes unknown, so -O2 vectorises only where a pragma asks for it. */
+#if __has_attribute(noipa)
 #define LOOP static __attribute__((noipa))
+#else
+#define LOOP static __attribute__((noinline))
+#endif
 
 struct data {
 	size_t count;

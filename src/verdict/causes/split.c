@@ -267,7 +267,7 @@ void split_make(struct split *split, const struct counts *counts, const struct m
 	struct splitter splitter = { .split = split, .hertz = model ? model->hertz : 0 };
 
 	*split = (struct split){ .program.time = counts->time };
-	for (size_t i = 0; splitter.hertz > 0 && i < model->code_count; i++) {
+	for (size_t i = 0; model && model->hertz > 0 && i < model->code_count; i++) {
 		struct model_code *code = &model->codes[i];
 
 		map_put(&splitter.codes,

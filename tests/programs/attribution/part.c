@@ -1,5 +1,9 @@
 /* Built more than once: a function NAME, whose static kernel() does FLOPS additions. */
-static __attribute__((noipa)) double kernel(long count)
+#ifndef FLOPS
+#define FLOPS 1
+#endif
+
+static __attribute__((noinline, used)) double kernel(long count)
 {
 	volatile double sum = 0;
 
@@ -12,5 +16,7 @@ int NAME(void);
 
 int NAME(void)
 {
-	return kernel(FLOPS) != FLOPS;
+	volatile long count = FLOPS;
+
+	return kernel(count) != FLOPS;
 }

@@ -6,7 +6,7 @@
 
 static char block[1 << 20];
 
-static __attribute__((noipa)) void write_pieces(size_t size_bytes, long count)
+static __attribute__((noinline, used)) void write_pieces(size_t size_bytes, long count)
 {
 	int fd = open(".", O_TMPFILE | O_WRONLY, 0600);
 
@@ -15,7 +15,7 @@ static __attribute__((noipa)) void write_pieces(size_t size_bytes, long count)
 			exit(1);
 }
 
-static __attribute__((noipa)) void touch(volatile char *memory, size_t size_bytes)
+static __attribute__((noinline, used)) void touch(volatile char *memory, size_t size_bytes)
 {
 	for (size_t i = 0; i < size_bytes; i += 4096)
 		memory[i] = 1;
