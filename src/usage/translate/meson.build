@@ -1,4 +1,6 @@
+core_sources += files('trace/store.c')
 if is_x86
+  subdir('trace')
   shared_with_runtime = files('launch.c', 'program.c')
   core_sources += shared_with_runtime
   core_sources += files(
@@ -13,6 +15,7 @@ if is_x86
     'target_type': 'executable',
     'sources': shared_with_runtime + python_walker_sources + files(
       '../../platform/x86/classify.c',
+      '../../platform/x86/effects.c',
       'core/anchors.c',
       'core/bursts.c',
       'core/cache_model.c',
@@ -43,6 +46,7 @@ if is_x86
       'linux/signal_stack.c',
       'linux/signals.c',
       'linux/syscalls.c',
+      'linux/tracing.c',
       'x86/blame.c',
       'x86/block.c',
       'x86/branch.c',
@@ -62,6 +66,7 @@ if is_x86
       'x86/writer.c',
     ),
     'dependencies': zydis,
+    'link_with': tracer_library,
     # It is entered with the program's FS, so nothing may read thread-local storage unasked.
     'c_args': ['-fno-stack-protector', '-Wno-missing-field-initializers'],
     'link_args': ['-Wl,-z,now'],

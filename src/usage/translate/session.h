@@ -162,6 +162,8 @@ struct session_settings {
 	bool models;
 	bool models_l1;
 	bool models_in_bursts;
+	bool traces;
+	int32_t trace_store_id;
 	uint32_t sample_nanoseconds; /* the sampler's period; 0 if there is none */
 	uint32_t sample_rate;	     /* the model sees one line in this many */
 	struct session_cache_shape caches[SESSION_CACHE_LEVELS];

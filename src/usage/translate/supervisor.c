@@ -112,6 +112,8 @@ static int choose_settings(const struct translate_options *options,
 		.models = options->model != TRANSLATE_COUNT_ONLY,
 		.models_l1 = options->model == TRANSLATE_MODEL_ALL,
 		.models_in_bursts = options->models_in_bursts,
+		.traces = options->traces,
+		.trace_store_id = options->traces ? options->traces->id : 0,
 		.sample_nanoseconds = options->profile ? sample_period() : 0,
 	};
 	settings->sample_rate = options->unsampled  ? 1 :

@@ -10,6 +10,7 @@
 #include "usage/counts/counts.h"
 #include "usage/profile/profile.h"
 #include "usage/run.h"
+#include "usage/translate/trace/store.h"
 
 enum translate_model {
 	TRANSLATE_COUNT_ONLY,
@@ -28,6 +29,7 @@ struct translate_options {
 	/* If set, the program samples itself into it, and the run finishes it. */
 	struct profile *profile;
 	bool models_in_bursts; /* which needs those samples; traffic is then scaled up */
+	const struct trace_segment *traces; /* so does this: if set, hot code is traced into it */
 
 	/* If set, called at about that interval with a `metrics` table of the totals so far. */
 	void (*tick)(void *context, double seconds, const struct table *metrics);

@@ -1,5 +1,4 @@
-/* Which instructions may be run. It is an allow-list, because Zydis's "privileged" mark is missing
- * from vmcall, syscall, cli, insb and others. The extension must be in extensions.h's table too. */
+/* Which instructions may be run. The extension must be in extensions.h's table too. */
 #pragma once
 
 #include "platform/x86/classify.h"

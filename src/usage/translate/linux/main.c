@@ -17,6 +17,7 @@
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/linux/tracing.h"
 #include "usage/translate/x86/lookup.h"
 
 #define STATUS_FAILED 125
@@ -145,6 +146,7 @@ int main(int argc, char **argv, char **envp)
 		return fail("no address below 2 GiB is free", ENOMEM);
 
 	syscalls_init();
+	tracing_begin_process();
 	thread->task.actions = thread->task.own_actions;
 	thread->task.forked = true;
 	thread->variant = runtime.settings.models ? VARIANT_MODELLING : VARIANT_COUNTING;

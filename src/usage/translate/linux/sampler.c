@@ -12,6 +12,7 @@
 #include "usage/translate/linux/shield.h"
 #include "usage/translate/linux/signal_stack.h"
 #include "usage/translate/linux/signals.h"
+#include "usage/translate/linux/tracing.h"
 #include "usage/translate/x86/blame.h"
 
 #define NANOSECONDS 1000000000ULL
@@ -226,6 +227,10 @@ void sampler_answer(struct runtime_thread *thread, struct signal_frame *frame)
 		signal_frame_return(thread, &frame->context);
 	blame = blame_find(thread, &state);
 	take_if_due(thread, &blame);
+	if (tracing_offer(thread, &blame)) {
+		blame.place = SAMPLE_IN_RUNTIME;
+		take_if_due(thread, &blame);
+	}
 	if (!bursts_have_moved_on(thread) || runtime.detached)
 		signal_frame_return(thread, &frame->context);
 	signals_interrupt_program(thread, &state);

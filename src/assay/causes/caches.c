@@ -1,0 +1,346 @@
+#include "assay/causes/caches.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "usage/counts/figures.h"
+
+#define PAGE_LINES (TRACE_PAGE_BYTES / TRACE_LINE_BYTES)
+#define MIX UINT64_C(0x9e3779b97f4a7c15)
+#define TLB_SETS 256
+#define TLB_WAYS 8
+#define RECENT_SLOTS 4093
+#define RECENT_MISSES 64 /* within which a neighbour's miss makes a stream */
+#define NEIGHBOUR_LINES 2
+#define PREFETCHED_STRIDE_BYTES 2048
+#define STEADY_STRIDES 4
+#define FEWEST_EARLY_LINES 8
+#define COLD_ONE_IN 2
+#define MOSTLY_DRAM 0.7
+#define SELDOM_DRAM 0.1
+#define FETCHED_ONE_IN 3
+
+struct way {
+	uint64_t tag;
+	uint64_t used_bytes; /* a bit for each */
+	uint32_t last_use;
+	uint32_t owner; /* the instruction that brought it in */
+};
+
+struct cache {
+	size_t set_count, way_count;
+	struct way *ways;
+};
+
+/* Of lines whose first load was timed early in the pause. */
+struct early {
+	uint32_t lines, slow;
+};
+
+/* What is kept for each instruction. */
+struct site {
+	uint64_t last_address, run_start;
+	int64_t last_stride;
+	unsigned steady_strides;
+	struct early early;
+};
+
+struct caches {
+	struct study *study;
+	struct cache l1, l2, padded_l1, padded_l2, tlb;
+	struct site *sites;
+	struct map huge_areas;
+	size_t first_step; /* of the instruction under way */
+	size_t next_line;  /* the first that no step has used yet */
+	struct early early;
+	uint32_t now, miss_count;
+	struct {
+		uint64_t line;
+		uint32_t miss;
+	} recent[RECENT_SLOTS];
+};
+
+static struct cache new_cache(size_t set_count, size_t way_count)
+{
+	return (struct cache){ set_count, way_count,
+			       memory_alloc(set_count * way_count, sizeof(struct way)) };
+}
+
+static struct cache cache_like(const struct topology_cache *real)
+{
+	size_t sets = MAX(1, real->size_bytes / TRACE_LINE_BYTES / real->ways);
+
+	return new_cache(UINT64_C(1) << (63 - __builtin_clzll(sets)), real->ways);
+}
+
+/* The way that holds the tag, or else the least recently used. */
+static struct way *find(const struct cache *cache, uint64_t index, uint64_t tag)
+{
+	struct way *ways = &cache->ways[(index & (cache->set_count - 1)) * cache->way_count];
+	struct way *oldest = ways;
+
+	for (size_t i = 0; i < cache->way_count; i++)
+		if (ways[i].tag == tag)
+			return &ways[i];
+	for (size_t i = 1; i < cache->way_count; i++)
+		oldest = ways[i].last_use < oldest->last_use ? &ways[i] : oldest;
+	return oldest;
+}
+
+static bool hits(struct caches *caches, const struct cache *cache, uint64_t index, uint64_t tag)
+{
+	struct way *way = find(cache, index, tag);
+	bool is_hit = way->tag == tag;
+
+	way->tag = tag;
+	way->last_use = caches->now;
+	return is_hit;
+}
+
+static bool hits_l1(struct caches *caches, unsigned number, uint64_t address, unsigned size_bytes)
+{
+	uint64_t line = address / TRACE_LINE_BYTES;
+	struct way *way = find(&caches->l1, line, line);
+	bool is_hit = way->tag == line;
+
+	if (!is_hit && way->tag) {
+		struct study_accesses *accesses = &caches->study->instructions[way->owner].accesses;
+
+		accesses->evicted_lines++;
+		accesses->used_bytes += __builtin_popcountll(way->used_bytes);
+	}
+	if (!is_hit)
+		*way = (struct way){ .tag = line, .owner = number };
+	way->used_bytes |= study_bytes_of(address, size_bytes);
+	way->last_use = caches->now;
+	return is_hit;
+}
+
+/* Spreads any stride over the sets, as padding would. */
+static uint64_t padded_index(uint64_t line)
+{
+	return line + (line >> 6) + (line >> 12) + (line >> 18);
+}
+
+/* Small pages lie anywhere in physical memory. */
+static uint64_t physical_index(uint64_t line, bool is_huge)
+{
+	return is_huge ? line : line % PAGE_LINES + (line / PAGE_LINES * MIX >> 40) * PAGE_LINES;
+}
+
+static bool continues_stream(struct caches *caches, uint64_t line)
+{
+	bool is_near = false;
+
+	caches->miss_count++;
+	for (uint64_t other = line - NEIGHBOUR_LINES; other != line + NEIGHBOUR_LINES + 1; other++)
+		is_near |= other != line && caches->recent[other % RECENT_SLOTS].line == other &&
+			   caches->miss_count - caches->recent[other % RECENT_SLOTS].miss <
+				   RECENT_MISSES;
+	caches->recent[line % RECENT_SLOTS].line = line;
+	caches->recent[line % RECENT_SLOTS].miss = caches->miss_count;
+	return is_near;
+}
+
+/* Of this code's traffic beyond L2, by the counted run's cache model. NAN if it is not known. */
+static double dram_share(const struct study_instruction *instruction)
+{
+	const struct quantities *work = instruction->piece ? &instruction->piece->work : NULL;
+
+	return work && figures_know_traffic(work) && work->of[QUANTITY_L3_BYTES] ?
+		       (double)figures_dram_bytes(work) / (double)work->of[QUANTITY_L3_BYTES] :
+		       NAN;
+}
+
+/* A stream that no L3 could hold is cold. For the rest the time of the first load decides; that of
+ * a stream was prefetched for the tracer too, so its page speaks for it. A slow load late in the
+ * pause is believed only of an instruction whose early ones were slow as well. */
+static bool is_cold(struct caches *caches, struct site *site, unsigned flags, bool is_streamed)
+{
+	const struct study *study = caches->study;
+	double share = dram_share(&study->instructions[site - caches->sites]);
+	bool is_slow = flags & TRACE_LINE_SLOW || (is_streamed && flags & TRACE_LINE_PAGE_SLOW);
+	const struct early *early =
+		site->early.lines >= FEWEST_EARLY_LINES ? &site->early : &caches->early;
+
+	if (flags & TRACE_LINE_EARLY) {
+		site->early.lines++;
+		site->early.slow += is_slow;
+		caches->early.lines++;
+		caches->early.slow += is_slow;
+	}
+	if (is_streamed && share >= MOSTLY_DRAM)
+		return true;
+	if (study->trace->is_slowed && share < SELDOM_DRAM)
+		return false;
+	return is_slow && (share >= SELDOM_DRAM || early->slow * COLD_ONE_IN >= early->lines);
+}
+
+/* The saved line, if this is its first use. A string instruction's later lines have no step. */
+static const struct trace_line *take_new_line(struct caches *caches, uint64_t line)
+{
+	const struct trace_line *lines = caches->study->lines;
+	size_t count = caches->study->trace->line_count;
+
+	while (caches->next_line < count &&
+	       lines[caches->next_line].first_step < caches->first_step)
+		caches->next_line++;
+	if (caches->next_line == count ||
+	    lines[caches->next_line].address != line * TRACE_LINE_BYTES)
+		return NULL;
+	return &lines[caches->next_line++];
+}
+
+static unsigned level_of(bool hits_first, bool hits_second, unsigned beyond)
+{
+	return hits_first ? 0 : hits_second ? 1 + MACHINE_L2 : beyond;
+}
+
+static union study_access miss(struct caches *caches, struct site *site, uint64_t line,
+			       bool hits_padded)
+{
+	struct study *study = caches->study;
+	const struct trace_line *saved = take_new_line(caches, line);
+	bool is_huge =
+		map_get(&caches->huge_areas, line * TRACE_LINE_BYTES / TRACE_HUGE_PAGE_BYTES);
+	bool is_streamed = continues_stream(caches, line);
+	unsigned beyond = 1 + (study->stays_in_l2 ? MACHINE_L2 : MACHINE_L3);
+	union study_access access = { .key = 0 };
+	uint64_t page = line / PAGE_LINES;
+
+	if (saved && !study->stays_in_l2 && is_cold(caches, site, saved->flags, is_streamed)) {
+		study->is_cold[saved - study->lines] = true;
+		beyond = 1 + MACHINE_DRAM;
+	} else if (saved && study->is_brief) {
+		beyond = 0;
+	}
+	access.level = level_of(
+		false, hits(caches, &caches->l2, physical_index(line, is_huge), line), beyond);
+	access.padded_level = level_of(
+		hits_padded, hits(caches, &caches->padded_l2, padded_index(line), line), beyond);
+	access.padded_level = MIN(access.padded_level, access.level);
+	access.walks_pages = !is_huge && !hits(caches, &caches->tlb, page * MIX >> 40, page) &&
+			     !is_streamed && access.level && !study->stays_in_l2;
+	access.kind = is_streamed ? MISS_STREAMED : MISS_SCATTERED;
+	access.is_prefetched = is_streamed || (site->steady_strides >= STEADY_STRIDES &&
+					       llabs(site->last_stride) <= PREFETCHED_STRIDE_BYTES);
+	return access;
+}
+
+static void follow_stride(struct site *site, struct study_accesses *accesses, uint64_t address)
+{
+	int64_t stride = (int64_t)(address - site->last_address);
+	bool is_same = stride == site->last_stride;
+
+	if (!is_same && site->steady_strides) {
+		study_vote(&accesses->outer_step, (int64_t)(address - site->run_start));
+		site->run_start = address;
+	}
+	study_vote(&accesses->stride, stride);
+	site->steady_strides = is_same ? site->steady_strides + 1 : 0;
+	site->last_stride = stride;
+	site->last_address = address;
+}
+
+static union study_access touch(struct caches *caches, unsigned number, uint64_t address,
+				unsigned size_bytes)
+{
+	uint64_t line = address / TRACE_LINE_BYTES;
+	bool hits_padded;
+
+	caches->now++;
+	hits_padded = hits(caches, &caches->padded_l1, padded_index(line), line);
+	if (hits_l1(caches, number, address, size_bytes))
+		return (union study_access){ .key = 0 };
+	return miss(caches, &caches->sites[number], line, hits_padded);
+}
+
+static void follow(struct caches *caches, size_t position, unsigned number)
+{
+	struct study *study = caches->study;
+	struct study_instruction *instruction = &study->instructions[number];
+	struct study_accesses *accesses = &instruction->accesses;
+	uint64_t address = study_address_at(study, position);
+	unsigned first_bytes = TRACE_LINE_BYTES - address % TRACE_LINE_BYTES;
+	union study_access access;
+
+	follow_stride(&caches->sites[number], accesses, address);
+	access = touch(caches, number, address, instruction->size_bytes);
+	if (instruction->size_bytes > first_bytes && !instruction->prefetches) {
+		union study_access second = touch(caches, number, address + first_bytes,
+						  instruction->size_bytes - first_bytes);
+
+		access = second.level > access.level ? second : access;
+	}
+	if (position < study->start)
+		return;
+	accesses->count++;
+	accesses->strided += caches->sites[number].steady_strides > 0;
+	if (!access.level)
+		return;
+	study_step_at(study, position)->access = access;
+	accesses->levels[access.level - 1]++;
+	accesses->clashes += access.padded_level < access.level;
+	accesses->page_walks += access.walks_pages;
+}
+
+/* A first use says nothing of a line that is used all the time. The counted run's cache model tells
+ * whether this code goes beyond L2 often enough to account for the trace's lines. */
+static bool stays_in_l2(const struct study *study)
+{
+	const struct trace *trace = study->trace;
+	double runs = 0, bytes = 0;
+
+	for (size_t i = 0; i < trace->instruction_count; i++) {
+		const struct counts_piece *piece = study->instructions[i].piece;
+
+		if (!piece || !piece->work.of[QUANTITY_INSTRUCTIONS] ||
+		    !figures_know_traffic(&piece->work))
+			continue;
+		runs += study->instructions[i].runs;
+		bytes += study->instructions[i].runs * (double)piece->work.of[QUANTITY_L3_BYTES] /
+			 (double)piece->work.of[QUANTITY_INSTRUCTIONS];
+	}
+	return (uint64_t)trace->line_count * TRACE_LINE_BYTES < study->machine->l2.size_bytes &&
+	       (2 * runs < (double)(study->end - study->start) ?
+			study->is_brief :
+			bytes / runs * trace->step_count * FETCHED_ONE_IN <
+				(double)trace->line_count * TRACE_LINE_BYTES);
+}
+
+void caches_follow(struct study *study)
+{
+	struct caches *caches = memory_alloc(1, sizeof(*caches));
+	unsigned number = 0;
+
+	caches->study = study;
+	caches->l1 = cache_like(&study->machine->l1);
+	caches->padded_l1 = cache_like(&study->machine->l1);
+	caches->l2 = cache_like(&study->machine->l2);
+	caches->padded_l2 = cache_like(&study->machine->l2);
+	caches->tlb = new_cache(TLB_SETS, TLB_WAYS);
+	caches->sites = memory_alloc(study->trace->instruction_count, sizeof(*caches->sites));
+	study->stays_in_l2 = stays_in_l2(study);
+	for (size_t i = 0; i < study->trace->line_count; i++)
+		if (study->lines[i].flags & TRACE_LINE_HUGE)
+			map_put(&caches->huge_areas,
+				study->lines[i].address / TRACE_HUGE_PAGE_BYTES, caches);
+	for (size_t i = 0; i < study->end; i++) {
+		if (!study_is_further(study, i)) {
+			number = trace_step_number(study->trace->steps[i]);
+			caches->first_step = i;
+		}
+		if (study_address_at(study, i))
+			follow(caches, i, number);
+	}
+	free(caches->l1.ways);
+	free(caches->padded_l1.ways);
+	free(caches->l2.ways);
+	free(caches->padded_l2.ways);
+	free(caches->tlb.ways);
+	free(caches->sites);
+	map_clear(&caches->huge_areas, NULL);
+	free(caches);
+}

@@ -1,0 +1,329 @@
+#include "assay/causes/clues.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "assay/causes/chains.h"
+#include "assay/causes/places.h"
+#include "assay/causes/rivals.h"
+#include "base/memory.h"
+
+#define STEADY_SHARE 0.8
+#define WHOLE_LINE_SHARE 0.95
+
+struct model_instruction clues_instruction(const struct study_instruction *instruction)
+{
+	struct model_instruction described = { .offset = instruction->offset };
+	struct x86_instruction decoded;
+	ZydisFormatter formatter;
+
+	study_decode(instruction, &decoded);
+	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+				  ZYDIS_PADDING_DISABLED);
+	ZydisFormatterFormatInstruction(
+		&formatter, &decoded.info, decoded.operands, decoded.info.operand_count_visible,
+		described.text, sizeof(described.text),
+		instruction->flow ? instruction->offset : ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+	return described;
+}
+
+typedef double weigh_function(const struct study_instruction *instruction, int argument);
+
+/* NULL if none weighs anything. */
+static const struct study_instruction *heaviest(const struct study_code *code,
+						weigh_function *weigh, int argument)
+{
+	const struct study_instruction *best = NULL;
+	double most = 0;
+
+	for (size_t i = 0; i < code->count; i++) {
+		double weight = weigh(code->members[i], argument);
+
+		if (weight > most) {
+			most = weight;
+			best = code->members[i];
+		}
+	}
+	return best;
+}
+
+static double weigh_cause(const struct study_instruction *instruction, int cause)
+{
+	switch (cause) {
+	case CAUSE_BRANCH_MISSES:
+		return instruction->mispredictions;
+	case CAUSE_DIVIDER:
+		return (double)instruction->divider_cycles * instruction->runs;
+	case CAUSE_DENORMALS:
+		return instruction->denormals;
+	case CAUSE_ATOMICS:
+		return instruction->is_locked ? instruction->runs : 0;
+	default:
+		return instruction->sharing_cycles;
+	}
+}
+
+static double weigh_misses(const struct study_instruction *instruction, int kind)
+{
+	return instruction->accesses.miss_cycles[kind];
+}
+
+static double weigh_runs(const struct study_instruction *instruction, int only_calls)
+{
+	return !only_calls || instruction->flow == FLOW_CALL ? instruction->runs : 0;
+}
+
+static bool is_steady(const struct study_accesses *accesses)
+{
+	return accesses->strided >= STEADY_SHARE * accesses->count;
+}
+
+static uint32_t count_misses(const struct study_accesses *accesses)
+{
+	return accesses->levels[MACHINE_L2] + accesses->levels[MACHINE_L3] +
+	       accesses->levels[MACHINE_DRAM];
+}
+
+static bool clashes(const struct study_accesses *accesses)
+{
+	return is_steady(accesses) && accesses->stride.value % (2 * TRACE_LINE_BYTES) == 0 &&
+	       2 * accesses->clashes > count_misses(accesses);
+}
+
+static struct model_access describe_access(const struct study_code *code, enum study_miss kind)
+{
+	const struct study_instruction *instruction = heaviest(code, weigh_misses, kind);
+	const struct topology_cache *l1 = &code->study->machine->l1;
+	const struct study_accesses *accesses;
+	struct model_access access;
+
+	if (!instruction)
+		return (struct model_access){ 0 };
+	accesses = &instruction->accesses;
+	access = (struct model_access){
+		.at = clues_instruction(instruction),
+		.is_store = !instruction->loads && instruction->stores,
+		.stride_bytes = is_steady(accesses) ? accesses->stride.value : 0,
+		.miss_rate = (double)count_misses(accesses) / accesses->count,
+		.line_share = study_line_share(accesses),
+		.miss_cycles = accesses->miss_cycles[kind] / accesses->misses[kind],
+		.set_count = l1->size_bytes / TRACE_LINE_BYTES / l1->ways,
+	};
+	for (int level = 0; level < MACHINE_LEVELS; level++)
+		if (accesses->levels[level] > accesses->levels[access.level])
+			access.level = level;
+	/* A stride reaches every set whose number is a multiple of its largest power of two. */
+	if (clashes(accesses))
+		access.sets_used = MAX(1, access.set_count * TRACE_LINE_BYTES >>
+						  MIN(__builtin_ctzll(access.stride_bytes), 31));
+	return access;
+}
+
+static struct model_operation describe_operation(const struct study_code *code, enum cause cause)
+{
+	const struct study_instruction *instruction = heaviest(code, weigh_cause, cause);
+
+	if (!instruction)
+		return (struct model_operation){ 0 };
+	return (struct model_operation){
+		.at = clues_instruction(instruction),
+		.cycles = cause == CAUSE_DIVIDER ? instruction->divider_cycles :
+			  cause == CAUSE_ATOMICS ? code->study->machine->locked_cycles :
+						   instruction->denormal_cycles /
+							   instruction->denormals,
+		.share = (double)instruction->denormals / instruction->runs,
+	};
+}
+
+static struct model_branch describe_branch(const struct study_code *code)
+{
+	const struct study_instruction *branch = heaviest(code, weigh_cause, CAUSE_BRANCH_MISSES);
+
+	if (!branch)
+		return (struct model_branch){ 0 };
+	return (struct model_branch){ .at = clues_instruction(branch),
+				      .miss_rate = (double)branch->mispredictions / branch->runs,
+				      .is_indirect = branch->is_indirect };
+}
+
+/* A counter's low bytes change most, so the other thread's offset is that of the lowest. */
+static struct model_sharing describe_sharing(const struct study_code *code)
+{
+	const struct study *study = code->study;
+	struct model_sharing sharing = { 0 };
+	uint64_t most = 0;
+
+	for (size_t i = 0; i < study->trace->shared_count; i++) {
+		const struct trace_shared_line *line = &study->trace->shared[i];
+		struct rivals_use use = rivals_use_of(study, line);
+		uint64_t common = use.bytes & line->changed_bytes;
+
+		if (use.count <= most || !line->changed_bytes ||
+		    !study_code_holds(code, use.instruction))
+			continue;
+		most = use.count;
+		sharing = (struct model_sharing){
+			.at = clues_instruction(use.instruction),
+			.line_address = line->address,
+			.offsets = { __builtin_ctzll(common ?: use.bytes),
+				     __builtin_ctzll(common ?: line->changed_bytes) },
+			.is_false = !common,
+		};
+		places_name_data(study, line->address + sharing.offsets[0], sharing.symbol,
+				 sizeof(sharing.symbol));
+	}
+	return sharing;
+}
+
+static bool is_fixed(const struct study_accesses *accesses)
+{
+	return is_steady(accesses) && !accesses->stride.value;
+}
+
+/* Whether the same floating-point divisor is used throughout. */
+static bool has_fixed_divisor(const struct study_code *code)
+{
+	const struct study_instruction *division = heaviest(code, weigh_cause, CAUSE_DIVIDER);
+	const struct study_instruction *producer;
+	const ZydisDecodedOperand *divisor;
+	struct x86_instruction decoded;
+	uint64_t earlier_places;
+
+	if (!division || division->is_square_root || !division->is_vector)
+		return false;
+	if (division->loads)
+		return is_fixed(&division->accesses) && !division->forwards;
+	study_decode(division, &decoded);
+	divisor = &decoded.operands[decoded.info.operand_count_visible - 1];
+	earlier_places = division->reads & (X86_PLACE(x86_place_of(divisor->reg.value)) - 1);
+	producer = study_elected(code->study,
+				 &division->producers[__builtin_popcountll(earlier_places)]);
+	return !producer || producer->runs < (1 - STEADY_SHARE) * division->runs ||
+	       (producer->role == ROLE_MOVE && producer->loads && is_fixed(&producer->accesses) &&
+		!producer->forwards);
+}
+
+/* It strides over lines, and the next time round does the same just beside. */
+static bool walks_columns(const struct study_accesses *accesses)
+{
+	return is_steady(accesses) && llabs(accesses->stride.value) >= TRACE_LINE_BYTES &&
+	       accesses->outer_step.lead && accesses->outer_step.value &&
+	       llabs(accesses->outer_step.value) < TRACE_LINE_BYTES;
+}
+
+/* Interchange would turn an access that walks along rows into one that walks down columns. */
+static bool can_interchange(const struct study_code *code)
+{
+	const struct study_instruction *worst = heaviest(code, weigh_misses, MISS_SCATTERED);
+
+	for (size_t i = 0; i < code->count; i++) {
+		const struct study_accesses *accesses = &code->members[i]->accesses;
+
+		if (accesses->stride.value && llabs(accesses->stride.value) < TRACE_LINE_BYTES &&
+		    (!accesses->outer_step.lead ||
+		     llabs(accesses->outer_step.value) >= TRACE_LINE_BYTES))
+			return false;
+	}
+	return worst && walks_columns(&worst->accesses);
+}
+
+/* Whole lines of DRAM are written without having been read. */
+static bool can_store_past_caches(const struct study_code *code)
+{
+	for (size_t i = 0; i < code->count; i++) {
+		const struct study_instruction *store = code->members[i];
+
+		if (store->stores && !store->loads && !store->is_non_temporal &&
+		    store->accesses.misses[MISS_STREAMED] &&
+		    store->accesses.levels[MACHINE_DRAM] >=
+			    STEADY_SHARE * count_misses(&store->accesses) &&
+		    study_line_share(&store->accesses) >= WHOLE_LINE_SHARE)
+			return true;
+	}
+	return false;
+}
+
+/* 0 unless the loop is scalar and straight, and every access stays put or moves on by an element.
+ */
+static double count_vector_lanes(const struct study_code *code, const struct model_code *model)
+{
+	unsigned element_bytes = 0, branches = 0;
+
+	if (*model->call.text || (model->independence != MODEL_INDEPENDENT &&
+				  model->independence != MODEL_INDEPENDENT_BUT_SUM))
+		return 0;
+	for (size_t i = 0; i < code->count; i++) {
+		const struct study_instruction *member = code->members[i];
+		const struct study_accesses *accesses = &member->accesses;
+
+		branches += member->flow == FLOW_BRANCH;
+		if (member->is_packed || member->is_locked ||
+		    member->size_bytes > sizeof(uint64_t) ||
+		    (member->role == ROLE_DIVIDE && !member->is_vector))
+			return 0;
+		if (!accesses->count || is_fixed(accesses))
+			continue;
+		if (!is_steady(accesses) || llabs(accesses->stride.value) != member->size_bytes)
+			return 0;
+		element_bytes = MAX(element_bytes, member->size_bytes);
+	}
+	return element_bytes && branches == 1 ?
+		       cpu_width_lanes(cpu_model_widest(&code->study->machine->model),
+				       element_bytes) :
+		       0;
+}
+
+static void describe_loop(const struct study_code *code, struct model_code *model)
+{
+	const struct study_instruction *call = heaviest(code, weigh_runs, true), *carried = NULL;
+
+	model->independence = chains_judge_iterations(code, &carried);
+	model->carried = carried ? clues_instruction(carried) : (struct model_instruction){ 0 };
+	model->call = call && 2 * call->runs > heaviest(code, weigh_runs, false)->runs ?
+			      clues_instruction(call) :
+			      (struct model_instruction){ 0 };
+	/* What a called function keeps from one call to the next is not looked for. */
+	if (*model->call.text && model->independence != MODEL_DEPENDENT)
+		model->independence = MODEL_INDEPENDENCE_UNKNOWN;
+}
+
+static void find_changes(const struct study_code *code, const struct model_code *model,
+			 struct clues_changes *changes)
+{
+	const struct study_instruction *branch = heaviest(code, weigh_cause, CAUSE_BRANCH_MISSES);
+	bool *applies = changes->applies;
+
+	*changes = (struct clues_changes){ .vector_lanes = count_vector_lanes(code, model) };
+	applies[MODEL_MORE_ACCUMULATORS] = model->chain.is_reduction;
+	applies[MODEL_BRANCH_FREE] = branch && branch->arm_steps;
+	applies[MODEL_INTERCHANGE] = can_interchange(code);
+	applies[MODEL_PADDING] = model->scatter.sets_used;
+	applies[MODEL_RECIPROCAL] = has_fixed_divisor(code);
+	applies[MODEL_FLUSH_DENORMALS] = *model->denormal.at.text;
+	applies[MODEL_NON_TEMPORAL_STORES] = can_store_past_caches(code);
+	applies[MODEL_SEPARATE_LINES] = model->sharing.is_false;
+	applies[MODEL_VECTORS] = changes->vector_lanes > 1;
+	for (size_t i = 0; i < code->count; i++)
+		applies[MODEL_HUGE_PAGES] |= code->members[i]->accesses.page_walks > 0;
+}
+
+void clues_gather(const struct study_code *code, struct model_code *model,
+		  struct clues_changes *changes)
+{
+	chains_describe_longest(code, &model->chain);
+	model->branch = describe_branch(code);
+	model->division = describe_operation(code, CAUSE_DIVIDER);
+	model->denormal = describe_operation(code, CAUSE_DENORMALS);
+	model->atomic = describe_operation(code, CAUSE_ATOMICS);
+	model->latency = describe_access(code, MISS_CHAINED);
+	model->stream = describe_access(code, MISS_STREAMED);
+	model->scatter = describe_access(code, MISS_SCATTERED);
+	if (heaviest(code, weigh_cause, CAUSE_SHARING))
+		model->sharing = describe_sharing(code);
+	if (model->loop)
+		describe_loop(code, model);
+	find_changes(code, model, changes);
+}

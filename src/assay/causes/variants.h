@@ -1,0 +1,33 @@
+/* The ways in which a trace is simulated: as it is, and with one thing or another taken away. */
+#pragma once
+
+enum variant {
+	VARIANT_AS_IS,
+
+	/* For gains. */
+	VARIANT_NO_DEPENDENCY,
+	VARIANT_NO_THROUGHPUT,
+	VARIANT_NO_DIVIDER,
+	VARIANT_NO_BRANCH_MISSES,
+	VARIANT_NO_MEMORY_LATENCY,
+	VARIANT_NO_BANDWIDTH,
+	VARIANT_NO_SCATTERING,
+	VARIANT_NO_ATOMICS,
+
+	/* For sharing the time out. */
+	VARIANT_ONLY_MEMORY,
+	VARIANT_NO_MEMORY,
+	VARIANT_ONLY_CORE,  /* no branch misses either */
+	VARIANT_PLAIN_CORE, /* nor divider, nor atomics */
+	VARIANT_ONLY_THROUGHPUT,
+	VARIANT_ONLY_DEPENDENCY,
+	VARIANT_ONLY_UNITS, /* the divider and atomics */
+
+	/* For advice. */
+	VARIANT_BRANCH_FREE,
+	VARIANT_PADDED,
+	VARIANT_HUGE_PAGES,
+	VARIANT_NON_TEMPORAL,
+
+	VARIANT_COUNT,
+};
