@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <math.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "assay/ending.h"
 #include "assay/native.h"
-#include "assay/rerun.h"
+#include "assay/repeat.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "usage/counts/tables.h"
@@ -92,6 +91,15 @@ static void keep_derived_profile(const struct profile *profile, struct document 
 	profile_tabulate_paths(profile, SOURCE_DERIVED, document);
 }
 
+static void keep_repeats(const struct document *timed, struct document *document)
+{
+	struct repeats repeats = repeats_read(timed);
+
+	if (document_table(timed, REPEATS_TABLE))
+		repeats_tabulate(&repeats, NULL, document);
+	free(repeats.runs);
+}
+
 /* From the native run `timed` if there is one and it did the same work, and else as derived. */
 static void add_time(const struct count_request *request, const struct document *timed,
 		     const struct process_end *counted, struct document *document)
@@ -100,52 +108,35 @@ static void add_time(const struct count_request *request, const struct document 
 	bool is_native =
 		timed && same_work_check(timed, request->counts, counted->status, document);
 
-	if (is_native)
+	if (is_native) {
 		native_time_join(timed, request->counts, document);
-	else if (is_derived)
+		keep_repeats(timed, document);
+	} else if (is_derived) {
 		derived_time_tabulate(request->counts, document);
+	}
 	if (request->keeps_profile && is_native && native_time_was_sampled(timed))
 		keep_native_profile(timed, document);
 	else if (request->keeps_profile && is_derived)
 		keep_derived_profile(request->translate.profile, document);
 }
 
-static int run_first(const struct count_request *request, struct document *timed,
-		     struct process_end *end, struct error *err)
+static int run_natively(const void *request, const struct process_spec *program,
+			struct document *timed, struct process_end *end, struct error *err)
 {
-	const char *name = request->program.argv[0];
-	struct rerun_inputs inputs;
-	const char *obstacle;
-	int rc;
-
-	rerun_inputs_open(&inputs);
-	rc = native_run(&request->program, request->interpose_likwid, timed, end, err);
-	obstacle = rerun_inputs_rewind(&inputs);
-	rerun_inputs_close(&inputs);
-	if (rc < 0)
-		return rc;
-	if (end->interrupted)
-		return error_set(err, ECANCELED, "interrupted; there is no result");
-	if (end->signal)
-		return error_set(err, ECANCELED, "%s died by signal %d (%s), and is not run again",
-				 name, end->signal, strsignal(end->signal));
-	if (obstacle)
-		return error_set(err, EINVAL,
-				 "%s is not run again, because %s; leave out --native-time", name,
-				 obstacle);
-	return 0;
+	return native_run(program, ((const struct count_request *)request)->interpose_likwid, timed,
+			  end, err);
 }
 
 static int run_twice(const struct count_request *request, struct document *document,
 		     struct process_end *end, struct error *err)
 {
-	struct process_spec silent = request->program;
+	const struct repeat_request native = { &request->program, request->repeats ?: 1,
+					       run_natively, request };
+	const struct process_spec silent = repeat_silence(&request->program);
 	struct document *timed = document_new(NULL);
 	struct process_end counted = { 0 };
-	int rc = run_first(request, timed, end, err);
+	int rc = repeat_program(&native, timed, end, err);
 
-	silent.discard_output = true;
-	silent.discard_input = isatty(STDIN_FILENO);
 	if (rc == 0)
 		rc = run_translated(request, &silent, document, &counted, err);
 	if (rc == 0 && counted.interrupted) {

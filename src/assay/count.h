@@ -12,6 +12,7 @@ struct count_request {
 	 * rerun_obstacle(). The counted run is then silent. */
 	bool native_time;
 	const struct document *saved_time;
+	size_t repeats;	    /* with `native_time`, its runs; 0 is one */
 	bool keeps_profile; /* adds the tables of the profile whose times are used */
 
 	/* For a caller that wants more than the tables: empty but for its symbols. May be NULL. */

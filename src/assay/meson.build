@@ -1,5 +1,6 @@
 core_sources += files(
   'claims.c',
+  'compare.c',
   'count.c',
   'devices.c',
   'ending.c',
@@ -7,6 +8,7 @@ core_sources += files(
   'native.c',
   'neighbours.c',
   'origin.c',
+  'repeat.c',
   'report.c',
   'rerun.c',
   'saved_time.c',

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "assay/ending.h"
+#include "assay/repeat.h"
 #include "base/text.h"
 #include "platform/host/task.h"
 #include "result/metrics.h"
@@ -62,11 +63,19 @@ int native_run(const struct process_spec *program, bool interpose_likwid, struct
 	return run_sampled(program, &setup, false, document, end, err);
 }
 
-int native_report(const struct process_spec *program, bool by_ptrace, struct document *document,
-		  struct process_end *end, struct error *err)
+static int run_unmarked(const void *by_ptrace, const struct process_spec *program,
+			struct document *document, struct process_end *end, struct error *err)
 {
-	const struct markers_setup setup = { 0 };
-	int rc = run_sampled(program, &setup, by_ptrace, document, end, err);
+	return run_sampled(program, &(struct markers_setup){ 0 }, *(const bool *)by_ptrace,
+			   document, end, err);
+}
+
+int native_report(const struct process_spec *program, bool by_ptrace, size_t repeats,
+		  struct document *document, struct process_end *end, struct error *err)
+{
+	const struct repeat_request request = { program, repeats, run_unmarked, &by_ptrace };
+	int rc = repeats > 1 ? repeat_program(&request, document, end, err) :
+			       run_unmarked(&by_ptrace, program, document, end, err);
 
 	if (rc < 0)
 		return rc;

@@ -10,8 +10,8 @@
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,
 	       struct process_end *end, struct error *err);
 
-/* The whole of `report --time-only`, and of `report -p`. */
-int native_report(const struct process_spec *program, bool by_ptrace, struct document *document,
-		  struct process_end *end, struct error *err);
+/* The whole of `report --time-only`, which may have `repeats`, and of `report -p`. */
+int native_report(const struct process_spec *program, bool by_ptrace, size_t repeats,
+		  struct document *document, struct process_end *end, struct error *err);
 int native_watch(const struct recorder_watch *watch, bool by_ptrace, struct document *document,
 		 struct error *err);

@@ -84,6 +84,7 @@ static int count(const struct report_request *request, struct counts *counts,
 			       .profile = profile,
 			       .models_in_bursts = true },
 		.native_time = request->native_time,
+		.repeats = request->repeats,
 		.saved_time = request->saved_time,
 		.keeps_profile = true,
 		.counts = counts,
@@ -142,7 +143,7 @@ static int report_uncounted(const struct report_request *request, struct documen
 		document, FINDING_WARNING, "program-not-counted",
 		"The program ran natively, and has times but no counts and no verdict: %s.",
 		err->message);
-	return native_report(request->program, false, document, end, err);
+	return native_report(request->program, false, request->repeats, document, end, err);
 }
 
 int report_make(const struct report_request *request, struct document *document,

@@ -12,6 +12,7 @@ struct report_request {
 
 	/* Where the time comes from, if not from the counted run: see struct count_request. */
 	bool native_time;
+	size_t repeats;
 	const struct document *saved_time;
 };
 

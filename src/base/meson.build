@@ -1,5 +1,6 @@
 core_sources += files(
   'error.c',
+  'estimate.c',
   'expression.c',
   'expression_value.c',
   'file.c',

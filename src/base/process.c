@@ -199,6 +199,7 @@ static void describe_end(struct process *process, int wait_status, const struct 
 		.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
 		.interrupted = interrupted,
 		.clock_seconds = clock_seconds(),
+		.preemptions = usage->ru_nivcsw,
 		.user_seconds = seconds_of(usage->ru_utime),
 		.system_seconds = seconds_of(usage->ru_stime),
 		.peak_bytes = (uint64_t)usage->ru_maxrss << 10,

@@ -32,6 +32,7 @@ struct process_end {
 	double seconds;
 	double user_seconds;
 	double system_seconds;
+	long preemptions;    /* how often the kernel took a CPU from it */
 	uint64_t peak_bytes; /* resident, of its largest process */
 };
 

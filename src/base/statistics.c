@@ -11,6 +11,11 @@ static int ascending(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+void statistics_sort(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+}
+
 double statistics_quantile(double *values, size_t count, double fraction)
 {
 	double position;
@@ -18,7 +23,7 @@ double statistics_quantile(double *values, size_t count, double fraction)
 
 	if (!count)
 		return NAN;
-	qsort(values, count, sizeof(*values), ascending);
+	statistics_sort(values, count);
 	position = fraction * (double)(count - 1);
 	below = (size_t)position;
 	if (below + 1 >= count)

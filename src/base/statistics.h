@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+void statistics_sort(double *values, size_t count);
+
 /* These sort `values` in place, and give NAN when there are none. */
 double statistics_quantile(double *values, size_t count, double fraction);
 double statistics_median(double *values, size_t count);

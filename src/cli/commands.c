@@ -18,11 +18,13 @@ extern const struct command top_command;
 extern const struct command banks_command;
 extern const struct command show_command;
 extern const struct command diff_command;
+extern const struct command compare_command;
 extern const struct command doctor_command;
 
 /* clang-format off */
 const struct command *const commands[] = {
 	&report_command,
+	&compare_command,
 	&bench_command,
 	&info_command,
 	&check_command,

@@ -6,8 +6,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/tolerance.h"
 #include "result/json.h"
-#include "verdict/diff.h"
+#include "verdict/diff/diff.h"
 
 #define DEFAULT_TOLERANCE 0.05
 
@@ -17,22 +18,6 @@ struct diff_arguments {
 	struct diff_options options;
 	const char *paths[2];
 };
-
-static error_t parse_tolerance(const char *text, double *tolerance)
-{
-	char *unit;
-	double percent = strtod(text, &unit);
-	bool is_bare = !unit[strspn(unit, " ")];
-
-	*tolerance = percent / 100;
-	if (unit == text || !(percent >= 0 && percent <= 1e6) ||
-	    (!is_bare && !text_equal(unit + strspn(unit, " "), "%")))
-		return command_bad_usage("'%s' is no tolerance; write one like 5%% or 0.1%%", text);
-	if (is_bare && percent > 0 && percent < 1)
-		return command_bad_usage("a tolerance of %g is ambiguous; write %g%% or %g%%",
-					 percent, percent, percent * 100);
-	return 0;
-}
 
 static void add_patterns(struct diff_options *options, char *list)
 {
@@ -49,7 +34,7 @@ static error_t parse_diff(int key, char *arg, struct argp_state *state)
 		arguments->options.tolerance = DEFAULT_TOLERANCE;
 		return 0;
 	case OPTION_TOLERANCE:
-		return parse_tolerance(arg, &arguments->options.tolerance);
+		return tolerance_parse(arg, &arguments->options.tolerance);
 	case OPTION_ONLY:
 		add_patterns(&arguments->options, arg);
 		return 0;
@@ -103,8 +88,13 @@ static const struct argp diff_argp = {
 	.options = diff_options,
 	.parser = parse_diff,
 	.args_doc = "BEFORE AFTER",
-	.doc = "Compare two saved results row by row. The status is 1 if a figure got worse by "
-	       "more than both the tolerance and its recorded noise.\v"
+	.doc = "Compare two saved results row by row. For two programs, give the change in time, "
+	       "and "
+	       "the code that gained or lost it. The status is 1 if a figure got worse by more "
+	       "than "
+	       "both the tolerance and its recorded noise. A time has a verdict only if both "
+	       "results "
+	       "were made with --repeat, or merged from repeats.\v"
 	       "Examples:\n"
 	       "  hwassay diff monday.json friday.json\n"
 	       "  hwassay diff main.json branch.json --only instructions,flops --tolerance 1%",

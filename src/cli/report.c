@@ -15,6 +15,7 @@ struct report_options {
 	bool fresh;
 	bool once;
 	bool native_time;
+	size_t repeats;
 	bool time_only;
 	const char *time_from;
 	const char *limits_from;
@@ -26,6 +27,7 @@ enum {
 	OPTION_FRESH = 0x100,
 	OPTION_ONCE,
 	OPTION_NATIVE_TIME,
+	OPTION_REPEAT,
 	OPTION_TIME_ONLY,
 	OPTION_TIME_FROM,
 	OPTION_LIMITS_FROM,
@@ -47,6 +49,8 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 	case OPTION_NATIVE_TIME:
 		options->native_time = true;
 		return 0;
+	case OPTION_REPEAT:
+		return second_run_parse_repeats(arg, &options->repeats);
 	case OPTION_TIME_ONLY:
 		options->time_only = true;
 		return 0;
@@ -85,6 +89,10 @@ static int check_usage(const struct invocation *call, const struct report_option
 	if (options->native_time && (options->once || options->time_only || options->time_from))
 		return error_set(err, EINVAL,
 				 "--native-time excludes --once, --time-only and --time-from");
+	if (options->repeats && (!call->program || options->once || options->time_from))
+		return error_set(
+			err, EINVAL,
+			"--repeat needs a program after --, and excludes --once and --time-from");
 	if (options->time_only && (options->once || options->time_from || options->limits_from ||
 				   options->fresh || call->devices.given))
 		return error_set(err, EINVAL,
@@ -124,8 +132,8 @@ static int report_processes(struct invocation *call, const struct report_options
 {
 	struct recorder_watch watch = options->watch;
 
-	if (call->program || options->once || options->native_time || options->time_from ||
-	    options->limits_from || options->fresh || call->devices.given)
+	if (call->program || options->once || options->repeats || options->native_time ||
+	    options->time_from || options->limits_from || options->fresh || call->devices.given)
 		return error_set(
 			err, EINVAL,
 			"-p only samples, so it excludes a program, -d and report's options "
@@ -148,7 +156,8 @@ static int report_run(struct invocation *call, const struct report_options *opti
 		.program = call->program ? &program : NULL,
 		.devices = call->devices,
 		.limits = { .fresh = options->fresh },
-		.native_time = options->native_time,
+		.native_time = options->native_time || options->repeats,
+		.repeats = options->repeats,
 	};
 	struct document *saved_time = NULL;
 	struct process_end end = { 0 };
@@ -158,11 +167,12 @@ static int report_run(struct invocation *call, const struct report_options *opti
 		rc = load_limits(options->limits_from, &request.limits, err);
 	if (rc == 0 && options->time_from)
 		rc = load_time(call, options->time_from, &saved_time, err);
-	if (rc == 0 && options->native_time)
-		rc = second_run_announce(call->program, err);
+	if (rc == 0 && request.native_time)
+		rc = second_run_announce(call->program, options->repeats, !options->time_only, err);
 	request.saved_time = saved_time;
 	if (rc == 0 && options->time_only)
-		rc = native_report(&program, options->by_ptrace, call->document, &end, err);
+		rc = native_report(&program, options->by_ptrace, options->repeats, call->document,
+				   &end, err);
 	else if (rc == 0)
 		rc = report_make(&request, call->document, &end, err);
 	call->status = end.status;
@@ -191,6 +201,7 @@ static const struct argp_option report_options[] = {
 	{ "native-time", OPTION_NATIVE_TIME, NULL, 0,
 	  "Run the program natively first, for its true time and rates. Its side effects repeat",
 	  0 },
+	{ "repeat", OPTION_REPEAT, "N", 0, SECOND_RUN_REPEAT_HELP, 0 },
 	{ "time-only", OPTION_TIME_ONLY, NULL, 0,
 	  "Run the program only once, natively, and give its call paths and times", 0 },
 	{ "pid", 'p', "PID,...", 0, "Give the call paths and times of processes that run already",

@@ -262,7 +262,7 @@ bool plot_open(struct plot *plot, const struct document *document, const struct 
 	bool is_roofline = chart->kind == CHART_ROOFLINE;
 	json_t *positions;
 
-	if (!table)
+	if (!table || chart->kind > CHART_ROOFLINE)
 		return false;
 	*plot = (struct plot){ .title = plot_title(chart, table), .y_column = y };
 	plot->x_title = open_axis(&plot->x, table, is_roofline && !x ? &intensity : x, chart,

@@ -33,6 +33,7 @@ const struct document_field chart_fields[] = {
 	FIELD(chart, series),
 	FIELD(chart, label),
 	FIELD(chart, shade),
+	FIELD(chart, link),
 	FIELD(chart, filter_column),
 	FIELD(chart, filter_value),
 	FIELD(chart, guides),

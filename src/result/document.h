@@ -29,6 +29,11 @@ enum chart_kind {
 	CHART_BARS,	/* a bar of length `y` for each row, named by the `series` columns */
 	CHART_GRID,	/* a cell at (`x`, `y`) for each row, showing `label`, shaded by `shade` */
 	CHART_ROOFLINE, /* points (`x`, `y`) named by `label`, under the ceilings in `guides` */
+
+	/* These are drawn only on a page, where they take the place of their table. */
+	CHART_FLAME,	/* the paths in `label`, as result/call_paths.h has them, `y` wide */
+	CHART_TIMELINE, /* `label` from `x` to `y`, in the lane of `series`, coloured by `shade` */
+	CHART_CODE,	/* instructions that took `y`: see result/code.h */
 };
 
 /* A picture of a table. All but the title are names of tables and columns; unused ones are NULL. */
@@ -41,6 +46,7 @@ struct chart {
 	const char *series; /* comma-separated */
 	const char *label;
 	const char *shade;
+	const char *link; /* on a roofline, an arrow joins the points that are equal in it */
 
 	/* Only the rows whose `filter_column` holds the text `filter_value`. */
 	const char *filter_column;

@@ -8,6 +8,7 @@ core_sources += files(
   'json_write.c',
   'metrics.c',
   'privacy.c',
+  'repeats.c',
   'row_index.c',
   'table.c',
 )

@@ -65,7 +65,7 @@ static bool has_key(const struct table *table, const char *name)
 
 bool figures_of_hardware(const struct table *table)
 {
-	return has_key(table, "device");
+	return has_key(table, "device") && !table_column(table, "launches");
 }
 
 bool figures_of_merge(const struct table *table)

@@ -32,6 +32,8 @@ static void join_time(struct table *metrics, const struct row *timed, const stru
 		row = metrics_add(metrics, &scope, metric, SOURCE_TIMED);
 	json_object_del(row->cells, "note"); /* which said why it was missing */
 	row_set_real(row, "value", row_real(timed, "value"));
+	if (row_spread(timed, "value") >= 0)
+		row_set_spread(row, "value", row_spread(timed, "value"));
 	row_set_source(row, SOURCE_TIMED);
 }
 

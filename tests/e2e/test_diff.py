@@ -108,10 +108,10 @@ def test_an_unclear_tolerance_is_refused(files, text):
     ("seconds", "verdict", "status"), [(0.8, "changed", 0), (1.5, "regression", 1)]
 )
 def test_a_falling_rate_regresses_only_if_the_time_does(result, files, seconds, verdict, status):
-    paths = files(
-        metrics(seconds=1.0, flops_per_second=100.0),
-        metrics(seconds=seconds, flops_per_second=50 / seconds),
-    )
+    before = metrics(seconds=1.0, flops_per_second=100.0)
+    after = metrics(seconds=seconds, flops_per_second=50 / seconds)
+    before["rows"][0]["value_spread"] = after["rows"][0]["value_spread"] = 0.01
+    paths = files(before, after)
     changes = result("diff", *paths, status=status)
     assert changes.row("changes", figure="flops_per_second")["verdict"] == verdict
 

@@ -6,7 +6,7 @@
 #include "render/render.h"
 #include "result/json.h"
 #include "result/json_series.h"
-#include "verdict/diff.h"
+#include "verdict/diff/diff.h"
 #include "verdict/merge/merge.h"
 
 extern const char embedded_seed_json[];

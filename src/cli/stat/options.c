@@ -7,10 +7,11 @@
 
 #include "base/text.h"
 #include "cli/machine_options.h"
+#include "cli/second_run.h"
 
 #define SHORTEST_SECONDS 1e-3
 
-enum { OPTION_ENGINE = 0x6200, OPTION_DURATION, OPTION_SKIP, OPTION_LIST_GROUPS };
+enum { OPTION_ENGINE = 0x6200, OPTION_DURATION, OPTION_SKIP, OPTION_LIST_GROUPS, OPTION_REPEAT };
 
 int stat_parse_engine(const char *text, enum engine *engine, struct error *err)
 {
@@ -121,6 +122,8 @@ static error_t parse_stat(int key, char *arg, struct argp_state *state)
 		state->child_inputs[1] = &options->translator;
 		return 0;
 	}
+	if (key == OPTION_REPEAT)
+		return second_run_parse_repeats(arg, &options->repeats);
 	rc = take_option(options, key, arg, &err);
 	return rc < 0 ? command_bad_usage("%s", err.message) : rc;
 }
@@ -143,6 +146,7 @@ static const struct argp_option options[] = {
 	{ "duration", OPTION_DURATION, "TIME", 0,
 	  "Stop counting after this long; with neither -p nor a program, count every process", 0 },
 	{ "timeline", 't', "TIME", 0, "Also give the counts of each interval, as they come", 0 },
+	{ "repeat", OPTION_REPEAT, "N", 0, SECOND_RUN_REPEAT_HELP, 0 },
 	{ "list-groups", OPTION_LIST_GROUPS, NULL, 0,
 	  "List the groups and the engine that gives each here", 0 },
 	{ "formulas", 'H', NULL, 0, "Show the formulas of the groups named with -g", 0 },

@@ -28,6 +28,7 @@ struct stat_options {
 	pid_t pid;
 	double duration_seconds;
 	double interval_seconds;
+	size_t repeats;
 
 	bool lists_groups;
 	bool shows_formulas;

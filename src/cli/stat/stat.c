@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "assay/ending.h"
+#include "assay/repeat.h"
 #include "base/text.h"
 #include "cli/pinning.h"
+#include "cli/second_run.h"
 #include "cli/stat/engine.h"
 #include "cli/stat/options.h"
 #include "cli/stat/summary.h"
@@ -45,6 +47,10 @@ static int check_usage(const struct invocation *call, const struct stat_options 
 		problem = "-m follows each thread wherever it runs; use -C instead of -c";
 	else if (options->markers && (options->interval_seconds || options->duration_seconds))
 		problem = "-m gives totals for each region, so it excludes -t and --duration";
+	else if (options->repeats && (!call->program || options->pid || options->interval_seconds ||
+				      options->duration_seconds))
+		problem =
+			"--repeat runs a program to its end, so it excludes -p, -t and --duration";
 	else if (options->pins && !call->program)
 		problem = "-C pins a program that stat starts; to count on some CPUs, use -c";
 	else if (options->skip_mask && !options->pins)
@@ -180,6 +186,8 @@ static int count_by_translator(struct job *job, bool was_forced, struct error *e
 				    "machine's sizes, unless --cache gives others.");
 	document_set_title(job->call->document, "Counts of %s", job->call->program[0]);
 	options->translator.count.program = job->program;
+	options->translator.count.repeats = options->repeats;
+	options->translator.count.native_time |= options->repeats > 0;
 	translate->markers = options->translator.count.interpose_likwid = options->markers;
 	if (options->interval_seconds) {
 		if (!options->group_count)
@@ -243,12 +251,13 @@ static void set_title(const struct job *job)
 		document_set_title(document, "Counters of %s", job->call->program[0]);
 }
 
-static int count_by_pmu(struct job *job, bool was_forced, struct error *err)
+static int run_counted(const void *context, const struct process_spec *program,
+		       struct document *document, struct process_end *end, struct error *err)
 {
+	struct job *job = (struct job *)context;
 	const struct stat_options *options = job->options;
-	struct document *document = job->call->document;
 	const struct pmu_run_options run_options = {
-		.program = job->call->program ? &job->program : NULL,
+		.program = program,
 		.pid = options->pid,
 		.cpus = chosen_cpus(job),
 		.duration_seconds = options->duration_seconds,
@@ -259,20 +268,35 @@ static int count_by_pmu(struct job *job, bool was_forced, struct error *err)
 		.tick_seconds = options->interval_seconds,
 	};
 	struct pmu_run run;
+	int rc = pmu_run(&job->plan, &run_options, &run, err);
+
+	if (rc == 0)
+		pmu_report(&run, &run_options, &job->wanted, document);
+	if (program)
+		ending_record(&run.end, document);
+	*end = run.end;
+	pmu_run_release(&run);
+	return rc;
+}
+
+static int count_by_pmu(struct job *job, bool was_forced, struct error *err)
+{
+	const struct repeat_request runs = { job->call->program ? &job->program : NULL,
+					     job->options->repeats, run_counted, job };
+	struct document *document = job->call->document;
+	struct process_end end = { 0 };
 	int rc = plan_counters(job, was_forced, err);
 
+	if (rc == 0 && runs.count > 1)
+		rc = second_run_announce(job->call->program, runs.count, false, err);
 	if (rc < 0)
 		return rc;
 	set_title(job);
 	document_set_condition_text(document, "event_tables", job->plan.machine->cpu.id);
 	metrics_table(document); /* before the timeline */
-	rc = pmu_run(&job->plan, &run_options, &run, err);
-	if (rc == 0)
-		pmu_report(&run, &run_options, &job->wanted, document);
-	if (job->call->program)
-		ending_record(&run.end, document);
-	job->call->status = run.end.status;
-	pmu_run_release(&run);
+	rc = runs.count > 1 ? repeat_program(&runs, document, &end, err) :
+			      run_counted(job, runs.program, document, &end, err);
+	job->call->status = end.status;
 	return rc;
 }
 

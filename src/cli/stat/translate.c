@@ -116,7 +116,9 @@ int stat_translate(struct invocation *call, const struct stat_translate_options 
 	struct counts counts = { .symbols = symbols_new() };
 	struct count_request request = options->count;
 	struct process_end end = { 0 };
-	int rc = request.native_time ? second_run_announce(call->program, err) : 0;
+	int rc = request.native_time ?
+			 second_run_announce(call->program, request.repeats, true, err) :
+			 0;
 
 	request.counts = &counts;
 	if (rc == 0)
