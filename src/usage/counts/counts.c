@@ -36,6 +36,14 @@ static int by_place(const void *a, const void *b)
 	return compare_places(a, second->object, second->offset);
 }
 
+static bool are_in_order(const struct counts *counts)
+{
+	for (size_t i = 1; i < counts->piece_count; i++)
+		if (by_place(&counts->pieces[i - 1], &counts->pieces[i]) > 0)
+			return false;
+	return true;
+}
+
 /* The calls are the runs of the first instruction, less the function's own branches to it. */
 static void count_calls(struct counts_function *function, const struct counts_piece *piece)
 {
@@ -148,7 +156,8 @@ void counts_finish(struct counts *counts)
 	forget_sums(counts);
 	if (!counts->piece_count)
 		return;
-	qsort(counts->pieces, counts->piece_count, sizeof(*counts->pieces), by_place);
+	if (!are_in_order(counts))
+		qsort(counts->pieces, counts->piece_count, sizeof(*counts->pieces), by_place);
 	find_functions(counts);
 	loops_mark_spinning(counts);
 	sum_functions(counts);

@@ -12,7 +12,7 @@ struct harvest {
 	bool damaged; /* the program has written over its counters' descriptions */
 
 	struct quantities total; /* so far */
-	struct map objects;	 /* from a symbol_object to a map of its pieces */
+	struct map objects;	 /* from a symbol_object to its struct site_tallies */
 	struct map forms;	 /* from term_form() to a uint64_t of runs */
 };
 

@@ -1,6 +1,7 @@
 /* System calls without libc, whose errno all of the translator's threads would share. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
@@ -56,4 +57,36 @@ static inline unsigned long page_floor(unsigned long address)
 static inline unsigned long page_ceiling(unsigned long address)
 {
 	return page_floor(address + PAGE_BYTES - 1);
+}
+
+/* The kernel copies the new mask in before it rejects the operation. */
+static inline bool kernel_can_read_page(unsigned long address)
+{
+	enum { NO_SUCH_OPERATION = -1, MASK_BYTES = 8 };
+
+	return address >= PAGE_BYTES && kernel(SYS_rt_sigprocmask, NO_SUCH_OPERATION,
+					       page_floor(address), NULL, MASK_BYTES) != -EFAULT;
+}
+
+/* Pages that grow, and may move as they do. Zeroed is empty. */
+struct kernel_array {
+	void *start;
+	size_t size_bytes;
+};
+
+/* What it adds is zeroed. False if memory is short. */
+static inline bool kernel_array_reserve(struct kernel_array *array, size_t size_bytes)
+{
+	size_t larger_bytes = page_ceiling(2 * size_bytes);
+	long start;
+
+	if (size_bytes <= array->size_bytes)
+		return true;
+	start = array->start ? kernel(SYS_mremap, array->start, array->size_bytes, larger_bytes,
+				      MREMAP_MAYMOVE) :
+			       (long)kernel_pages(larger_bytes);
+	if (!start || kernel_failed(start))
+		return false;
+	*array = (struct kernel_array){ (void *)start, larger_bytes };
+	return true;
 }

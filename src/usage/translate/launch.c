@@ -87,8 +87,9 @@ int launch_exec(const struct session *session, const struct launch_request *laun
 			environment[i] = copy;
 		}
 	}
-	snprintf(text, VARIABLE_BYTES, VARIABLE "%d:%d:%d:%" PRIu64 ":%s", launch->session_id,
-		 launch->program_fd, launch->previous_image, launch->signal_mask, launch->path);
+	snprintf(text, VARIABLE_BYTES, VARIABLE "%d:%d:%d:%d:%" PRIu64 ":%s", launch->segment,
+		 launch->memory_fd, launch->program_fd, launch->previous_image, launch->signal_mask,
+		 launch->path);
 	environment[settings] = session->library_path;
 	environment[settings + 1] = text;
 
@@ -106,7 +107,8 @@ char **launch_receive(char **envp, struct launch_request *launch)
 	if (count < LAUNCH_ADDITIONS || strncmp(envp[count - 1], VARIABLE, strlen(VARIABLE)) != 0)
 		return NULL;
 	field = envp[count - 1] + strlen(VARIABLE);
-	launch->session_id = strtol(field, &field, 10);
+	launch->segment = strtol(field, &field, 10);
+	launch->memory_fd = strtol(field + 1, &field, 10);
 	launch->program_fd = strtol(field + 1, &field, 10);
 	launch->previous_image = strtol(field + 1, &field, 10);
 	launch->signal_mask = strtoull(field + 1, &field, 10);

@@ -12,7 +12,8 @@
 #define LAUNCH_NO_IMAGE (-1)
 
 struct launch_request {
-	int session_id;
+	int segment; /* the session's memory is one of these: see shared_memory.h */
+	int memory_fd;
 	int program_fd;
 	int previous_image;
 	uint64_t

@@ -4,10 +4,15 @@ if is_x86
   shared_with_runtime = files('launch.c', 'program.c')
   core_sources += shared_with_runtime
   core_sources += files(
+    'fitness.c',
     'harvest.c',
     'objects.c',
+    'reading.c',
     'samples.c',
+    'shared_memory.c',
+    'slots.c',
     'supervisor.c',
+    'tallies.c',
     'translate.c',
   )
   companions += {
@@ -34,10 +39,12 @@ if is_x86
       'core/traffic.c',
       'core/translations.c',
       'core/translator.c',
+      'linux/auxv.c',
       'linux/clone.c',
       'linux/disguise.c',
       'linux/exec.c',
       'linux/guest.c',
+      'linux/limits.c',
       'linux/loader.c',
       'linux/main.c',
       'linux/mappings.c',

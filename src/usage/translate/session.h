@@ -1,7 +1,6 @@
 /* The memory that hwassay shares with the translated processes, so that counts outlive them.
  *
- * It is a System V segment because that needs no descriptor, which the program could close. It
- * holds a directory, a slot for each image (a process between two execs), and a slot for each
+ * It holds a directory, a slot for each image (a process between two execs), and a slot for each
  * thread. Only touched pages take memory. The program could write anywhere in it, so the reader
  * checks every index. */
 #pragma once
@@ -14,6 +13,7 @@
 #include "platform/host/file_identity.h"
 #include "usage/translate/quantity.h"
 #include "usage/translate/sample_ring.h"
+#include "usage/translate/shared_memory.h"
 
 #define SESSION_MAGIC (0x6877617373617900 + sizeof(struct session) + sizeof(struct session_image))
 #define SESSION_MAX_IMAGES 1024
@@ -109,7 +109,8 @@ struct session_object {
 	bool is_copied;
 };
 
-/* Object 0 is generated code, and site 0 takes what no longer fits. */
+/* Object 0 is generated code, and site 0 takes what no longer fits. A member that has to start
+ * as zero belongs in clear_image() too. */
 struct session_image {
 	uint32_t object_count;
 	uint32_t path_bytes;
@@ -173,7 +174,7 @@ struct session_settings {
 
 struct session {
 	uint64_t magic;
-	int32_t id;
+	struct shared_memory memory;
 	uint32_t image_capacity;
 	uint32_t thread_capacity;
 	uint64_t pid_namespace;

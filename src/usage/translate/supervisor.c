@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -122,30 +121,25 @@ static int choose_settings(const struct translate_options *options,
 	return settings->models ? choose_caches(options, settings, err) : 0;
 }
 
+static size_t size_of(const struct supervisor *supervisor)
+{
+	return session_size_bytes(supervisor->image_capacity, supervisor->thread_capacity);
+}
+
 /* Returns 0 or a negative errno. */
 static int map_session(struct supervisor *supervisor)
 {
-	size_t size_bytes =
-		session_size_bytes(supervisor->image_capacity, supervisor->thread_capacity);
 	struct rlimit limit;
-	void *memory;
+	void *start;
 	int rc;
-	int id;
 
 	/* Half of a limited address space stays the program's. */
-	if (getrlimit(RLIMIT_AS, &limit) == 0 && size_bytes > limit.rlim_cur / 2)
+	if (getrlimit(RLIMIT_AS, &limit) == 0 && size_of(supervisor) > limit.rlim_cur / 2)
 		return -ENOMEM;
-	id = shmget(IPC_PRIVATE, size_bytes, 0600 | SHM_NORESERVE);
-	if (id < 0)
-		return -errno;
-	memory = shmat(id, NULL, 0);
-	rc = memory == (void *)-1 ? -errno : 0;
-	/* It lasts until its last user has gone, and Linux lets new ones attach until then. */
-	shmctl(id, IPC_RMID, NULL);
+	rc = shared_memory_create(size_of(supervisor), &supervisor->memory, &start);
 	if (rc == 0) {
-		madvise(memory, size_bytes, MADV_DONTDUMP);
-		supervisor->session = memory;
-		supervisor->session->id = id;
+		supervisor->session = start;
+		supervisor->session->memory = supervisor->memory;
 	}
 	return rc;
 }
@@ -161,15 +155,11 @@ static int create_session(struct supervisor *supervisor, struct error *err)
 		supervisor->thread_capacity /= 2;
 	}
 	if (rc < 0)
-		return error_set(err, ENOTSUP,
-				 "the translator needs %s of System V shared memory, and twice "
-				 "that of address space: %s; "
-				 "see `ulimit -v` and `ipcs -l`",
-				 unit_format(session_size_bytes(supervisor->image_capacity,
-								supervisor->thread_capacity),
-					     UNIT_CAPACITY)
-					 .text,
-				 strerror(-rc));
+		return error_set(
+			err, ENOTSUP,
+			"the translator cannot map %s of sparse shared memory, with as much "
+			"address space to spare: %s; see `ulimit -v`, `ulimit -f` and `ipcs -l`",
+			unit_format(size_of(supervisor), UNIT_CAPACITY).text, strerror(-rc));
 	return 0;
 }
 
@@ -219,7 +209,7 @@ void supervisor_close(struct supervisor *supervisor)
 	if (!supervisor->session)
 		return;
 	supervisor->session->closed = true;
-	shmdt(supervisor->session);
+	shared_memory_destroy(&supervisor->memory, supervisor->session, size_of(supervisor));
 	supervisor->session = NULL;
 }
 
@@ -240,7 +230,7 @@ static char *const *arguments_for_shell(const char *path, char *const *argv)
 int supervisor_execute(const struct supervisor *supervisor, const char *path, char *const *argv)
 {
 	static struct program_file program;
-	struct launch_request launch = { .session_id = supervisor->session->id,
+	struct launch_request launch = { .segment = supervisor->memory.segment,
 					 .previous_image = LAUNCH_NO_IMAGE };
 	struct launch_scratch scratch;
 	uint64_t all_signals = UINT64_MAX;
@@ -254,6 +244,7 @@ int supervisor_execute(const struct supervisor *supervisor, const char *path, ch
 	if (rc < 0 || program.obstacle)
 		return rc ?: -ENOEXEC;
 	launch.program_fd = program.fd;
+	launch.memory_fd = supervisor->memory.fd < 0 ? -1 : dup(supervisor->memory.fd);
 	snprintf(launch.path, sizeof(launch.path), "%s", path);
 	kernel(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, &launch.signal_mask,
 	       sizeof(all_signals));

@@ -8,6 +8,7 @@ struct supervisor {
 	struct session *session;
 
 	/* Copies, which the program can't overwrite. */
+	struct shared_memory memory;
 	struct session_settings settings;
 	uint32_t image_capacity;
 	uint32_t thread_capacity;

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "usage/counts/figures.h"
 #include "usage/profile/feed.h"
+#include "usage/translate/fitness.h"
 #include "usage/translate/harvest.h"
 #include "usage/translate/program.h"
 
@@ -42,6 +43,8 @@ int translate_check(const char *path, struct error *err)
 	else if (program->obstacle && program->obstacle != program_unknown_format)
 		rc = error_set(err, ENOTSUP, "cannot count '%s': %s %s", path,
 			       program->script_count ? "its interpreter" : "it", program->obstacle);
+	else
+		rc = fitness_check(err);
 	if (program->fd >= 0)
 		close(program->fd);
 	free(program);

@@ -9,6 +9,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/core/translator.h"
+#include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
@@ -84,6 +85,8 @@ static void serve_lookup(struct runtime_thread *thread)
 	uint64_t pc = cpu_leave_lookup(&thread->cpu);
 
 	go_outside(thread);
+	if (cpu_watches_system_call(&thread->cpu))
+		disguise_check_result(thread);
 	resume(thread, (struct translator_request){ pc, .indirect = true }, NULL, 0);
 }
 

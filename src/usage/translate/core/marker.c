@@ -16,11 +16,16 @@
 static uint64_t markers_seen;
 static uint64_t next_flush = FIRST_FLUSH_MARKERS;
 
+static uint64_t *marked_counters(const struct runtime_thread *thread)
+{
+	return thread->marked_counters.start;
+}
+
 static void add_site(struct runtime_thread *thread, uint32_t number)
 {
 	const struct session_site *site = &runtime.image->sites[number];
 	const struct session_term *terms = &runtime.image->terms[site->first_term];
-	uint64_t runs = thread_counters(thread)[number] - thread->marked_counters[number];
+	uint64_t runs = thread_counters(thread)[number] - marked_counters(thread)[number];
 
 	for (size_t i = 0; i < site->term_count; i++) {
 		uint32_t what = terms[i].what;
@@ -31,7 +36,7 @@ static void add_site(struct runtime_thread *thread, uint32_t number)
 		    !traffic_is_charged(thread))
 			thread->totals.of[QUANTITY_UNMODELLED_BYTES] += runs * terms[i].amount;
 	}
-	thread->marked_counters[number] += runs;
+	marked_counters(thread)[number] += runs;
 }
 
 static void update_totals(struct runtime_thread *thread)
@@ -50,10 +55,15 @@ static void update_totals(struct runtime_thread *thread)
 		count = runtime.image->site_count;
 	}
 	thread->marked_generation = code_cache_generation;
+	if (!kernel_array_reserve(&thread->marked_counters,
+				  runtime.image->site_count * sizeof(uint64_t))) {
+		runtime_refuse("left no memory for its marker regions");
+		count = 0;
+	}
 	for (size_t i = 0; i < count; i++) {
 		uint32_t number = used ? used[i] : i;
 
-		if (thread_counters(thread)[number] != thread->marked_counters[number])
+		if (thread_counters(thread)[number] != marked_counters(thread)[number])
 			add_site(thread, number);
 	}
 	lock_release(&runtime.lock);
@@ -61,7 +71,7 @@ static void update_totals(struct runtime_thread *thread)
 
 void marker_catch_up(struct runtime_thread *thread)
 {
-	if (thread->marked_counters)
+	if (thread->marked_counters.start)
 		update_totals(thread);
 }
 
@@ -83,11 +93,7 @@ void marker_answer(struct runtime_thread *thread)
 
 	if (count > QUANTITY_COUNT)
 		count = QUANTITY_COUNT;
-	if (!thread->marked_counters)
-		thread->marked_counters = kernel_pages(IMAGE_MAX_SITES * sizeof(uint64_t));
-	if (!thread->marked_counters)
-		runtime_refuse("left no memory for its marker regions");
-	if (!thread->marked_counters || !is_usable(thread, buffer, count * sizeof(uint64_t)))
+	if (!is_usable(thread, buffer, count * sizeof(uint64_t)))
 		return;
 	traffic_drain(thread);
 	update_totals(thread);

@@ -7,12 +7,11 @@
 #include "usage/translate/core/sample_writer.h"
 #include "usage/translate/x86/links.h"
 
-#define MAX_REGIONS (1U << 18)
-
 /* A compiler that keeps withdrawing its code costs less by checks in each block than by flushes. */
 #define PATIENCE_FLUSHES 4
 
-static struct code_region regions[MAX_REGIONS];
+static struct kernel_array memory;
+static struct code_region *regions;
 static size_t region_count;
 static unsigned generated_flushes;
 
@@ -72,10 +71,11 @@ void regions_mark_translated(struct code_region *region)
 
 static void insert(size_t at, struct code_region region)
 {
-	if (region_count == MAX_REGIONS) {
-		runtime_refuse("has more than %u executable or shared mappings", MAX_REGIONS);
+	if (!kernel_array_reserve(&memory, (region_count + 1) * sizeof(*regions))) {
+		runtime_refuse("left no memory for the list of its mappings");
 		return;
 	}
+	regions = memory.start;
 	memmove(&regions[at + 1], &regions[at], (region_count++ - at) * sizeof(*regions));
 	regions[at] = region;
 }

@@ -14,13 +14,27 @@
 
 struct runtime runtime;
 
-int runtime_attach(int session_id)
+static long map_segment(int segment)
 {
-	long address = kernel(SYS_shmat, session_id, SESSION_ADDRESS, 0);
+	long address = kernel(SYS_shmat, segment, SESSION_ADDRESS, 0);
+
+	return kernel_failed(address) ? kernel(SYS_shmat, segment, 0, 0) : address;
+}
+
+static long map_file(int fd)
+{
+	long address = kernel(SYS_mmap, SESSION_ADDRESS, kernel(SYS_lseek, fd, 0, SEEK_END),
+			      PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	kernel(SYS_close, fd);
+	return address;
+}
+
+int runtime_attach(int segment, int memory_fd)
+{
+	long address = segment == SHARED_MEMORY_NONE ? map_file(memory_fd) : map_segment(segment);
 	struct session *session;
 
-	if (kernel_failed(address))
-		address = kernel(SYS_shmat, session_id, 0, 0);
 	if (kernel_failed(address))
 		return address;
 	session = (struct session *)address;

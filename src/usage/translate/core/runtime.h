@@ -22,8 +22,8 @@ struct runtime {
 
 extern struct runtime runtime;
 
-/* Returns 0 or a negative errno. */
-int runtime_attach(int session_id);
+/* To the segment or, if there is none, the file, which it closes. Returns 0 or a negative errno. */
+int runtime_attach(int segment, int memory_fd);
 
 /* An empty image in the state IMAGE_RESERVED, or NULL if memory is short. */
 struct session_image *runtime_take_image(int *index);

@@ -28,9 +28,9 @@ static bool is_mapped_again[IMAGE_MAX_OBJECTS];
 static bool has_flushed;
 static uint32_t expected_site;
 
-static uint32_t used_sites[IMAGE_MAX_SITES];
+static struct kernel_array used_sites;
 static size_t used_count;
-static bool is_used[IMAGE_MAX_SITES];
+static struct kernel_array is_used;
 
 static uint64_t hash_of(const struct session_site *site, const struct session_term *terms)
 {
@@ -50,7 +50,7 @@ static void index_site(uint64_t hash, uint32_t number)
 const uint32_t *sites_in_use(size_t *count)
 {
 	*count = has_flushed ? used_count : runtime.image->site_count;
-	return has_flushed ? used_sites : NULL;
+	return has_flushed ? used_sites.start : NULL;
 }
 
 void sites_forget_uses(void)
@@ -61,14 +61,19 @@ void sites_forget_uses(void)
 		index_site(hash_of(&image->sites[i], &image->terms[image->sites[i].first_term]), i);
 	has_flushed = true;
 	while (used_count)
-		is_used[used_sites[--used_count]] = false;
+		((bool *)is_used.start)[((uint32_t *)used_sites.start)[--used_count]] = false;
 }
 
 static uint32_t use(uint32_t number)
 {
-	if (has_flushed && !is_used[number]) {
-		used_sites[used_count++] = number;
-		is_used[number] = true;
+	if (!has_flushed)
+		return number;
+	if (!kernel_array_reserve(&is_used, number + 1) ||
+	    !kernel_array_reserve(&used_sites, (used_count + 1) * sizeof(number))) {
+		runtime_refuse("left no memory for its translation");
+	} else if (!((bool *)is_used.start)[number]) {
+		((bool *)is_used.start)[number] = true;
+		((uint32_t *)used_sites.start)[used_count++] = number;
 	}
 	return number;
 }

@@ -21,7 +21,7 @@ struct runtime_thread {
 	uint32_t applied_records;
 	struct cache_model private_caches[2];
 	struct quantities totals; /* traffic as it happens, and counts as of the last marker */
-	uint64_t *marked_counters;
+	struct kernel_array marked_counters;
 	uint32_t marked_generation; /* of the code cache */
 	uint64_t marked_page;	    /* which has been found readable */
 

@@ -6,20 +6,10 @@
 
 #include "usage/translate/kernel.h"
 
-#define NO_SUCH_OPERATION (-1)
-
-/* The kernel copies the new mask in before it rejects the operation. */
-static bool page_is_readable(uint64_t address)
-{
-	return address >= PAGE_BYTES &&
-	       kernel(SYS_rt_sigprocmask, NO_SUCH_OPERATION, page_floor(address), NULL,
-		      sizeof(uint64_t)) != -EFAULT;
-}
-
 bool guest_can_read(uint64_t address, size_t size_bytes)
 {
 	for (uint64_t page = page_floor(address); page < address + size_bytes; page += PAGE_BYTES)
-		if (!page_is_readable(page))
+		if (!kernel_can_read_page(page))
 			return false;
 	return address + size_bytes >= address;
 }
@@ -27,7 +17,7 @@ bool guest_can_read(uint64_t address, size_t size_bytes)
 bool guest_read_text(uint64_t address, char *text, size_t size_bytes)
 {
 	for (size_t i = 0; i < size_bytes; i++, address++) {
-		if ((i == 0 || address % PAGE_BYTES == 0) && !page_is_readable(address))
+		if ((i == 0 || address % PAGE_BYTES == 0) && !kernel_can_read_page(address))
 			return false;
 		text[i] = *(const char *)address;
 		if (!text[i])
@@ -46,7 +36,7 @@ size_t guest_copy(void *copy, uint64_t address, size_t size_bytes)
 
 	if (copied >= 0 || copied == -EFAULT)
 		return copied < 0 ? 0 : copied;
-	while (end - address < size_bytes && page_is_readable(end))
+	while (end - address < size_bytes && kernel_can_read_page(end))
 		end = page_floor(end) + PAGE_BYTES;
 	size_bytes = end - address < size_bytes ? end - address : size_bytes;
 	memcpy(copy, (const void *)address, size_bytes);

@@ -32,7 +32,10 @@ static long reserve(const struct program_headers *headers, uint64_t *bias)
 			       (fixed ? MAP_FIXED_NOREPLACE : 0),
 		       -1);
 	*bias = (start - low + alignment - 1) & -alignment;
-	return kernel_failed(start) ? start : 0;
+	if (kernel_failed(start))
+		return start;
+	/* Before Linux 4.17, and in some sandboxes, the address is only a hint. */
+	return fixed && *bias ? -EEXIST : 0;
 }
 
 static long map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
@@ -63,6 +66,17 @@ static long map_segment(int fd, const Elf64_Phdr *segment, uint64_t bias)
 	return kernel_failed(rc) ? rc : 0;
 }
 
+/* As fs/binfmt_elf.c does. Segments come in the order of their addresses. */
+static void note_extent(const Elf64_Phdr *segment, struct loader_result *loaded)
+{
+	loaded->data_start = loaded->bias + segment->p_vaddr;
+	loaded->data_end = loaded->data_start + segment->p_filesz;
+	if (segment->p_flags & PF_X) {
+		loaded->code_start = loaded->code_start ?: loaded->data_start;
+		loaded->code_end = loaded->data_end;
+	}
+}
+
 int loader_map(int fd, const struct program_headers *headers, struct loader_result *loaded)
 {
 	uint64_t table = headers->file.e_phoff;
@@ -79,6 +93,7 @@ int loader_map(int fd, const struct program_headers *headers, struct loader_resu
 		if (table >= segment->p_offset && table < segment->p_offset + segment->p_filesz)
 			loaded->segment_table =
 				loaded->bias + segment->p_vaddr + table - segment->p_offset;
+		note_extent(segment, loaded);
 		rc = map_segment(fd, segment, loaded->bias);
 	}
 	return rc;

@@ -10,6 +10,13 @@ struct loader_result {
 	uint64_t bias;
 	uint64_t entry;
 	uint64_t segment_table;
+
+	/* As /proc/PID/stat shows them. */
+	uint64_t code_start;
+	uint64_t code_end;
+	uint64_t data_start;
+	uint64_t data_end;
+
 	bool wants_executable_stack;
 };
 

@@ -13,6 +13,8 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sample_writer.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/linux/auxv.h"
+#include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/loader.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
@@ -37,57 +39,28 @@ static int load_interpreter(const char *path, struct loader_result *loaded)
 	return rc;
 }
 
-/* Moves the vector down over the launch's additions to the environment, and describes the program
- * in it. */
-static void rewrite_auxiliary_vector(char **additions, const struct program_headers *headers,
-				     const struct loader_result *program,
-				     const struct loader_result *interpreter)
-{
-	const Elf64_auxv_t *from = (const Elf64_auxv_t *)(additions + LAUNCH_ADDITIONS + 1);
-	Elf64_auxv_t *to = (Elf64_auxv_t *)(additions + 1);
-
-	*additions = NULL;
-	do {
-		Elf64_auxv_t entry = *from++;
-
-		if (entry.a_type == AT_PHDR)
-			entry.a_un.a_val = program->segment_table;
-		else if (entry.a_type == AT_PHNUM)
-			entry.a_un.a_val = headers->file.e_phnum;
-		else if (entry.a_type == AT_ENTRY)
-			entry.a_un.a_val = program->entry;
-		else if (entry.a_type == AT_BASE)
-			entry.a_un.a_val = interpreter->bias;
-		else if (entry.a_type == AT_EXECFN)
-			entry.a_un.a_val = (uint64_t)launch.path;
-		else if (entry.a_type == AT_SYSINFO_EHDR)
-			loader_add_vdso((const Elf64_Ehdr *)entry.a_un.a_val);
-		*to = entry;
-	} while (to++->a_type != AT_NULL);
-}
-
-static int load(char **additions, uint64_t *entry)
+static int load(char **argv, char **additions, uint64_t *entry)
 {
 	static struct program_headers headers;
-	struct loader_result program = { 0 };
-	struct loader_result interpreter = { 0 };
+	struct auxv_start start = { argv, additions, launch.path };
 	uint64_t stack_end = page_ceiling((uint64_t)additions);
 	int rc = program_read_headers(launch.program_fd, &headers);
 
 	if (rc == 0)
-		rc = loader_map(launch.program_fd, &headers, &program);
+		rc = loader_map(launch.program_fd, &headers, &start.program);
 	kernel(SYS_close, launch.program_fd);
 	if (rc == 0 && *headers.interpreter)
-		rc = load_interpreter(headers.interpreter, &interpreter);
+		rc = load_interpreter(headers.interpreter, &start.interpreter);
 	if (rc < 0)
 		return rc;
-	rewrite_auxiliary_vector(additions, &headers, &program, &interpreter);
-	if (program.wants_executable_stack) {
+	start.segment_count = headers.file.e_phnum;
+	auxv_describe(&start);
+	if (start.program.wants_executable_stack) {
 		kernel(SYS_mprotect, stack_end - PAGE_BYTES, PAGE_BYTES,
 		       PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
 		mappings_make_stack_executable(stack_end);
 	}
-	*entry = interpreter.entry ?: program.entry;
+	*entry = start.interpreter.entry ?: start.program.entry;
 	return 0;
 }
 
@@ -114,6 +87,13 @@ static struct runtime_thread *begin_image(void)
 	return thread;
 }
 
+static bool reading_implies_executing(void)
+{
+	long personality = kernel(SYS_personality, UINT32_MAX);
+
+	return !kernel_failed(personality) && personality & READ_IMPLIES_EXEC;
+}
+
 static int fail(const char *what, int code)
 {
 	runtime_refuse("could not be started: %s (%s)", what, strerrordesc_np(code));
@@ -129,7 +109,7 @@ int main(int argc, char **argv, char **envp)
 
 	(void)argc;
 	cpu_init();
-	rc = additions ? runtime_attach(launch.session_id) : 0;
+	rc = additions ? runtime_attach(launch.segment, launch.memory_fd) : 0;
 	if (!additions || rc < 0) {
 		dprintf(2, "hwassay-translate: %s\n",
 			additions ? "cannot reach the memory that hwassay shares with it" :
@@ -139,7 +119,7 @@ int main(int argc, char **argv, char **envp)
 	thread = begin_image();
 	if (!thread || !code_cache_map())
 		return fail("no executable memory for its translation", ENOMEM);
-	rc = load(additions, &entry);
+	rc = load(argv, additions, &entry);
 	if (rc < 0)
 		return fail("it can't be loaded", -rc);
 	if (!lookup_map())
@@ -156,7 +136,7 @@ int main(int argc, char **argv, char **envp)
 	sample_writer_begin((uint64_t)argv);
 	bursts_begin();
 	sampler_begin_thread(thread);
-	if (kernel(SYS_personality, UINT32_MAX) & READ_IMPLIES_EXEC)
+	if (reading_implies_executing())
 		dispatch_give_up(thread, entry, "has all its readable memory executable");
 	dispatch_resume_at(thread, entry);
 	cpu_use_program_fs(&thread->cpu);

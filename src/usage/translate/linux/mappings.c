@@ -6,6 +6,7 @@
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/syscalls.h"
 
 /* Linux keeps at least this much free below the stack. */

@@ -10,6 +10,8 @@
 #include "base/memory.h"
 #include "usage/translate/core/dispatch.h"
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/linux/auxv.h"
+#include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/shield.h"
@@ -17,6 +19,7 @@
 
 #define ENABLE_SHADOW_STACK 0x5001 /* ARCH_SHSTK_ENABLE, from Linux 6.6 */
 #define SET_USER_DISPATCH 59	   /* PR_SET_SYSCALL_USER_DISPATCH, from Linux 5.11 */
+#define GET_AUXV 0x41555856	   /* PR_GET_AUXV, from Linux 6.4 */
 #define QUERY_PERSONALITY 0xffffffffU
 
 #define CALL_NUMBER_LIMIT 512
@@ -51,16 +54,22 @@ static long serve_sigreturn(struct runtime_thread *thread, const struct system_c
 	return SYSCALL_PASS;
 }
 
+static long serve_get_gs(const struct system_call *call)
+{
+	long rc = syscalls_make(call);
+
+	if (rc == 0)
+		*(uint64_t *)call->arguments[1] = 0;
+	return rc;
+}
+
 static long serve_arch_prctl(struct runtime_thread *thread, const struct system_call *call)
 {
 	switch ((int)call->arguments[0]) {
 	case ARCH_SET_GS:
 		return syscalls_give_up(thread, "sets the GS segment, which the translator needs");
 	case ARCH_GET_GS:
-		if (syscalls_make(call) < 0)
-			return -EFAULT;
-		*(uint64_t *)call->arguments[1] = 0;
-		return 0;
+		return serve_get_gs(call);
 	case ENABLE_SHADOW_STACK:
 		return -EOPNOTSUPP; /* as on a processor without one */
 	default:
@@ -73,6 +82,8 @@ static long serve_prctl(struct runtime_thread *thread, const struct system_call 
 	if ((int)call->arguments[0] == PR_SET_SECCOMP &&
 	    (call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2]))
 		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
+	if ((int)call->arguments[0] == GET_AUXV)
+		return auxv_serve_get(call);
 	if ((int)call->arguments[0] == SET_USER_DISPATCH && call->arguments[1])
 		return syscalls_give_up(thread, "traps its own system calls");
 	return SYSCALL_PASS;
@@ -124,41 +135,34 @@ static long (*const servers[])(struct runtime_thread *, const struct system_call
 	[SYS_exit] = clone_serve_exit,
 	[SYS_exit_group] = clone_serve_exit,
 	[SYS_fork] = clone_serve,
-	[SYS_getrlimit] = disguise_limit,
+	[SYS_getrlimit] = limits_serve,
 	[SYS_mlockall] = serve_mlockall,
 	[SYS_mmap] = mappings_serve,
 	[SYS_mprotect] = mappings_serve,
 	[SYS_mremap] = mappings_serve,
 	[SYS_munmap] = mappings_serve,
-	[SYS_newfstatat] = disguise_path,
-	[SYS_open] = disguise_path,
-	[SYS_openat] = disguise_path,
 	[SYS_personality] = serve_personality,
 	[SYS_pkey_mprotect] = mappings_serve,
 	[SYS_prctl] = serve_prctl,
-	[SYS_prlimit64] = disguise_limit,
+	[SYS_prlimit64] = limits_serve,
 	[SYS_ptrace] = serve_ptrace,
-	[SYS_readlink] = disguise_link,
-	[SYS_readlinkat] = disguise_link,
 	[SYS_rseq] = serve_rseq,
 	[SYS_rt_sigaction] = signals_set_action,
 	[SYS_rt_sigreturn] = serve_sigreturn,
 	[SYS_seccomp] = serve_seccomp,
-	[SYS_setrlimit] = disguise_limit,
+	[SYS_setrlimit] = limits_serve,
 	[SYS_shmat] = mappings_serve,
 	[SYS_shmdt] = mappings_serve,
-	[SYS_stat] = disguise_path,
-	[SYS_statx] = disguise_path,
 	[SYS_vfork] = clone_serve,
 };
 
 void syscalls_init(void)
 {
-	for (size_t number = 0; number < ARRAY_LENGTH(servers); number++)
-		gate_intercepted_syscalls[number] = servers[number] != NULL;
-	for (uint32_t number = 0; runtime.settings.sample_nanoseconds && number < CALL_NUMBER_LIMIT;
-	     number++)
-		gate_intercepted_syscalls[number] |= shield_serves(number);
+	for (uint32_t number = 0; number < CALL_NUMBER_LIMIT; number++)
+		gate_intercepted_syscalls[number] =
+			(number < ARRAY_LENGTH(servers) && servers[number]) ||
+			disguise_serves(number) ||
+			(runtime.settings.sample_nanoseconds && shield_serves(number));
 }
 
 void syscalls_finish(struct runtime_thread *thread, long result)
@@ -185,6 +189,8 @@ void syscalls_serve(struct runtime_thread *thread)
 	sampler_enter_call(thread);
 	if (shield_serves(call.number))
 		result = shield_serve(thread, &call);
+	else if (disguise_serves(call.number))
+		result = disguise_serve(thread, &call);
 	else if (call.number < ARRAY_LENGTH(servers) && servers[call.number])
 		result = servers[call.number](thread, &call);
 	sampler_leave_call(thread);

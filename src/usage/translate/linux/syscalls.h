@@ -35,11 +35,5 @@ long clone_serve_exit(struct runtime_thread *thread, const struct system_call *c
 /* exec.c */
 long exec_serve(struct runtime_thread *thread, const struct system_call *call);
 
-/* disguise.c: keeps the translator out of what the program can learn of itself. */
-long disguise_path(struct runtime_thread *thread, const struct system_call *call);
-long disguise_link(struct runtime_thread *thread, const struct system_call *call);
-long disguise_limit(struct runtime_thread *thread, const struct system_call *call);
-bool disguise_names_executable(const char *path);
-
-/* The path of an open file. False if there is none. */
-bool disguise_path_of(int fd, char path[PATH_MAX]);
+/* limits.c */
+long limits_serve(struct runtime_thread *thread, const struct system_call *call);

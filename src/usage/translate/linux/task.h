@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "usage/translate/launch.h"
+#include "usage/translate/x86/cpu.h"
 
 #define SIGNAL_COUNT 65
 
@@ -53,6 +54,7 @@ struct linux_task {
 	struct launch_scratch scratch;
 	bool forked;		 /* it is the first thread of a new image */
 	bool released_by_parent; /* a vfork child, whose parent waits for it */
+	struct system_call watched_call;
 	struct task_sampler sampler;
 	struct task_shield shield;
 	struct task_signal_stack signal_stack;

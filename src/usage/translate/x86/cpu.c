@@ -1,11 +1,9 @@
 #include "usage/translate/x86/cpu.h"
 
-#include <asm/hwcap2.h>
-#include <asm/prctl.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "usage/translate/core/thread.h"
+#include "usage/translate/x86/segments.h"
 
 #define INITIAL_FLAGS 0x202
 #define MXCSR_OFFSET 24
@@ -40,47 +38,28 @@ AGREES(cpu.vector_state, THREAD_VECTOR_STATE);
 AGREES(records, THREAD_RECORDS);
 
 static uint64_t runtime_fs_base;
-static bool has_fsgsbase; /* Linux 5.9 and later allow the instructions */
-
-static uint64_t read_fs(void)
-{
-	uint64_t base = 0;
-
-	if (has_fsgsbase)
-		__asm__ volatile("rdfsbase %0" : "=r"(base));
-	else
-		kernel(SYS_arch_prctl, ARCH_GET_FS, &base);
-	return base;
-}
-
-static void write_fs(uint64_t base)
-{
-	if (has_fsgsbase)
-		__asm__ volatile("wrfsbase %0" : : "r"(base) : "memory");
-	else
-		kernel(SYS_arch_prctl, ARCH_SET_FS, base);
-}
+static bool has_fsgsbase;
 
 void cpu_init(void)
 {
-	has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
-	runtime_fs_base = read_fs();
+	has_fsgsbase = segments_have_instructions();
+	runtime_fs_base = segments_read_fs(has_fsgsbase);
 }
 
 void cpu_use_runtime_fs(struct cpu_context *cpu)
 {
-	uint64_t base = read_fs();
+	uint64_t base = segments_read_fs(has_fsgsbase);
 
 	/* A child starts with the runtime's unless the program gave it another. */
 	if (base != runtime_fs_base) {
 		cpu->fs_base = base;
-		write_fs(runtime_fs_base);
+		segments_write_fs(has_fsgsbase, runtime_fs_base);
 	}
 }
 
 void cpu_use_program_fs(const struct cpu_context *cpu)
 {
-	write_fs(cpu->fs_base);
+	segments_write_fs(has_fsgsbase, cpu->fs_base);
 }
 
 void cpu_reset_vector_state(struct cpu_context *cpu)
@@ -105,7 +84,7 @@ void cpu_prepare(struct cpu_context *cpu, struct runtime_thread *thread, void *s
 
 void cpu_attach(struct cpu_context *cpu)
 {
-	kernel(SYS_arch_prctl, ARCH_SET_GS, cpu);
+	segments_write_gs(has_fsgsbase, cpu);
 }
 
 void cpu_start_program(struct cpu_context *cpu, const void *stack)
@@ -133,6 +112,35 @@ struct system_call cpu_system_call(const struct cpu_context *cpu)
 	return (struct system_call){ registers[RAX],
 				     { registers[RDI], registers[RSI], registers[RDX],
 				       registers[R10], registers[R8], registers[R9] } };
+}
+
+void cpu_set_argument(struct cpu_context *cpu, size_t place, uint64_t value)
+{
+	static const uint8_t places[] = { RDI, RSI, RDX, R10, R8, R9 };
+
+	cpu->registers[places[place]] = value;
+}
+
+/* A table of which only the entry for the call's return address is there. */
+static const void **missing_table(const struct cpu_context *cpu)
+{
+	return (const void **)((uintptr_t)&cpu->lookup_miss_address -
+			       (uint16_t)cpu->syscall_pc * sizeof(void *));
+}
+
+void cpu_watch_system_call(struct cpu_context *cpu)
+{
+	cpu->lookup_table = missing_table(cpu);
+}
+
+bool cpu_watches_system_call(const struct cpu_context *cpu)
+{
+	return cpu->lookup_table == missing_table(cpu);
+}
+
+long cpu_system_call_result(const struct cpu_context *cpu)
+{
+	return cpu->registers[RAX];
 }
 
 void cpu_return_from_system_call(struct cpu_context *cpu, long result)

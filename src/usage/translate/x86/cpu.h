@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "platform/x86/registers.h"
@@ -84,10 +85,17 @@ void cpu_use_program_fs(const struct cpu_context *cpu);
 
 /* The call that the registers describe, and the registers as the kernel leaves them after it. */
 struct system_call cpu_system_call(const struct cpu_context *cpu);
+void cpu_set_argument(struct cpu_context *cpu, size_t place, uint64_t value);
 void cpu_return_from_system_call(struct cpu_context *cpu, long result);
 
 /* Sends a shielded thread to make `call` in place of the one that its registers describe. */
 void cpu_resume_in_call(struct cpu_context *cpu, const struct system_call *call);
+
+/* Makes the call that the thread is about to make return by a miss in the lookup table, and tells
+ * such a miss from others. A signal in between undoes it. */
+void cpu_watch_system_call(struct cpu_context *cpu);
+bool cpu_watches_system_call(const struct cpu_context *cpu);
+long cpu_system_call_result(const struct cpu_context *cpu);
 
 /* After a miss in the lookup table: restores the registers, and returns the branch's target. */
 uint64_t cpu_leave_lookup(struct cpu_context *cpu);

@@ -4,7 +4,6 @@
 #include "usage/translate/x86/gate.h"
 
 #define LOOKUP_ENTRIES 65536
-#define LOWEST_MAPPING 0x10000
 
 struct table {
 	const void *pads[LOOKUP_ENTRIES];
@@ -14,20 +13,12 @@ static struct table *tables;
 static bool is_used[VARIANT_COUNT];
 static uint8_t epoch = 1;
 
-/* A jump can index a table without a base register only in the lowest 2 GiB. */
 bool lookup_map(void)
 {
-	size_t size_bytes = VARIANT_COUNT * sizeof(*tables);
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
-	long start = kernel(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+	long start = lookup_map_low(VARIANT_COUNT * sizeof(*tables));
 
-	if (kernel_failed(start))
-		start = kernel(SYS_mmap, LOWEST_MAPPING, size_bytes, PROT_READ | PROT_WRITE, flags,
-			       -1);
-	if (kernel_failed(start) || start + size_bytes > INT32_MAX)
-		return false;
 	tables = (struct table *)start;
-	return true;
+	return !kernel_failed(start);
 }
 
 bool lookup_overlaps(uint64_t start, uint64_t end)

@@ -6,6 +6,21 @@
 #include <stdint.h>
 
 #include "usage/translate/core/variant.h"
+#include "usage/translate/kernel.h"
+
+/* A jump can index a table without a base register only in the lowest 2 GiB. Returns the address of
+ * new pages there, or a negative errno. */
+static inline long lookup_map_low(size_t size_bytes)
+{
+	enum { LOWEST_MAPPING = 0x10000 };
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+	long start = kernel(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+
+	if (kernel_failed(start) || start + size_bytes > INT32_MAX)
+		start = kernel(SYS_mmap, LOWEST_MAPPING, size_bytes, PROT_READ | PROT_WRITE, flags,
+			       -1);
+	return !kernel_failed(start) && start + size_bytes > INT32_MAX ? -ENOMEM : start;
+}
 
 /* Call it after the program is loaded, so that it keeps its fixed addresses. False if no address is
  * free. */

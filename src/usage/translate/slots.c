@@ -1,0 +1,66 @@
+#include "usage/translate/slots.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+bool slots_are_running(const struct supervisor *supervisor, size_t index, bool (*lives)(pid_t))
+{
+	const struct session_image_entry *entry = &supervisor->session->images[index];
+
+	if (entry->pid > 0 && entry->pid != entry->replaced_pid && lives(entry->pid))
+		return true;
+	for (size_t i = 0; i < supervisor->thread_capacity; i++) {
+		struct session_thread_entry thread = supervisor->session->threads[i];
+
+		if (thread.owner == index + 1 && thread.running &&
+		    (thread.pid <= 0 || (thread.pid != entry->replaced_pid && lives(thread.pid))))
+			return true;
+	}
+	return false;
+}
+
+bool slots_are_in_use(const struct supervisor *supervisor, size_t index)
+{
+	return __atomic_load_n(&supervisor->session->images[index].state, __ATOMIC_ACQUIRE) ==
+	       IMAGE_IN_USE;
+}
+
+/* Some sandboxes can't give shared pages back. There, whatever is read before it is written is
+ * zeroed by hand. */
+static void clear_thread(void *slot, size_t site_count)
+{
+	if (madvise(slot, THREAD_SLOT_BYTES, MADV_REMOVE) < 0)
+		memset(slot, 0, THREAD_STATE_BYTES + site_count * sizeof(uint64_t));
+}
+
+static void clear_image(struct session_image *image, size_t site_count)
+{
+	if (madvise(image, sizeof(*image), MADV_REMOVE) == 0)
+		return;
+	memset(image, 0, offsetof(struct session_image, copies));
+	memset(image->traffic, 0, site_count * sizeof(*image->traffic));
+	memset(image->bursts, 0, site_count * sizeof(*image->bursts));
+	memset(&image->samples, 0, offsetof(struct sample_ring, bytes));
+}
+
+void slots_free(const struct supervisor *supervisor, size_t index)
+{
+	struct session *session = supervisor->session;
+	struct session_image *image = session_image(session, index);
+	uint32_t site_count = image->site_count;
+
+	if (site_count > IMAGE_MAX_SITES)
+		site_count = IMAGE_MAX_SITES;
+	for (size_t i = 0; i < supervisor->thread_capacity; i++) {
+		if (session->threads[i].owner != index + 1)
+			continue;
+		clear_thread(session_thread(session, supervisor->image_capacity, i), site_count);
+		session->threads[i].running = false;
+		session->threads[i].pid = 0;
+		session->threads[i].burst_phase = BURST_OFF;
+		__atomic_store_n(&session->threads[i].owner, 0, __ATOMIC_RELEASE);
+	}
+	clear_image(image, site_count);
+	session->images[index] = (struct session_image_entry){ .state = IMAGE_RESERVED };
+	__atomic_store_n(&session->images[index].state, IMAGE_FREE, __ATOMIC_RELEASE);
+}
