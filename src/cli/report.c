@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "assay/native.h"
 #include "assay/report.h"
@@ -143,7 +144,7 @@ static int report_processes(struct invocation *call, const struct report_options
 	watching_catch_interrupts();
 	if (options->by_ptrace)
 		signal(SIGTSTP, SIG_IGN);
-	if (isinf(watch.seconds))
+	if (isinf(watch.seconds) && isatty(STDERR_FILENO))
 		terminal_say("sampling until the process ends, or until Ctrl-C");
 	return native_watch(&watch, options->by_ptrace, call->document, err);
 }

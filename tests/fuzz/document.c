@@ -21,7 +21,7 @@ static char *render(const struct document *document, const struct render_format 
 	FILE *out = memory_require(open_memstream(&text, &size_bytes));
 
 	format->write(document, &options, out);
-	fuzz_require(fclose(out) == 0 && !memchr(text, '\033', size_bytes));
+	fuzz_require(fclose(out) == 0 && (format->is_binary || !memchr(text, '\033', size_bytes)));
 	return text;
 }
 

@@ -243,6 +243,10 @@ static const struct fuzz_target indexes = {
 };
 
 const struct fuzz_target *const fuzz_targets[] = {
-	&integers, &formulas,	   &quantities, &cpu_lists,	  &event_lists, &indexes,
-	&secrets,  &fuzz_document, &fuzz_dump,	&fuzz_group_file, NULL,
+	&integers,	  &formulas,	       &quantities,
+	&cpu_lists,	  &event_lists,	       &indexes,
+	&secrets,	  &fuzz_document,      &fuzz_dump,
+	&fuzz_group_file, &fuzz_perf_map,      &fuzz_jitdump,
+	&fuzz_gdb_file,	  &fuzz_python_record, &fuzz_python_memory,
+	&fuzz_code,	  &fuzz_function_name, NULL,
 };

@@ -24,6 +24,13 @@ extern const struct fuzz_target *const fuzz_targets[];
 extern const struct fuzz_target fuzz_document;
 extern const struct fuzz_target fuzz_dump;
 extern const struct fuzz_target fuzz_group_file;
+extern const struct fuzz_target fuzz_perf_map;
+extern const struct fuzz_target fuzz_jitdump;
+extern const struct fuzz_target fuzz_gdb_file;
+extern const struct fuzz_target fuzz_python_record;
+extern const struct fuzz_target fuzz_python_memory;
+extern const struct fuzz_target fuzz_code;
+extern const struct fuzz_target fuzz_function_name;
 
 /* The path of a file that holds the text, until the next call. */
 const char *fuzz_as_file(const char *text, size_t size_bytes);

@@ -1,5 +1,6 @@
 unit_tests = [
   'base/expression',
+  'base/function_name',
   'platform/cgroup',
   'platform/cpu_expression',
   'platform/pace',
@@ -24,6 +25,7 @@ unit_tests = [
   'usage/bank_passes',
   'platform/host/symbols',
   'usage/sample/core_clocks',
+  'usage/profile/profile',
   'verdict/clock_effect',
   'usage/markers/markers',
   'usage/markers/wall_time',

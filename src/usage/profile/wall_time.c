@@ -268,7 +268,7 @@ static bool is_bystander(const struct claim *claim, double span_seconds, double 
 {
 	double length = sum_of(claim->seconds);
 
-	return length >= WHOLE_SPAN * span_seconds &&
+	return claim->seconds[PROFILE_WAIT] >= WHOLE_SPAN * span_seconds &&
 	       claim->weight < BYSTANDER_STRENGTH * strength * length;
 }
 
