@@ -49,7 +49,7 @@ def first_rank(program: Program, command: str, *options: Word) -> Result:
 
 
 @functools.cache
-def link_address(path: str) -> int:
+def link_address(path: Path) -> int:
     """What turns perf's offsets in a file into its addresses."""
     segments = run(need_program("readelf"), "-lW", path).stdout
     return int(re.findall(r"LOAD +\S+ +(\S+)", segments)[0], 16)
@@ -60,14 +60,15 @@ def perf_samples(program: Program) -> Counter[tuple[str, str]]:
     perf = need_program("perf")
     record = f'{perf} record -qN -e cpu-clock:u -F {PERF_HERTZ} -o "perf-${{PMIX_RANK:-0}}" "$@"'
     run(*program.launcher, "sh", "-c", record, "sh", *program.argv, env=program.env)
-    listing = run(perf, "report", "-i", "perf-0", "-qv", "-F", "sample,dso,sym", "-t", "\t").stdout
+    listing = run(perf, "report", "-i", "perf-0", "-q", "-F", "sample,dso,sym", "-t", "\t").stdout
+    executable = Path(str(program.argv[0])).resolve()
     samples: Counter[tuple[str, str]] = Counter()
-    for count, path, symbol in re.findall(
+    for count, name, symbol in re.findall(
         r"^ *(\d+) *\t(.*?) *\t.*?\[\.\] (.*?) *$", listing, re.M
     ):
-        if symbol.startswith("0x") and Path(path).is_file():
-            symbol = hex(int(symbol, 16) + link_address(path))
-        samples[Path(path).name, symbol] += int(count)
+        if symbol.startswith("0x") and name == executable.name:
+            symbol = hex(int(symbol, 16) + link_address(executable))
+        samples[name, symbol] += int(count)
     return samples
 
 

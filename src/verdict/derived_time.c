@@ -34,7 +34,7 @@ struct stretch {
 };
 
 struct evidence {
-	double added_seconds;	/* by the translator's code, outside the runtime */
+	double added_seconds;
 	double guessed_seconds; /* of the result, that rest on the usual factor */
 	double hottest_seconds;
 };
@@ -161,12 +161,24 @@ static void add_evidence(struct evidence *sum, const struct evidence *part)
 	sum->guessed_seconds += part->guessed_seconds;
 }
 
+/* In any other leaf, the added time is that of sampling, which is measured and slows nothing else.
+ */
+static bool has_only_added_time(const struct profile_leaf *leaf)
+{
+	return profile_program_seconds(leaf->time.thread_seconds) +
+		       leaf->time.thread_seconds[PROFILE_MODEL] <=
+	       0;
+}
+
 static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf)
 {
 	const struct counts_piece *piece = piece_of(derivation->counts, leaf);
 	double factor = piece ? factor_of(stretch_of(derivation, piece)) : NAN;
 	enum profile_kind kind = leaf->only_waits ? PROFILE_SPIN : PROFILE_OWN;
-	struct evidence evidence = { .added_seconds = leaf->time.thread_seconds[PROFILE_ADDED] };
+	struct evidence evidence = { .added_seconds =
+					     has_only_added_time(leaf) ?
+						     leaf->time.thread_seconds[PROFILE_ADDED] :
+						     0 };
 	struct counts_time time;
 
 	if (isnan(factor)) {

@@ -53,6 +53,7 @@ struct sample_thread {
 	uint64_t stay; /* how long it has been in this place, as far as is known */
 
 	/* Since its previous sample. */
+	uint64_t answer_time; /* that taking that one took */
 	uint64_t time_off_cpu;
 	uint32_t sleeps;
 	uint32_t faults;

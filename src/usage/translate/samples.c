@@ -12,7 +12,7 @@
 #define NANOSECOND 1e-9
 
 /* A timer's signal is this late without any help from the scheduler. */
-#define USUAL_DELAY_NANOSECONDS 50000
+#define USUAL_DELAY_NANOSECONDS 80000
 
 /* No sleep is shorter, with its two switches. */
 #define SHORTEST_SLEEP_NANOSECONDS 2000
@@ -82,6 +82,30 @@ static double share_off_cpu(const struct sample_thread *sample)
 				      fmin(1, (double)sample->time_off_cpu / (double)sample->stay);
 }
 
+/* An interrupt takes tens of microseconds in some virtual machines, and it comes once a period. */
+static double own_cost_seconds(const struct sample_thread *sample)
+{
+	double delivery = sample->place == SAMPLE_IN_CALL ?
+				  0 :
+				  fmin((double)sample->stay, USUAL_DELAY_NANOSECONDS);
+
+	return (delivery + fmin((double)sample->answer_time, USUAL_DELAY_NANOSECONDS)) * NANOSECOND;
+}
+
+static void book_periods(const struct sample_thread *sample, double period_seconds,
+			 double seconds[PROFILE_KIND_COUNT])
+{
+	double off_cpu = sample->periods * period_seconds * share_off_cpu(sample);
+	double on_cpu = sample->periods * period_seconds - off_cpu;
+	double cost = fmin(on_cpu, own_cost_seconds(sample));
+
+	/* A native run would not have waited for a CPU to run the translator's code on. */
+	if (kind_on_cpu(sample) != PROFILE_ADDED || kind_off_cpu(sample) != PROFILE_QUEUED)
+		seconds[kind_off_cpu(sample)] = off_cpu;
+	seconds[kind_on_cpu(sample)] += on_cpu - cost;
+	seconds[PROFILE_ADDED] += cost;
+}
+
 static struct profile_stack stack_of(const struct ring_source *source,
 				     const struct sample_thread *sample, const uint8_t *tail)
 {
@@ -123,7 +147,6 @@ static void take_thread(const struct ring_source *source, const uint8_t *record,
 	struct samples_reader *reader = source->reader;
 	struct profile_sample booked;
 	struct sample_thread sample;
-	double seconds;
 
 	memcpy(&sample, record, sizeof(sample));
 	if ((uint64_t)sample.stack_bytes + sample.python_bytes > size_bytes - sizeof(sample))
@@ -139,11 +162,7 @@ static void take_thread(const struct ring_source *source, const uint8_t *record,
 		.system_call =
 			sample.place == SAMPLE_IN_CALL ? sample.system_call : PROFILE_NO_CALL,
 	};
-	seconds = sample.periods * source->period_seconds;
-	/* A native run would not have waited for a CPU to run the translator's code on. */
-	if (kind_on_cpu(&sample) != PROFILE_ADDED || kind_off_cpu(&sample) != PROFILE_QUEUED)
-		booked.seconds[kind_off_cpu(&sample)] = seconds * share_off_cpu(&sample);
-	booked.seconds[kind_on_cpu(&sample)] += seconds * (1 - share_off_cpu(&sample));
+	book_periods(&sample, source->period_seconds, booked.seconds);
 	sample.name[SAMPLE_NAME_BYTES - 1] = '\0';
 	add_transfer(reader->counts, &booked, sample.registers[RDX]);
 	profile_add(reader->profile, &booked);

@@ -164,6 +164,7 @@ static void describe_stretch(const struct runtime_thread *thread, const struct t
 	sample->stay = now->wall - sampler->due;
 	sample->periods = sample->stay / runtime.settings.sample_nanoseconds + 1;
 	sample->time_off_cpu = wall > cpu ? wall - cpu : 0;
+	sample->answer_time = sampler->answer_time;
 	sample->sleeps = now->sleeps - sampler->usage.sleeps;
 	sample->faults = now->faults - sampler->usage.faults;
 }
@@ -215,6 +216,7 @@ static void take_if_due(struct runtime_thread *thread, const struct blame *blame
 	sampler->usage = now;
 	if (sample.place != SAMPLE_IN_CALL && sample.place != SAMPLE_IN_RUNTIME)
 		bursts_tick(sampler->due, blame->site);
+	sampler->answer_time = wall_time() - time;
 }
 
 void sampler_answer(struct runtime_thread *thread, struct signal_frame *frame)

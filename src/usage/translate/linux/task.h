@@ -31,6 +31,7 @@ struct task_sampler {
 	int timer;
 	int tid;
 	uint64_t due;		 /* the first point of the grid that no sample stands for yet */
+	uint64_t answer_time;	 /* that the last sample took */
 	struct task_usage usage; /* at the last sample */
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "usage/translate/core/code_cache.h"
+#include "usage/translate/linux/guest.h"
 
 #define FLAG_RESUME (1U << 16)
 #define PREFIX_OPERAND_16 0x66
@@ -41,6 +42,18 @@ static bool returns_from_fault(const struct cpu_state *host)
 	       is_at_page_edge(host->registers[RDI]) || is_at_page_edge(host->registers[RSI]);
 }
 
+/* A return leaves its address just below the stack pointer. The processor would have predicted it,
+ * and mispredicts the jump that stands for it far more often. */
+static bool is_returning(const struct cpu_state *host, const struct code_anchor *here)
+{
+	uint64_t popped = 0;
+
+	if (!(here->flags & ANCHOR_PC_IN_R11))
+		return false;
+	guest_copy(&popped, host->registers[RSP] - sizeof(popped), sizeof(popped));
+	return popped == host->registers[R11];
+}
+
 static enum sample_place place_in_code(const struct cpu_state *host, const struct code_anchor *here)
 {
 	bool is_own = here->flags & ANCHOR_OWN;
@@ -50,6 +63,8 @@ static enum sample_place place_in_code(const struct cpu_state *host, const struc
 		return is_own ? SAMPLE_IN_FAULT : SAMPLE_IN_RUNTIME;
 	if (is_own && repeats_string((const uint8_t *)host->pc))
 		return SAMPLE_IN_PROGRAM;
+	if (is_returning(host, here))
+		return SAMPLE_IN_ADDED_CODE;
 	if (!code_cache_anchor(host->pc - 1, &before) || before.flags & ANCHOR_OWN)
 		return SAMPLE_IN_PROGRAM;
 	/* What lies before a block's first instruction is not what ran before it: a branch did. */
