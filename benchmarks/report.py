@@ -73,8 +73,8 @@ def perf_samples(program: Program) -> Counter[tuple[str, str]]:
 
 
 def short_name(function: str) -> str:
-    """Without what perf and hwassay spell differently: parameters, versions and Java's types."""
-    return re.split(r"[(@]", function)[0].split()[-1]
+    """Without what perf and hwassay spell differently: parameters, versions, types and aliases."""
+    return re.split(r"[(@]", function)[0].split()[-1].replace("memmove", "memcpy")
 
 
 def native_times(samples: Counter[tuple[str, str]], functions: Sequence[Row]) -> Counter[str]:

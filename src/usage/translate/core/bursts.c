@@ -6,8 +6,8 @@
 #include "usage/translate/core/traffic.h"
 
 /* Time is in ticks: points of the sampler's grid at which some thread was at work. */
-#define MEASURING_TICKS 20
-#define WARMING_TICKS 60 /* at most, for each USUAL_CACHE_BYTES of the last cache */
+#define MEASURING_TICKS 24
+#define WARMING_TICKS 80 /* at most, for each USUAL_CACHE_BYTES of the last cache */
 #define USUAL_CACHE_BYTES (32U << 20)
 #define SETTLED_TICKS 2
 #define IDLE_TICKS 10
@@ -18,7 +18,7 @@
 
 /* Bursts take one tick in this many. Code that has never been measured may have more. */
 #define ROUTINE_SHARE 14
-#define NOVEL_SHARE 7
+#define NOVEL_SHARE 10
 #define NOVEL_ALLOWANCE_TICKS 120
 #define NOVEL_SAMPLES 4
 
@@ -86,6 +86,13 @@ static bool are_caches_warm(void)
 	       bursts.phase_ticks >= WARMING_TICKS * ((cache_bytes - 1) / USUAL_CACHE_BYTES + 1);
 }
 
+/* In a later burst the runtime's time is mostly the model's. Elsewhere it is that of translating.
+ */
+static bool counts_runtime(void)
+{
+	return bursts.phase != BURST_OFF && bursts.burst_ticks < bursts.ticks;
+}
+
 static void advance(uint32_t site)
 {
 	bursts.ticks++;
@@ -101,12 +108,12 @@ static void advance(uint32_t site)
 	}
 }
 
-void bursts_tick(uint64_t grid_time, uint32_t site)
+void bursts_tick(uint64_t grid_time, bool is_in_runtime, uint32_t site)
 {
 	if (!are_on() || grid_time <= __atomic_load_n(&bursts.grid_time, __ATOMIC_RELAXED) ||
 	    !lock_try(&bursts.lock))
 		return;
-	if (grid_time > bursts.grid_time) {
+	if (grid_time > bursts.grid_time && (!is_in_runtime || counts_runtime())) {
 		__atomic_store_n(&bursts.grid_time, grid_time, __ATOMIC_RELAXED);
 		advance(site);
 	}

@@ -10,8 +10,9 @@
 void bursts_begin(void);
 void bursts_after_fork(void);
 
-/* A sample at this point of the grid has found a thread at work, in the block with this site. */
-void bursts_tick(uint64_t grid_time, uint32_t site);
+/* A sample at this point of the grid has found a thread in the runtime, or else at work in the
+ * block with this site. */
+void bursts_tick(uint64_t grid_time, bool is_in_runtime, uint32_t site);
 
 /* Whether the process is in another phase than the thread. */
 bool bursts_have_moved_on(const struct runtime_thread *thread);

@@ -214,8 +214,8 @@ static void take_if_due(struct runtime_thread *thread, const struct blame *blame
 	add_to_totals(thread, &sample);
 	sampler->due += (uint64_t)sample.periods * runtime.settings.sample_nanoseconds;
 	sampler->usage = now;
-	if (sample.place != SAMPLE_IN_CALL && sample.place != SAMPLE_IN_RUNTIME)
-		bursts_tick(sampler->due, blame->site);
+	if (sample.place != SAMPLE_IN_CALL)
+		bursts_tick(sampler->due, sample.place == SAMPLE_IN_RUNTIME, blame->site);
 	sampler->answer_time = wall_time() - time;
 }
 
@@ -237,6 +237,7 @@ void sampler_answer(struct runtime_thread *thread, struct signal_frame *frame)
 		signal_frame_return(thread, &frame->context);
 	signals_interrupt_program(thread, &state);
 	bursts_follow(thread);
+	take_if_due(thread, &(struct blame){ SAMPLE_IN_RUNTIME, state });
 	signal_frame_store(&frame->context, &state);
 	signal_frame_resume(thread, &frame->context);
 }
