@@ -4,12 +4,9 @@
 #SBATCH --exclusive
 #
 # Puts each rank of an MPI program on the roofline: sbatch report.sbatch ./my-program its args
-# The program runs twice, since one launch can't start it again.
 set -euo pipefail
 folder=hwassay-$SLURM_JOB_ID
 mkdir -p "$folder"
 
-srun hwassay report --time-only -o "$folder/time-%r.json" -- "$@"
-srun hwassay report --time-from "$folder/time-%r.json" \
-	-o "$folder/rank-%r.json" -o "$folder/rank-%r.html" -- "$@"
+srun hwassay report -o "$folder/rank-%r.json" -o "$folder/rank-%r.html" -- "$@"
 hwassay show "$folder"/rank-*.json -o "$folder/job.json" -o "$folder/job.html"

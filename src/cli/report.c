@@ -230,8 +230,7 @@ static const struct argp report_argp = {
 	       "  hwassay report -o report.html -- ./my-program its args\n"
 	       "  hwassay report -d all -o machine.html\n"
 	       "  hwassay report -p 4711 --duration 5s -o server.folded\n"
-	       "  mpirun hwassay report --time-only -o time-%r.json -- ./solver\n"
-	       "  mpirun hwassay report --time-from time-%r.json -o %r.json -- ./solver",
+	       "  mpirun hwassay report -o %r.json -- ./solver",
 };
 
 const struct command report_command = {

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -212,6 +213,21 @@ def test_show_sums_the_ranks_of_an_mpi_launch(result, mpi, tmp_path):
     assert (across["sum"], across["maximum"], across["highest"]) == (3e7, 2e7, "rank 1")
     assert job.row("functions", function="add_up")["flops_dp"] == 3e7
     assert job.conditions["ranks"] == 2 and "ranks-missing" not in job.finding_ids()
+
+
+def test_one_mpi_launch_gives_each_rank_its_time_and_its_share_of_the_cache(
+    result, mpi, known, tmp_path
+):
+    mpi(HWASSAY, "report", known, "-o%r.json", "--", cwd=tmp_path)
+    alone = result("stat", "--engine=translate", "-g", "MEM", "true").conditions["model_l3_bytes"]
+    caches = Path("/sys/devices/system/cpu").glob("cpu[0-9]*/cache/index3/shared_cpu_list")
+    sharers = 2 if len({path.read_text() for path in caches}) == 1 else 1
+    for rank in (0, 1):
+        saved = Result(tmp_path / f"{rank}.json")
+        assert saved.row("functions", function="add_up")["flops"] == (rank + 1) * 1e7
+        assert saved.conditions["model_l3_bytes"] == alone // sharers
+        in_mpi = [row for row in saved.rows("profile") if row["object"] and "mpi" in row["object"]]
+        assert saved.metric("seconds") > 0 and all(row["spin_share"] == 1 for row in in_mpi)
 
 
 def test_two_mpi_launches_give_each_rank_its_rates(mpi, known, tmp_path):
