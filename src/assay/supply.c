@@ -16,7 +16,7 @@
 
 static const char *const table_ids[] = { "flops", "bandwidth" };
 
-unsigned supply_saved_parts(const struct document *saved, unsigned threads)
+static unsigned saved_parts(const struct document *saved, unsigned threads)
 {
 	unsigned parts = 0;
 
@@ -47,7 +47,7 @@ struct supply supply_open(const struct topology *topology, unsigned threads,
 		.source = source,
 		.threads = threads,
 		.offered = offered,
-		.saved = supply_saved_parts(source->saved, threads) & offered,
+		.saved = saved_parts(source->saved, threads) & offered,
 		.request.fresh_since = source->fresh ? fresh_since() : 0,
 	};
 

@@ -33,6 +33,3 @@ unsigned supply_measured(const struct supply *supply);
 
 /* Adds its rows of `flops` and `bandwidth`, with their age and circumstances. */
 void supply_describe(const struct supply *supply, struct document *limits);
-
-/* The parts that a saved report has for that many threads. */
-unsigned supply_saved_parts(const struct document *saved, unsigned threads);

@@ -7,6 +7,7 @@
 #include "assay/native.h"
 #include "assay/report.h"
 #include "assay/saved_time.h"
+#include "base/interrupt.h"
 #include "cli/command.h"
 #include "cli/second_run.h"
 #include "cli/terminal.h"
@@ -140,8 +141,8 @@ static int report_processes(struct invocation *call, const struct report_options
 			"-p only samples, so it excludes a program, -d and report's options "
 			"other than --duration and --ptrace");
 	watch.seconds = watch.seconds ? watch.seconds : INFINITY;
-	watch.stops = &watching_interrupted;
-	watching_catch_interrupts();
+	watch.stops = &interrupt_signal;
+	interrupt_catch();
 	if (options->by_ptrace)
 		signal(SIGTSTP, SIG_IGN);
 	if (isinf(watch.seconds) && isatty(STDERR_FILENO))

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-volatile sig_atomic_t watching_interrupted;
-
 error_t watching_parse_pids(const char *text, pid_t **pids, size_t *count)
 {
 	char *copy = text_copy(text);
@@ -39,21 +37,4 @@ error_t watching_parse_time(const char *option, const char *text, double *second
 	return *seconds < WATCHING_SHORTEST_SECONDS ?
 		       command_bad_usage("%s must be 100ms or more", option) :
 		       0;
-}
-
-static void on_interrupt(int number)
-{
-	(void)number;
-	watching_interrupted = 1;
-}
-
-void watching_catch_interrupts(void)
-{
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	const struct sigaction action = { .sa_handler = on_interrupt };
-	struct sigaction present;
-
-	for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-		if (sigaction(numbers[i], NULL, &present) == 0 && present.sa_handler != SIG_IGN)
-			sigaction(numbers[i], &action, NULL);
 }

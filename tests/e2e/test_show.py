@@ -105,3 +105,10 @@ def test_punctuation_in_text_counts_for_nothing(tmp_path):
     assert (
         json.loads(hwassay("show", path, "--format=json").stdout)["summary"] == content["summary"]
     )
+
+
+@pytest.mark.parametrize("start", ['{"schema":1,"x":[', '{"platforms":[{"CL_PLATFORM_NAME":['])
+def test_huge_json_in_a_dump_is_passed_over_unparsed(tmp_path, start):
+    (path := tmp_path / "in.json").write_text(start + "{}," * 2 * 10**6 + "{}]}]}")
+    process = run(need_program("prlimit"), f"--data={256 << 20}", HWASSAY, "check", path)
+    assert_refused(process, 2, "not a dump")

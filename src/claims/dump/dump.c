@@ -11,6 +11,7 @@
 #include "claims/dump/loss.h"
 #include "claims/dump/paste.h"
 #include "result/json.h"
+#include "result/json_limits.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -91,6 +92,8 @@ static struct document *find_result(const char *text)
 
 	if (!start || document_parse(text, strlen(text), &result, &not_a_result) == 0)
 		return result;
+	if (json_limits_check(start, strlen(start), &not_a_result) < 0)
+		return NULL;
 	json_decref(json_loads(start, JSON_DISABLE_EOF_CHECK, &stop));
 	return document_parse(start, stop.position, &result, &not_a_result) == 0 ? result : NULL;
 }

@@ -13,11 +13,13 @@
 #include "claims/spelling.h"
 
 #define KEY_LIMIT_BYTES 128
+#define VALUE_LIMIT_BYTES (1L << 20) /* parsed, it may take a hundred times that */
 #define BLANKS " \t\r\n"
 
 struct scanner {
 	const char *at;
 	const char *end;
+	const char *last_line; /* that is not blank */
 	struct inventory *inventory;
 	bool overflowed;
 
@@ -35,7 +37,7 @@ struct scanner {
 static json_t *scan_value(struct scanner *scanner)
 {
 	json_error_t error;
-	json_t *value = json_loadb(scanner->at, scanner->end - scanner->at,
+	json_t *value = json_loadb(scanner->at, MIN(scanner->end - scanner->at, VALUE_LIMIT_BYTES),
 				   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error);
 
 	scanner->at += MIN(MAX(error.position, 0), scanner->end - scanner->at);
@@ -77,9 +79,7 @@ static void drop_version_suffix(char *name, const char *version)
 /* Why a value can't be read where the scanner stands. */
 static enum inventory_loss loss_ahead(const struct scanner *scanner)
 {
-	const char *line_end = strchrnul(scanner->at, '\n');
-
-	return line_end[strspn(line_end, BLANKS)] ? INVENTORY_LOSS_ELIDED : INVENTORY_LOSS_END;
+	return scanner->at < scanner->last_line ? INVENTORY_LOSS_ELIDED : INVENTORY_LOSS_END;
 }
 
 static void scan_versions(struct scanner *scanner, struct claim *claim,
@@ -307,9 +307,21 @@ static void scan_member(struct scanner *scanner)
 		scan_property(scanner, property);
 }
 
+static const char *find_last_line(const char *text, const char *end)
+{
+	while (end > text && strchr(BLANKS, end[-1]))
+		end--;
+	while (end > text && end[-1] != '\n')
+		end--;
+	return end;
+}
+
 bool dump_read_json(const char *text, size_t size_bytes, struct inventory *inventory)
 {
-	struct scanner scanner = { .at = text, .end = text + size_bytes, .inventory = inventory };
+	struct scanner scanner = { .at = text,
+				   .end = text + size_bytes,
+				   .last_line = find_last_line(text, text + size_bytes),
+				   .inventory = inventory };
 
 	while (!scanner.overflowed && *(scanner.at += strcspn(scanner.at, "\"{}"))) {
 		if (*scanner.at == '"')

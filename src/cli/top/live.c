@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/terminal.h"
@@ -316,7 +317,7 @@ int top_live(struct top *top, struct error *err)
 	core_clocks_read(top->clocks, false);
 	top_describe(top);
 	draw(&view);
-	while (!view.quit && !watching_interrupted) {
+	while (!view.quit && !interrupt_signal) {
 		bool frozen = view.screen.paused || view.screen.over;
 		int key = live_wait_key(
 			frozen ? WATCH_POLL_SECONDS :

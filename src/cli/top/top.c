@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -146,7 +147,7 @@ static bool sample_until(struct top *top, double end_seconds, bool streams)
 		if (poll(&output, 1, (int)ceil(1000 * fmin(left, WATCH_POLL_SECONDS))) == 1)
 			return false;
 		watch_poll(top->watch);
-		if (watching_interrupted || watch_is_over(top->watch))
+		if (interrupt_signal || watch_is_over(top->watch))
 			return false;
 	}
 	return true;
@@ -224,7 +225,7 @@ static int run_top(struct invocation *call, void *input, struct error *err)
 	top.interval_seconds =
 		options->interval_seconds ? options->interval_seconds : DEFAULT_INTERVAL_SECONDS;
 	options->spec.names_functions = is_live || options->detail.functions_of;
-	watching_catch_interrupts();
+	interrupt_catch();
 	rc = load_clock_response(options->clock_path, &top.clock_response, err);
 	if (rc == 0)
 		rc = watch_open(&options->spec, &top.watch, err);

@@ -1,6 +1,7 @@
 /* speedscope's own format, whose schema is at https://www.speedscope.app/file-format-schema.json.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -73,7 +74,9 @@ void speedscope_render(const struct document *document, const struct render_opti
 
 bool speedscope_is_ours(const char *content, size_t size_bytes)
 {
-	json_t *file = json_loadb(content, size_bytes, 0, NULL);
+	/* Another tool's file may be huge, and is not worth parsing. */
+	json_t *file =
+		strstr(content, "\"" EXPORTER) ? json_loadb(content, size_bytes, 0, NULL) : NULL;
 	const char *exporter = json_string_value(json_object_get(file, "exporter"));
 	bool is_ours = exporter && text_starts_with(exporter, EXPORTER);
 

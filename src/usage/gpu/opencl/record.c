@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "usage/gpu/opencl/save.h"
 
 /* Once a kernel's saved launches hold this much, further ones are only counted. */
@@ -31,21 +32,13 @@ __attribute__((constructor)) static void read_instructions(void)
 	wanted_launches = launches ? strtoull(launches, NULL, 10) : 1;
 }
 
-/* FNV-1a. */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes)
-{
-	for (size_t i = 0; i < size_bytes; i++)
-		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-	return hash;
-}
-
 enum { IDENTITY_UNWANTED = 1 };
 
 static uint64_t identify(const struct capture_launch *launch)
 {
 	static const enum bank_launch_text parts[] = { LAUNCH_KERNEL, LAUNCH_OPTIONS,
 						       LAUNCH_SOURCE };
-	uint64_t identity = 0xcbf29ce484222325;
+	uint64_t identity = HASH_START;
 
 	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts) && identity != IDENTITY_UNWANTED;
 	     i++) {

@@ -31,8 +31,8 @@ struct code_anchor {
 
 /* The anchors of one stream of code. */
 struct anchors {
-	struct space marks;
-	struct space *places; /* for what many marks have in common */
+	struct space_range marks;
+	struct space_range *places; /* for what many marks have in common */
 	const struct anchors_place *last_place;
 	uint32_t last_state;
 };

@@ -18,11 +18,11 @@
 struct code_stream code_cache_streams[STREAM_COUNT];
 uint32_t code_cache_generation;
 
-static struct space records; /* translations, and the places of anchors */
+static struct space_range records; /* translations, and the places of anchors */
 static size_t mapping_bytes;
 
 static const struct {
-	struct space *space;
+	struct space_range *space;
 	size_t size_bytes;
 	int protection;
 } parts[] = {

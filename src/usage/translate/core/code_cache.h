@@ -8,7 +8,7 @@
 enum code_stream_id { STREAM_HOT, STREAM_COLD, STREAM_COUNT };
 
 struct code_stream {
-	struct space code;
+	struct space_range code;
 	struct anchors anchors;
 };
 

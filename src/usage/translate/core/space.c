@@ -23,12 +23,12 @@ uint8_t *space_reserve_addresses(size_t size_bytes)
 	return (uint8_t *)start;
 }
 
-struct space space_within(uint8_t *start, size_t size_bytes, int protection)
+struct space_range space_within(uint8_t *start, size_t size_bytes, int protection)
 {
-	return (struct space){ start, start, start, start, start + size_bytes, protection };
+	return (struct space_range){ start, start, start, start, start + size_bytes, protection };
 }
 
-bool space_grow(struct space *space)
+bool space_grow(struct space_range *space)
 {
 	uint8_t *populated = aligned_up(space->next + 1, POPULATED_STEP_BYTES);
 	uint8_t *committed = aligned_up(populated + SPACE_ROOM_BYTES, COMMITTED_STEP_BYTES);

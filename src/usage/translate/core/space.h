@@ -9,7 +9,7 @@
 /* What may be written after one space_make_room(): far more than the longest chain takes. */
 #define SPACE_ROOM_BYTES (1UL << 20)
 
-struct space {
+struct space_range {
 	uint8_t *start;
 	uint8_t *next;
 	uint8_t *populated;
@@ -22,17 +22,17 @@ struct space {
 uint8_t *space_reserve_addresses(size_t size_bytes);
 
 /* An empty one, in a part of those. */
-struct space space_within(uint8_t *start, size_t size_bytes, int protection);
+struct space_range space_within(uint8_t *start, size_t size_bytes, int protection);
 
-bool space_grow(struct space *space);
+bool space_grow(struct space_range *space);
 
 /* False if it is full, or memory is short. */
-static inline bool space_make_room(struct space *space)
+static inline bool space_make_room(struct space_range *space)
 {
 	return space->next < space->populated || space_grow(space);
 }
 
-static inline void *space_take(struct space *space, size_t size_bytes)
+static inline void *space_take(struct space_range *space, size_t size_bytes)
 {
 	space->next += size_bytes;
 	return space->next - size_bytes;

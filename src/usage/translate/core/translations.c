@@ -15,12 +15,12 @@ struct page {
 	uint32_t lists[PAGE_BYTES / LIST_SPAN_BYTES];
 };
 
-static struct space *memory;
+static struct space_range *memory;
 static struct index pages;
 static struct page *last_page;
 static uint64_t last_page_pc;
 
-void translations_clear(struct space *space)
+void translations_clear(struct space_range *space)
 {
 	memory = space;
 	space_take(memory, sizeof(struct translation));

@@ -17,7 +17,7 @@ struct translation {
 };
 
 /* Forgets all of them. New ones are put in `space`. */
-void translations_clear(struct space *space);
+void translations_clear(struct space_range *space);
 
 /* For those of one chain. False if memory is short. */
 bool translations_make_room(void);

@@ -4,7 +4,7 @@
 
 #include "usage/translate/x86/writer.h"
 
-struct space links_stubs;
+struct space_range links_stubs;
 
 static size_t first_far = SIZE_MAX;
 

@@ -13,7 +13,7 @@ struct link {
 	uint64_t pc;	 /* of its target */
 };
 
-extern struct space links_stubs;
+extern struct space_range links_stubs;
 
 /* Points the branch at `code`, or at a new stub if that is NULL. A link is far if it leaves the
  * region that it starts in. */
