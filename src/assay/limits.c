@@ -88,8 +88,16 @@ static int add_everything(const struct topology *topology, unsigned threads,
 {
 	struct supply supply =
 		supply_open(topology, threads, source, CEILINGS_ALL, parts_here(topology));
-	int rc = supply_fill(&supply, err);
+	int rc;
 
+	/* Here the ceilings are the result, so one that may be too low is always worth another try.
+	 */
+	if (supply.cache) {
+		struct roofs kept = roofs_read(ceilings_cache_limits(supply.cache), threads);
+
+		supply.request.distrusted = demand_disturbed_parts(&kept);
+	}
+	rc = supply_fill(&supply, err);
 	if (rc == 0)
 		supply_describe(&supply, limits);
 	supply_close(&supply);

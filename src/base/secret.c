@@ -47,6 +47,7 @@ enum form {
 	FORM_WORD, /* one argument: a value runs to its end, whatever it holds */
 	FORM_SCRIPT,
 	FORM_PROSE,
+	FORM_CODE, /* only its URLs */
 };
 
 struct masker {
@@ -222,6 +223,8 @@ static struct span find_secret(struct masker *masker, const char *start, const c
 
 	if (text_starts_with(rest, "://"))
 		return password_of_url(rest + strlen("://"));
+	if (masker->form == FORM_CODE && !(is_in("?&", before) && *rest == '=' && rest[1] != '='))
+		return (struct span){ 0 };
 	if (masker->form == FORM_PROSE && *start != '-' && *rest != '=')
 		return (struct span){ 0 };
 	snprintf(name, sizeof(name), "%.*s", (int)(rest - tail), tail);
@@ -292,4 +295,9 @@ char *secret_mask_prose(const char *text)
 	if (!strpbrk(text, "=@-"))
 		return text_copy(text);
 	return mask(&(struct masker){ .form = FORM_PROSE }, text);
+}
+
+char *secret_mask_code(const char *code)
+{
+	return mask(&(struct masker){ .form = FORM_CODE }, code);
 }

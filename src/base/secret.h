@@ -13,3 +13,6 @@ char *secret_mask_script(const char *script);
 
 /* New text from a sentence, a name or a path, in which `key: value` is just words. */
 char *secret_mask_prose(const char *text);
+
+/* New text from source code, in which only URLs are masked. */
+char *secret_mask_code(const char *code);

@@ -187,6 +187,9 @@ static int check_existing(struct destination *destination, struct error *err)
 	destination->may_replace = S_ISREG(mode);
 	if (S_ISBLK(mode) && !force)
 		return error_set(err, EINVAL, "'%s' is a disk; " REMEDY, destination->path);
+	if (S_ISSOCK(mode))
+		return error_set(err, EINVAL, "cannot write '%s': it is a socket",
+				 destination->path);
 	if (!S_ISCHR(mode) && !force && check_redirections(destination, err) < 0)
 		return -EINVAL;
 	return S_ISREG(mode) && destination->found.st_size ? check_content(destination, err) : 0;

@@ -179,7 +179,7 @@ bool csv_is_ours(const char *content, size_t size_bytes)
 	bool is_ours =
 		(text_starts_with(header, "table,") || text_starts_with(header, "table_id,")) &&
 		has_heading(header, "source") && has_heading(header, "note") &&
-		strlen(content) == size_bytes && text_ends_with(content, "\n");
+		strcspn(content, "\r") == size_bytes && text_ends_with(content, "\n");
 
 	free(header);
 	for (const char *line = content; is_ours && *line; line = strchr(line, '\n') + 1)

@@ -22,6 +22,17 @@ static void mask_fields(void *record, const struct document_field *fields)
 		mask_text((char **)document_field_in(record, fields));
 }
 
+/* A patch is source code, in which `key=3` is no secret. */
+static void mask_listing(struct listing *listing)
+{
+	char *masked = text_starts_with(listing->text, "--- ") ? secret_mask_code(listing->text) :
+								 secret_mask_prose(listing->text);
+
+	free(listing->text);
+	listing->text = masked;
+	mask_text(&listing->title);
+}
+
 /* `top` keeps a process's command line as its `arguments`. */
 static void mask_members(json_t *object)
 {
@@ -68,6 +79,8 @@ void privacy_mask_secrets(struct document *document)
 		mask_fields(&document->findings[i], finding_fields);
 	for (size_t i = 0; i < document->chart_count; i++)
 		mask_fields(&document->charts[i], chart_fields);
+	for (size_t i = 0; i < document->listing_count; i++)
+		mask_listing(&document->listings[i]);
 	for (size_t i = 0; i < document->table_count; i++) {
 		struct table *table = document->tables[i];
 

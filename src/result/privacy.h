@@ -3,6 +3,6 @@
 
 #include "result/document.h"
 
-/* Masks them in the command line, title, summary, conditions, findings and cells. Listings hold
- * source code, and stay as they are. Doing it again changes nothing. */
+/* Masks them in the command line, title, summary, conditions, findings, cells and
+ * listings. Doing it again changes nothing. */
 void privacy_mask_secrets(struct document *document);

@@ -176,7 +176,7 @@ static void warn_if_disturbed(struct document *document, const struct roofs_scop
 	    roofs_find_bandwidth(limits, scope, ROOF_DRAM).is_disturbed)
 		document_add_remark(document, FINDING_WARNING, "disturbed",
 				    "Other work shared the cores whenever the marked ceilings were "
-				    "measured. Run with --fresh when the machine is quiet.");
+				    "measured. Run again when the machine is quiet.");
 }
 
 static void add_sentence(struct document *document, const struct roofs_scope *scope,

@@ -141,6 +141,19 @@ struct demand_doubts demand_doubts(const struct counts *counts, const struct roo
 	return doubts;
 }
 
+unsigned demand_disturbed_parts(const struct roofs *roofs)
+{
+	unsigned parts = 0;
+
+	for (enum roof level = 0; level < ROOF_LEVEL_COUNT; level++)
+		parts |= roofs->is_disturbed[level] << (CEILINGS_L1 + level);
+	for (enum roof_precision precision = 0; precision < ROOF_PRECISION_COUNT; precision++)
+		for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
+			parts |= roofs->rates[precision][width].is_disturbed
+				 << part_of_arithmetic(precision, width);
+	return parts;
+}
+
 /* "117% of the DRAM ceiling and 104% of the fp64 512-bit ceiling" */
 static char *describe_shares(const struct demand_doubts *doubts, unsigned parts)
 {

@@ -17,6 +17,9 @@ struct demand_doubts {
 
 struct demand_doubts demand_doubts(const struct counts *counts, const struct roofs *roofs);
 
+/* The set of parts whose ceilings are marked as disturbed. */
+unsigned demand_disturbed_parts(const struct roofs *roofs);
+
 /* A warning for each kind of doubt, and for a needed bandwidth of DRAM that is missing.
  * `is_remeasured` says that the ceilings in doubt have had their second chance. */
 void demand_warn(const struct counts *counts, const struct roofs *roofs, bool is_remeasured,

@@ -113,6 +113,11 @@ def test_a_ceiling_that_a_program_beats_is_measured_again(result, first_report, 
         )
 
 
+def test_fresh_measures_again(result, kept):
+    report = result("report", "--fresh", "true", env=kept)
+    assert not report.conditions["limits_cached"] and "limits-age" not in report.finding_ids()
+
+
 def test_a_damaged_entry_is_measured_again(result, kept):
     rewrite(kept, 1, bytes_per_second=None, traffic_bytes_per_second=None)
     assert ceiling(result("report", "true", env=kept)) > 0
@@ -300,3 +305,11 @@ def test_an_interruption_of_the_measuring_keeps_the_counts(tmp_path):
         assert child.wait(60) == 128 + signal.SIGTERM
     report = Result(tmp_path / "out.json")
     assert report.metric("instructions") > 0 and "no-verdict" in report.finding_ids()
+
+
+@pytest.mark.slow
+def test_a_report_of_the_machine_tries_a_disturbed_ceiling_again(result, kept):
+    one_cpu = (need_program("taskset"), "-c", CPUS[0])
+    before = ceiling(result("report", env=kept, wrapper=one_cpu))
+    rewrite(kept, 0.001, disturbed=True, share_of_peak=None)
+    assert ceiling(result("report", env=kept, wrapper=one_cpu)) > 0.05 * before

@@ -252,17 +252,6 @@ def test_openblas_dgemm_on_two_threads_is_bound_by_compute(result):
 
 
 @pytest.mark.slow
-def test_limits_are_kept_unless_they_were_disturbed(result, tmp_path):
-    first, second, fresh = (
-        result("report", *options, "true", env={"XDG_CACHE_HOME": tmp_path})
-        for options in ([], [], ["--fresh"])
-    )
-    assert second.conditions["limits_cached"] == ("disturbed" not in first.finding_ids())
-    assert ("limits-age" in second.finding_ids()) == second.conditions["limits_cached"]
-    assert not fresh.conditions["limits_cached"]
-
-
-@pytest.mark.slow
 def test_an_opencl_device_gets_its_own_roofline(result):
     if not result("doctor").rows("capabilities", capability="opencl", works=True):
         pytest.skip("there is no OpenCL device")

@@ -74,6 +74,7 @@ def test_no_format_holds_a_secret_and_the_program_still_gets_it(tmp_path, comman
 
 def test_every_part_of_a_saved_result_is_masked(tmp_path):
     text = "ran https://me:«hunter»@host with TOKEN=«hunter» and --password «hunter» at key: 3"
+    code = "--- a.cl\n// https://me:«hunter»@host/a.js?token=«hunter»\nint key=3; x = y&key==2;"
     finding = dict.fromkeys(("id", "message", "subject", "remedy"), unmarked(text))
     old = document(
         table("t", [key("name")], [{"name": unmarked(text)}], caption=unmarked(text)),
@@ -82,9 +83,13 @@ def test_every_part_of_a_saved_result_is_masked(tmp_path):
         title=unmarked(text),
         summary=[unmarked(text)],
         findings=[finding],
+        listings=[
+            {"id": "l", "title": unmarked(text), "text": unmarked(one)} for one in (code, text)
+        ],
     )
     clean = shown(tmp_path, old)
     assert "hunter" not in json.dumps(clean) and clean["title"] == masked(text)
+    assert clean["listings"][0]["text"] == masked(code)
     for command in ("show", "diff"):
         process = hwassay(command, *[tmp_path / "in.json"] * 2, "--format=json")
         assert "hunter" not in process.stdout

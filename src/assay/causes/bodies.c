@@ -334,7 +334,7 @@ static void add_stand_in(struct assembler *out, const struct study_instruction *
 		ASSEMBLE(out, MOV,
 			 assembler_at(RSI, BODIES_STORE_OFFSET + offset, sizeof(uint64_t)),
 			 assembler_gpr(R14));
-	if (instruction->flow == FLOW_BRANCH)
+	if (instruction->flow == STUDY_FLOW_BRANCH)
 		assembler_add_bytes(out, (uint8_t[]){ 0x70, 0 }, 2); /* jo to the next */
 	else if (!step->loads && !step->stores)
 		assembler_add(out, ZYDIS_MNEMONIC_NOP, NULL, 0);

@@ -163,7 +163,7 @@ static void predict(struct predictor *predictor, struct study *study, bool marks
 		target = study_instruction_at(study, next)->code->address;
 		is_taken = target != study_end_of(instruction);
 		site->last_positions[is_taken] = next;
-		if (instruction->flow == FLOW_BRANCH)
+		if (instruction->flow == STUDY_FLOW_BRANCH)
 			is_missed = misses_direction(predictor, site, address, is_taken);
 		else if (instruction->is_indirect)
 			is_missed = misses_target(predictor, site, address, target);
@@ -186,7 +186,7 @@ static size_t read_arm(const struct study *study, size_t position,
 		const struct study_instruction *instruction = study_instruction_at(study, position);
 
 		arm[count++] = instruction;
-		if ((instruction->flow && instruction->flow != FLOW_JUMP) ||
+		if ((instruction->flow && instruction->flow != STUDY_FLOW_JUMP) ||
 		    instruction->is_indirect || instruction->role == ROLE_DIVIDE ||
 		    instruction->is_locked)
 			break;
@@ -238,7 +238,7 @@ void branches_predict(struct study *study)
 	for (size_t i = 0; i < study->trace->instruction_count; i++) {
 		struct study_instruction *instruction = &study->instructions[i];
 
-		if (instruction->flow == FLOW_BRANCH &&
+		if (instruction->flow == STUDY_FLOW_BRANCH &&
 		    instruction->mispredictions * OFTEN_MISSED_ONE_IN > instruction->runs)
 			find_arms(study, &predictor.sites[i], instruction);
 	}

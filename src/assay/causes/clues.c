@@ -73,7 +73,7 @@ static double weigh_misses(const struct study_instruction *instruction, int kind
 
 static double weigh_runs(const struct study_instruction *instruction, int only_calls)
 {
-	return !only_calls || instruction->flow == FLOW_CALL ? instruction->runs : 0;
+	return !only_calls || instruction->flow == STUDY_FLOW_CALL ? instruction->runs : 0;
 }
 
 static bool is_steady(const struct study_accesses *accesses)
@@ -259,7 +259,7 @@ static double count_vector_lanes(const struct study_code *code, const struct mod
 		const struct study_instruction *member = code->members[i];
 		const struct study_accesses *accesses = &member->accesses;
 
-		branches += member->flow == FLOW_BRANCH;
+		branches += member->flow == STUDY_FLOW_BRANCH;
 		if (member->is_packed || member->is_locked ||
 		    member->size_bytes > sizeof(uint64_t) ||
 		    (member->role == ROLE_DIVIDE && !member->is_vector))

@@ -193,7 +193,7 @@ static double known_latency(const struct machine *machine,
 	bool accesses = instruction->loads || instruction->stores;
 
 	if (instruction->flow)
-		return instruction->flow == FLOW_BRANCH || instruction->is_indirect;
+		return instruction->flow == STUDY_FLOW_BRANCH || instruction->is_indirect;
 	if (instruction->has_lanes)
 		return LANES_CYCLES;
 	if (instruction->is_string)

@@ -55,13 +55,13 @@ static bool overwrites_flags(const struct study_instruction *instruction)
 
 static bool is_jcc(const struct study_instruction *instruction)
 {
-	return instruction->flow == FLOW_BRANCH && instruction->reads & X86_FLAG_PLACES;
+	return instruction->flow == STUDY_FLOW_BRANCH && instruction->reads & X86_FLAG_PLACES;
 }
 
 static bool can_move(const struct study_instruction *instruction)
 {
-	return instruction->flow != FLOW_CALL &&
-	       (instruction->flow != FLOW_BRANCH || is_jcc(instruction));
+	return instruction->flow != STUDY_FLOW_CALL &&
+	       (instruction->flow != STUDY_FLOW_BRANCH || is_jcc(instruction));
 }
 
 /* The jump to a detour covers the site and what follows it, which nothing else may lead to. */
@@ -102,7 +102,7 @@ static bool can_count_in_place(const struct span *span, size_t position)
 	const struct study *study = span->study;
 	const struct study_instruction *site = study_instruction_at(study, position);
 
-	if (!site->target || site->flow == FLOW_CALL ||
+	if (!site->target || site->flow == STUDY_FLOW_CALL ||
 	    span->uses[site - study->instructions].falls_through)
 		return false;
 	for (uint64_t at = 1; at < IN_PLACE_BYTES; at++) {

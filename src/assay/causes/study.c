@@ -18,11 +18,11 @@ static bool names_any(const char *name, const char *const *parts)
 
 static enum study_flow flow_of(ZydisInstructionCategory category)
 {
-	return category == ZYDIS_CATEGORY_COND_BR   ? FLOW_BRANCH :
-	       category == ZYDIS_CATEGORY_UNCOND_BR ? FLOW_JUMP :
-	       category == ZYDIS_CATEGORY_CALL	    ? FLOW_CALL :
-	       category == ZYDIS_CATEGORY_RET	    ? FLOW_RETURN :
-						      FLOW_ON;
+	return category == ZYDIS_CATEGORY_COND_BR   ? STUDY_FLOW_BRANCH :
+	       category == ZYDIS_CATEGORY_UNCOND_BR ? STUDY_FLOW_JUMP :
+	       category == ZYDIS_CATEGORY_CALL	    ? STUDY_FLOW_CALL :
+	       category == ZYDIS_CATEGORY_RET	    ? STUDY_FLOW_RETURN :
+						      STUDY_FLOW_ON;
 }
 
 static enum study_role role_of(const ZydisDecodedInstruction *info,
@@ -171,7 +171,8 @@ static bool describe(const struct trace_instruction *code, struct study_instruct
 	if (instruction->flow && first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		instruction->target = study_end_of(instruction) + first->imm.value.u;
 	else
-		instruction->is_indirect = instruction->flow && instruction->flow != FLOW_RETURN;
+		instruction->is_indirect =
+			instruction->flow && instruction->flow != STUDY_FLOW_RETURN;
 	return true;
 }
 

@@ -16,7 +16,13 @@
 #define STUDY_CYCLE_PARTS 10
 #define STUDY_NOBODY 0xffff
 
-enum study_flow { FLOW_ON, FLOW_BRANCH, FLOW_JUMP, FLOW_CALL, FLOW_RETURN };
+enum study_flow {
+	STUDY_FLOW_ON,
+	STUDY_FLOW_BRANCH,
+	STUDY_FLOW_JUMP,
+	STUDY_FLOW_CALL,
+	STUDY_FLOW_RETURN
+};
 
 enum study_role {
 	ROLE_OTHER,

@@ -122,6 +122,10 @@ void top_describe(struct top *top)
 	watch_describe(top->watch, &top->detail, document);
 	core_clocks_describe(top->clocks, document);
 	clock_effect_add(document, top->clock_response);
+	if (top->clock_origin.kind == ORIGIN_OTHER_CPU)
+		document_add_remark(document, FINDING_WARNING, "clock-of-other-cpu",
+				    "--clock-from holds the clocks of %s.",
+				    top->clock_origin.words);
 }
 
 /* The live view shows them, as ps does. A result is passed on, and they may be other users'. */
@@ -227,6 +231,8 @@ static int run_top(struct invocation *call, void *input, struct error *err)
 	options->spec.names_functions = is_live || options->detail.functions_of;
 	interrupt_catch();
 	rc = load_clock_response(options->clock_path, &top.clock_response, err);
+	if (rc == 0 && options->clock_path)
+		top.clock_origin = origin_of(top.clock_response);
 	if (rc == 0)
 		rc = watch_open(&options->spec, &top.watch, err);
 	if (rc == 0) {

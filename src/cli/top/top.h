@@ -1,6 +1,7 @@
 /* What the batch and live forms of `top` share. */
 #pragma once
 
+#include "assay/origin.h"
 #include "cli/command.h"
 #include "cli/watching.h"
 #include "usage/sample/core_clocks.h"
@@ -12,6 +13,7 @@ struct top {
 	struct watch_detail detail;
 	struct core_clocks *clocks;
 	struct document *clock_response; /* saved by `bench clock`; NULL if there is none */
+	struct origin clock_origin;
 	double interval_seconds;
 };
 

@@ -18,7 +18,7 @@
 #define CACHE_PATIENCE_SECONDS 0.2
 #define DRAM_PATIENCE_SECONDS 0.4
 #define RETRY_UNTIL_SECONDS 6
-#define ROOFLINE_RETRY_UNTIL_SECONDS 2
+#define ROOFLINE_RETRY_UNTIL_SECONDS 1
 
 static const enum stream_kernel_id kernels[] = { STREAM_LOAD, STREAM_UPDATE, STREAM_COPY,
 						 STREAM_TRIAD };
@@ -93,7 +93,7 @@ static int race_once(struct survey *survey, unsigned level, size_t kernel, struc
 		.size_bytes = survey->levels[level].size_bytes,
 		.patience_seconds =
 			level == WORKLOAD_DRAM ? DRAM_PATIENCE_SECONDS : CACHE_PATIENCE_SECONDS,
-		.takes_best = survey->is_for_roofline,
+		.is_for_ceiling = survey->is_for_roofline,
 	};
 
 	progress_step((level - 1) * ARRAY_LENGTH(kernels) + kernel,

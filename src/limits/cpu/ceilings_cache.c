@@ -171,7 +171,7 @@ unsigned ceilings_cache_due(const struct ceilings_cache *cache,
 		due |= is_due(&cache->records[part], request->fresh_since,
 			      request->challenges[part])
 		       << part;
-	return due & request->parts;
+	return (due | request->distrusted) & request->parts;
 }
 
 /* One lock for all CPU lists, since they share caches and memory. -1 if there is none to be had. */

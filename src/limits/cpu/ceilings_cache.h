@@ -8,6 +8,7 @@ struct ceilings_cache;
 
 struct ceilings_request {
 	unsigned parts;
+	unsigned distrusted; /* of those, the ones to measure again in any case */
 
 	/* Unix time. What was last measured before it is measured again; 0 takes any age. */
 	double fresh_since;

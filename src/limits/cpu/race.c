@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "platform/host/task.h"
 
 #define SAMPLE_SECONDS 60e-6
 #define FIRST_ROUNDS 4
@@ -15,6 +16,12 @@
 #define RACE_SHARE_OF_PATIENCE 0.6
 #define CLOCK_RECOVERY_SECONDS 2.5e-3 /* a lowered clock outlasts its cause by 2 ms on Intel */
 #define MOST_CLOCK_DRIFT 0.05	      /* within a race; more is the code's own doing */
+
+/* Other processes that keep this many CPUs busy are rivals. The kernel counts their time in ticks.
+ */
+#define FEWEST_RIVAL_CPUS 0.5
+#define RIVAL_SHARE_OF_CPUS 0.1
+#define TICK_SECONDS 0.01
 
 /* A narrower instruction set must win by this much, or noise would pick among equals. */
 #define NARROWER_MARGIN 1.005
@@ -446,10 +453,29 @@ int race_whole(const struct race_rules *rules, const struct race_course *course,
 		rc = measure_winner(&workload, race->winner,
 				    course->patience_seconds -
 					    fmin(clock_seconds() - started, race_seconds),
-				    course->takes_best, err);
+				    course->is_for_ceiling, err);
 	if (rc == 0 && !race->fair && race->winner->variant.loop->stores == STORES_ORDINARY)
 		race->winner->pass.disturbed = true;
 	workload_release(&workload);
+	return rc;
+}
+
+/* Processes on other CPUs spoil no sample, and yet may take much of the L3 and of DRAM's bandwidth.
+ */
+static int race_among_others(const struct race_rules *rules, const struct race_course *course,
+			     struct race *race, struct error *err)
+{
+	const struct team *team = course->arena->team;
+	double most_cpus = fmax(FEWEST_RIVAL_CPUS,
+				RIVAL_SHARE_OF_CPUS * (double)team->topology->machine_cpu_count);
+	double others_seconds = task_others_seconds();
+	double started = clock_seconds();
+	int rc = race_whole(rules, course, race, err);
+
+	if (rc == 0 && workload_level(team, course->size_bytes) > 2)
+		race->winner->pass.disturbed |=
+			task_others_seconds() - others_seconds >
+			most_cpus * (clock_seconds() - started) + TICK_SECONDS * (double)team->size;
 	return rc;
 }
 
@@ -457,7 +483,8 @@ int race_improve(const struct race_rules *rules, const struct race_course *cours
 		 struct race *kept, struct error *err)
 {
 	struct race race;
-	int rc = race_whole(rules, course, &race, err);
+	int rc = (course->is_for_ceiling ? race_among_others : race_whole)(rules, course, &race,
+									   err);
 
 	if (rc == 0 && kept->winner) {
 		bool disturbed = race.winner->pass.disturbed && kept->winner->pass.disturbed;

@@ -49,8 +49,9 @@ struct race_course {
 	uint64_t size_bytes;
 	double patience_seconds;
 
-	/* In L3 and DRAM, the fastest sample and not the median: other work there goes unseen. */
-	bool takes_best;
+	/* In L3 and DRAM, other work leaves no mark on a sample. So take the fastest one there, not
+	 * the median, and in race_improve() count other busy processes as a disturbance. */
+	bool is_for_ceiling;
 };
 int race_whole(const struct race_rules *rules, const struct race_course *course, struct race *race,
 	       struct error *err);

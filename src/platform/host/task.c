@@ -117,6 +117,24 @@ double task_process_seconds(pid_t pid)
 	return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+double task_others_seconds(void)
+{
+	double ticks = NAN;
+	char *text = NULL;
+
+	/* Its first line starts with the ticks in user code, at a lower priority, and in the
+	 * kernel. */
+	if (sysfs_read(sysfs_root(), &text, "proc/stat") == 0 && text_starts_with(text, "cpu ")) {
+		char *next = text + strlen("cpu ");
+
+		ticks = strtod(next, &next);
+		ticks += strtod(next, &next);
+		ticks += strtod(next, &next);
+	}
+	free(text);
+	return ticks / (double)sysconf(_SC_CLK_TCK) - clock_seconds_of(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 /* Takes over the words. */
 static char *join_words(char **words, size_t count)
 {

@@ -49,6 +49,10 @@ double task_system_seconds(pid_t pid);
 /* The id by which it knows itself, which differs from ours if it is in a container. */
 pid_t task_own_id(pid_t tid);
 
+/* The CPU time of all processes but this one since the machine started, to the nearest clock tick
+ * on each CPU. NAN if it is not known. */
+double task_others_seconds(void);
+
 /* The command line with spaces between its words and its secrets masked, cut at 256 bytes. NULL if
  * it has none. */
 char *task_read_arguments(pid_t pid);

@@ -75,6 +75,11 @@ static void compare_circumstances(const struct document *before, const struct do
 	warn_if_unequal(document, "cpus-differ",
 			"The CPUs differ, and a library may choose its code by the CPU",
 			document_condition(before, "cpu"), document_condition(after, "cpu"));
+	if (!document_has_finding(document, "cpus-differ"))
+		warn_if_unequal(document, "cpus-differ",
+				"The CPUs have one name, but their models differ",
+				document_condition(before, "cpu_model"),
+				document_condition(after, "cpu_model"));
 	warn_if_unequal(document, "versions-differ", "The versions of hwassay differ",
 			json_object_get(before->tool, "version"),
 			json_object_get(after->tool, "version"));

@@ -52,14 +52,14 @@ static struct translation *at(uint32_t offset)
 	return (struct translation *)(memory->start + offset);
 }
 
-/* VARIANT_COUNT stands for any. */
+/* CODE_VARIANT_COUNT stands for any. */
 static struct translation *find(enum code_variant variant, uint64_t pc)
 {
 	struct page *page = find_page(pc);
 
 	for (uint32_t next = page ? *list_of(page, pc) : 0; next; next = at(next)->next)
 		if (at(next)->low_pc == pc % LIST_SPAN_BYTES &&
-		    (variant == VARIANT_COUNT || at(next)->variant == variant))
+		    (variant == CODE_VARIANT_COUNT || at(next)->variant == variant))
 			return at(next);
 	return NULL;
 }
@@ -71,7 +71,7 @@ struct translation *translations_find(enum code_variant variant, uint64_t pc)
 
 const struct translation *translations_find_any(uint64_t pc)
 {
-	return find(VARIANT_COUNT, pc);
+	return find(CODE_VARIANT_COUNT, pc);
 }
 
 struct translation *translations_enter(enum code_variant variant, uint64_t pc)

@@ -6,5 +6,5 @@
 enum code_variant {
 	VARIANT_COUNTING,
 	VARIANT_MODELLING, /* also feeds the cache model */
-	VARIANT_COUNT,
+	CODE_VARIANT_COUNT,
 };

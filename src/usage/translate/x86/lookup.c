@@ -10,12 +10,12 @@ struct table {
 };
 
 static struct table *tables;
-static bool is_used[VARIANT_COUNT];
+static bool is_used[CODE_VARIANT_COUNT];
 static uint8_t epoch = 1;
 
 bool lookup_map(void)
 {
-	long start = lookup_map_low(VARIANT_COUNT * sizeof(*tables));
+	long start = lookup_map_low(CODE_VARIANT_COUNT * sizeof(*tables));
 
 	tables = (struct table *)start;
 	return !kernel_failed(start);
@@ -23,7 +23,7 @@ bool lookup_map(void)
 
 bool lookup_overlaps(uint64_t start, uint64_t end)
 {
-	return start < (uint64_t)(tables + VARIANT_COUNT) && end > (uint64_t)tables;
+	return start < (uint64_t)(tables + CODE_VARIANT_COUNT) && end > (uint64_t)tables;
 }
 
 static void empty(struct table *table)
@@ -54,7 +54,7 @@ void lookup_enter(enum code_variant variant, uint64_t pc, const void *pad)
 
 void lookup_empty(void)
 {
-	for (size_t variant = 0; variant < VARIANT_COUNT; variant++)
+	for (size_t variant = 0; variant < CODE_VARIANT_COUNT; variant++)
 		if (is_used[variant])
 			empty(&tables[variant]);
 }
