@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "assay/causes/causes.h"
 #include "assay/count.h"
 #include "assay/devices.h"
 #include "assay/native.h"
@@ -58,31 +59,59 @@ static unsigned threads_of(const struct counts *counts, const struct document *u
 	return (unsigned)fmin(fmax(threads, 1), (double)topology_usable_threads(topology));
 }
 
+static void note_no_model(const struct error *err, struct document *document)
+{
+	document_add_remark(document, FINDING_NOTE, "no-model",
+			    "The time in the program's own code is unexplained: %s.", err->message);
+}
+
+/* Without a model, the causes that the samples give still stand. */
+static void find_causes(const struct trace_segment *traces, const struct counts *counts,
+			const struct roofs *roofs, struct model *model, struct document *document)
+{
+	struct causes_input input = { .store = traces->store, .counts = counts };
+	struct error err;
+
+	if (!traces->store)
+		return;
+	if ((roofs->threads > 1 || roofs->sharing_ranks > 1) && !roofs->is_disturbed[ROOF_DRAM])
+		input.dram_bytes_per_second = roofs->bytes_per_second[ROOF_DRAM];
+	trace_segment_seal(traces);
+	if (causes_find(&input, model, &err) < 0)
+		note_no_model(&err, document);
+}
+
 static int judge(const struct report_request *request, struct document *document,
-		 const struct topology *topology, const struct explanation_input *input,
-		 const struct limits_program *program, struct document *limits, struct error *err)
+		 const struct topology *topology, struct explanation_input input,
+		 const struct trace_segment *traces, const struct limits_program *program,
+		 struct document *limits, struct error *err)
 {
 	const struct roofline_run run = { basename(request->program->argv[0]),
 					  topology_usable_threads(topology) };
+	struct model model = { 0 };
 	struct roofs roofs;
 	int rc = limits_of_program(topology, &request->limits, program, limits, &roofs, err);
 
 	if (rc < 0)
 		return rc;
-	roofline_judge(input, &roofs, &run, document);
+	find_causes(traces, input.counts, &roofs, &model, document);
+	input.model = &model;
+	roofline_judge(&input, &roofs, &run, document);
+	free(model.codes);
 	return 0;
 }
 
 static int count(const struct report_request *request, struct counts *counts,
-		 struct profile *profile, struct document *usage, struct process_end *end,
-		 struct error *err)
+		 struct profile *profile, const struct trace_segment *traces,
+		 struct document *usage, struct process_end *end, struct error *err)
 {
 	const struct count_request counting = {
 		.program = *request->program,
 		.translate = { .model = TRANSLATE_MODEL_ALL,
 			       .markers = true,
 			       .profile = profile,
-			       .models_in_bursts = true },
+			       .models_in_bursts = true,
+			       .traces = traces->store ? traces : NULL },
 		.native_time = request->native_time,
 		.repeats = request->repeats,
 		.saved_time = request->saved_time,
@@ -106,19 +135,23 @@ static int report_program(const struct report_request *request, struct document 
 	struct document *usage = document_new(NULL);
 	struct explanation_input input = { .counts = &counts };
 	struct limits_program program = { .counts = &counts, .neighbours = &neighbours };
+	struct trace_segment traces = { 0 };
 	struct profile *profile;
 	int rc = devices_survey(&request->devices, limits, err);
 
 	document_set_title(document, "%s on %s", basename(request->program->argv[0]),
 			   json_string_value(document_condition(document, "cpu")));
+	if (rc == 0 && trace_segment_open(&traces, err) < 0)
+		note_no_model(err, document);
 	profile = profile_new(counts.symbols, clock_seconds());
 	if (rc == 0)
-		rc = count(request, &counts, profile, usage, end, err);
+		rc = count(request, &counts, profile, &traces, usage, end, err);
 	input.profile = profile;
 	input.peak_bytes = end->peak_bytes;
 	program.threads = threads_of(&counts, usage, topology);
 	program.was_interrupted = end->interrupted;
-	if (rc == 0 && judge(request, document, topology, &input, &program, limits, err) < 0) {
+	if (rc == 0 &&
+	    judge(request, document, topology, input, &traces, &program, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
 		document_absorb(document, usage);
@@ -129,6 +162,7 @@ static int report_program(const struct report_request *request, struct document 
 	if (interrupt_signal)
 		end->status = 128 + interrupt_signal;
 	neighbours_leave(&neighbours);
+	trace_segment_close(&traces);
 	document_free(usage);
 	counts_release(&counts);
 	profile_free(profile);

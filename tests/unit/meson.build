@@ -33,7 +33,7 @@ unit_tests = [
   'verdict/causes',
 ]
 if is_x86
-  unit_tests += ['platform/x86/classify', 'usage/sample/mix', 'usage/translate/line_sample']
+  unit_tests += ['assay/trace', 'platform/x86/classify', 'usage/sample/mix', 'usage/translate/line_sample']
 endif
 
 cmocka = dependency('cmocka')
@@ -42,5 +42,6 @@ foreach name : unit_tests
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     include_directories: include_directories('..'),
     dependencies: [core, markers, cmocka],
+    link_with: is_x86 ? [tracer_library] : [],
   ), timeout: 120)
 endforeach

@@ -61,6 +61,19 @@ static void set_variants(struct simulate_setting setting, struct simulate_settin
 	settings[VARIANT_NO_THROUGHPUT].issue_cycles /= MOST_FEWER_INSTRUCTIONS;
 }
 
+/* Lines that fit in L1 can still drive each other out, as when AMD's way predictor confuses them.
+ */
+static double doubtful_cycles(const struct study *study, const struct study_segment *segment)
+{
+	double cycles = 0;
+
+	for (size_t i = segment->start; i < segment->window.position; i++)
+		if (study_step_at(study, i)->access.kind == MISS_CHAINED &&
+		    study_step_at(study, i)->access.level)
+			cycles += study->machine->memory[MACHINE_L2].latency;
+	return cycles;
+}
+
 /* A window that is quicker than simulated has chains that are shorter; it is issued faster only if
  * it has to be. Of one that is slower it isn't known why, so both grow. */
 static void anchor_core(struct study *study, const struct study_segment *segment,
@@ -73,6 +86,8 @@ static void anchor_core(struct study *study, const struct study_segment *segment
 		return;
 	set_variants(*setting, settings);
 	simulate(study, segment->start, segment->window.position, settings, 0, cycles);
+	replayed = fmax(replayed - doubtful_cycles(study, segment),
+			fmin(replayed, cycles[VARIANT_ONLY_CORE]));
 	scale = clamp(replayed / cycles[VARIANT_ONLY_CORE], LEAST_CORE_SCALE, MOST_CORE_SCALE);
 	setting->latency_scale = scale;
 	setting->issue_cycles *=

@@ -351,7 +351,7 @@ unsigned bodies_add_steps(struct assembler *out, const struct study *study, size
 		const struct study_instruction *instruction = &study->instructions[step->number];
 		uint64_t address = study_address_at(study, i);
 
-		count += !step->is_further;
+		count += !step->is_further || instruction->is_string;
 		if (step->is_further && instruction->has_lanes)
 			continue;
 		if (instruction->role == ROLE_DIVIDE ||

@@ -21,6 +21,7 @@ bool bodies_add_independent(struct assembler *out, const struct study_instructio
 			    unsigned uses);
 
 /* The steps in a straight line: no result is used, every access hits L1, and no branch is taken.
- * Divisions and locks are left out. Returns how many instructions the steps hold. */
+ * Divisions and locks are left out. Returns how many are issued: each instruction, and each part of
+ * a string. */
 unsigned bodies_add_steps(struct assembler *out, const struct study *study, size_t start,
 			  size_t end);

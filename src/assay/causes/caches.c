@@ -178,7 +178,7 @@ static bool is_cold(struct caches *caches, struct site *site, unsigned flags, bo
 	return is_slow && (share >= SELDOM_DRAM || early->slow * COLD_ONE_IN >= early->lines);
 }
 
-/* The saved line, if this is its first use. A string instruction's later lines have no step. */
+/* The saved line, if this is its first use.  */
 static const struct trace_line *take_new_line(struct caches *caches, uint64_t line)
 {
 	const struct trace_line *lines = caches->study->lines;

@@ -124,9 +124,8 @@ static int study_trace(struct search *search, const struct candidate *candidate,
 	struct study study;
 	int rc = 0;
 
-	if (!study_open(&study, &search->machine, candidate->trace))
+	if (!study_open(&study, &search->machine, candidate->trace) || !stops_plan_segments(&study))
 		goto out;
-	stops_plan_segments(&study);
 	study_lay_out(&study);
 	stops_plan_windows(&study);
 	places_find_code(&study, search->counts);

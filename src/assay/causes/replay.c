@@ -200,13 +200,11 @@ static void keep_line(const struct replay *replay, struct checkpoint *checkpoint
 	memcpy(copy->bytes, (const void *)line, TRACE_LINE_BYTES);
 }
 
-/* False for a window with a string instruction, whose reach the trace doesn't tell. */
-static bool save(const struct replay *replay, const struct study_segment *segment,
+static void save(const struct replay *replay, const struct study_segment *segment,
 		 struct checkpoint *checkpoint)
 {
 	const struct study *study = replay->study;
 	struct map kept = { 0 };
-	bool is_whole = true;
 
 	*checkpoint = (struct checkpoint){ .registers = replay->registers };
 	for (size_t i = segment->start; i < segment->window.position; i++) {
@@ -215,13 +213,11 @@ static bool save(const struct replay *replay, const struct study_segment *segmen
 
 		if (!step->stores)
 			continue;
-		is_whole &= !instruction->is_string;
 		keep_line(replay, checkpoint, &kept, study_address_at(study, i));
 		keep_line(replay, checkpoint, &kept,
 			  study_address_at(study, i) + instruction->size_bytes - 1);
 	}
 	map_clear(&kept, NULL);
-	return is_whole;
 }
 
 static void restore(struct replay *replay, const struct checkpoint *checkpoint)
@@ -252,18 +248,15 @@ static double time_window(struct replay *replay, size_t index)
 	struct checkpoint checkpoint;
 	double ticks = INFINITY;
 
-	if (save(replay, &replay->study->segments[index], &checkpoint)) {
-		mean_ticks(replay, halt, &checkpoint, LEARNING_RUNS);
-		for (int batch = 0; batch < WINDOW_BATCHES; batch++) {
-			machine_await_quiet(machine);
-			fma_units_hold(&replay->hold, replay->study->width);
-			ticks = fmin(ticks, mean_ticks(replay, halt, &checkpoint, WINDOW_RUNS));
-		}
+	save(replay, &replay->study->segments[index], &checkpoint);
+	mean_ticks(replay, halt, &checkpoint, LEARNING_RUNS);
+	for (int batch = 0; batch < WINDOW_BATCHES; batch++) {
+		machine_await_quiet(machine);
+		fma_units_hold(&replay->hold, replay->study->width);
+		ticks = fmin(ticks, mean_ticks(replay, halt, &checkpoint, WINDOW_RUNS));
 	}
 	free(checkpoint.lines);
-	return isinf(ticks) ?
-		       0 :
-		       fmax(0, ticks * cycles_a_tick(replay) - machine->misprediction_cycles);
+	return fmax(0, ticks * cycles_a_tick(replay) - machine->misprediction_cycles);
 }
 
 static void time_windows(struct replay *replay)

@@ -78,7 +78,7 @@ static void cost_miss(const struct machine *machine, const struct simulate_setti
 	double scale = setting->stall_scale;
 
 	/* Whatever made this miss dearer than the machine's usual goes with the change. */
-	if (is_gone || level != access.level ||
+	if (is_gone || !(with & SIMULATE_CLASHES) ||
 	    (access.walks_pages && !(with & SIMULATE_PAGE_WALKS)))
 		scale = fmin(scale, CHANGED_STALL_SCALE);
 	if (is_gone) {
@@ -230,7 +230,7 @@ static inline union lanes run_step(struct core *core, const struct study_step *s
 {
 	union lanes time;
 
-	if (!step->is_further)
+	if (!step->is_further || instruction->is_string)
 		add(&core->issued, &core->issue, 1);
 	wait_for(&core->issued,
 		 &core->retirements[(core->position - core->machine->window) % STUDY_HISTORY]);

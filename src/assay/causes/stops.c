@@ -15,8 +15,7 @@
 #define MOST_SLACK_STEPS 16384
 #define FEWEST_SEGMENT_STEPS 8192
 #define MOST_WINDOW_STEPS 8192 /* few enough branches for any predictor to learn */
-#define FEWEST_WINDOW_STEPS 1500
-#define SPARE_WAYS 2
+#define FEWEST_WINDOW_STEPS 1000
 #define TRAP 0xcc
 #define FLAGS X86_PLACE(X86_PLACE_FLAGS)
 
@@ -191,7 +190,7 @@ static struct study_stop plan(const struct study *study, size_t start, size_t en
 	size_t position;
 
 	survey(&span, end);
-	position = find_site(&span, end, &stop);
+	position = end > start ? find_site(&span, end, &stop) : 0;
 	if (position) {
 		uint64_t unused = ~span.registers & X86_GPR_PLACES;
 
@@ -212,13 +211,15 @@ static size_t whole(const struct study *study, size_t position)
 	return position;
 }
 
-void stops_plan_segments(struct study *study)
+bool stops_plan_segments(struct study *study)
 {
 	size_t last = whole(study, study->trace->step_count - 1);
-	size_t first = study_next(study, trace_first_modelled_step(last));
+	size_t first = whole(study, trace_first_modelled_step(last));
 	size_t count = MIN(MAX((last - first) / FEWEST_SEGMENT_STEPS, 1), STUDY_SEGMENTS);
 	size_t start;
 
+	if (!first)
+		return false;
 	study->warm_up = plan(study, 0, first);
 	start = study->warm_up.position;
 	for (size_t i = 1; start && i <= count; i++) {
@@ -233,12 +234,14 @@ void stops_plan_segments(struct study *study)
 		start = stop.position;
 	}
 	if (study->segment_count)
-		return;
+		return true;
 	study->warm_up.position = 0;
 	study->segments[study->segment_count++] =
-		(struct study_segment){ .start = MIN(first, last), .end = last };
+		(struct study_segment){ .start = first, .end = last };
+	return true;
 }
 
+/* Half of L1 is left to the replay itself, and to the other hyperthread. */
 static size_t end_of_window(const struct study *study, const struct study_segment *segment)
 {
 	const struct topology_cache *l1 = &study->machine->l1;
@@ -253,7 +256,7 @@ static size_t end_of_window(const struct study *study, const struct study_segmen
 		if (!line || map_get(&lines, line))
 			continue;
 		map_put(&lines, line, ways);
-		if (++ways[line % set_count] + SPARE_WAYS > l1->ways)
+		if (++ways[line % set_count] > l1->ways / 2)
 			end = i;
 	}
 	map_clear(&lines, NULL);

@@ -10,8 +10,8 @@
 #define STOPS_MOST_DETOUR_BYTES 128
 
 /* Divides the last part of the trace into segments that end at stops. If it can't be, they have no
- * stops, and the trace is not replayed. */
-void stops_plan_segments(struct study *study);
+ * stops, and the trace is not replayed. False if one long string leaves nothing to divide. */
+bool stops_plan_segments(struct study *study);
 
 /* Gives each segment a window, if enough of its first steps fit in L1. */
 void stops_plan_windows(struct study *study);

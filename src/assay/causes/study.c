@@ -261,9 +261,10 @@ void study_lay_out(struct study *study)
 			*study_step_at(study, word) = (struct study_step){
 				.number = instruction - study->instructions,
 				.is_further = word > i,
-				.loads = touches && instruction->loads && !(is_apart && word > i),
-				.stores =
-					touches && instruction->stores && !(is_apart && word == i),
+				.loads = touches && instruction->loads &&
+					 !(is_apart && (word - i) % 2),
+				.stores = touches && instruction->stores &&
+					  !(is_apart && (word - i) % 2 == 0),
 			};
 		}
 		study_step_at(study, i)->is_taken =

@@ -27,7 +27,8 @@
 #define TRACE_VECTOR_STATE_BYTES 2688
 
 /* A step is a word: the instruction's number, a mark, and the address that it touched or 0. Each
- * further address follows in a word of its own, under the number TRACE_FURTHER. Loads come first.
+ * further address follows in a word of its own, under the number TRACE_FURTHER. A load comes before
+ * its store, and a string has both for each 64 bytes.
  */
 #define TRACE_NUMBER_SHIFT 48
 #define TRACE_FURTHER 0xffff

@@ -3,7 +3,7 @@
 #include "usage/translate/kernel.h"
 #include "usage/translate/trace/watch.h"
 
-#define MOST_STRING_BYTES 65536
+#define MOST_STRING_BYTES (1U << 20)
 #define MOST_STEP_WORDS 17 /* a gather of 16 lanes */
 #define CHORE_STEPS 256
 #define WATCH_STEP 4096 /* early, before the other threads come to wait for this one */
@@ -209,29 +209,47 @@ static bool holds(unsigned condition, unsigned flags)
 	return results[condition / 2] != condition % 2;
 }
 
-/* Only its first addresses are recorded. */
-static bool run_string(struct tracer *tracer, struct tracer_operation *operation)
+/* A line's worth at a time, unless the source is so close behind that it would be overwritten. */
+static bool run_string_part(struct tracer *tracer, struct tracer_operation *operation,
+			    size_t size_bytes)
 {
 	uint64_t *registers = tracer->state.registers;
-	uint64_t count = operation->repeats ? registers[RCX] : 1, value = registers[RAX];
-	size_t size = operation->size_bytes;
+	size_t element = operation->size_bytes;
+	bool is_close = operation->loads && registers[RDI] - registers[RSI] < TRACE_LINE_BYTES;
+	size_t piece = is_close ? element : size_bytes;
+	uint8_t bytes[TRACE_LINE_BYTES];
 
-	if (count > MOST_STRING_BYTES / size)
-		return false;
-	if (count && operation->loads)
+	if (operation->loads)
 		record(tracer, operation, registers[RSI]);
-	if (count)
-		record(tracer, operation, registers[RDI]);
-	for (uint64_t i = 0; i < count; i++) {
+	record(tracer, operation, registers[RDI]);
+	for (size_t i = 0; !operation->loads && i < size_bytes; i++)
+		bytes[i] = registers[RAX] >> (i & (element - 1)) * 8;
+	for (size_t done = 0; done < size_bytes; done += piece) {
 		if ((operation->loads &&
-		     !move_bytes(tracer, operation, registers[RSI], &value, size, false)) ||
-		    !move_bytes(tracer, operation, registers[RDI], &value, size, true))
+		     !move_bytes(tracer, operation, registers[RSI], bytes, piece, false)) ||
+		    !move_bytes(tracer, operation, registers[RDI], bytes, piece, true))
 			return false;
-		registers[RSI] += operation->loads ? size : 0;
-		registers[RDI] += size;
+		registers[RSI] += operation->loads ? piece : 0;
+		registers[RDI] += piece;
+	}
+	return true;
+}
+
+static bool run_string(struct tracer *tracer, struct tracer_operation *operation)
+{
+	uint64_t count = operation->repeats ? tracer->state.registers[RCX] : 1;
+	uint64_t left = count * operation->size_bytes;
+
+	if (count > MOST_STRING_BYTES / operation->size_bytes ||
+	    tracer->next_step + 2 * (left / TRACE_LINE_BYTES + 1) >= TRACE_MOST_STEPS)
+		return false;
+	for (size_t part; left; left -= part) {
+		part = left < TRACE_LINE_BYTES ? left : TRACE_LINE_BYTES;
+		if (!run_string_part(tracer, operation, part))
+			return false;
 	}
 	if (operation->repeats)
-		registers[RCX] = 0;
+		tracer->state.registers[RCX] = 0;
 	return true;
 }
 
