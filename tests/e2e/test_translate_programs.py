@@ -62,6 +62,12 @@ def test_a_program_learns_the_same_about_itself(result, program):
     assert counted.process.stdout == native.stdout
 
 
+@pytest.mark.parametrize("case", ["plain", "once_on_another_stack", "queued", "inside_a_handler"])
+def test_signals_arrive_whole_while_code_is_translated(result, program, case):
+    counted = result("stat", "--", program("translate/new_code.c"), case)
+    assert counted.metric("flops") == 60000
+
+
 def test_a_script_and_its_pipeline_are_summed_and_listed(result, program, tmp_path):
     path = program("translate/processes.c")
     script = tmp_path / "script"

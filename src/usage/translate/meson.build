@@ -41,6 +41,7 @@ if is_x86
       'core/translator.c',
       'linux/auxv.c',
       'linux/clone.c',
+      'linux/deferral.c',
       'linux/disguise.c',
       'linux/exec.c',
       'linux/guest.c',

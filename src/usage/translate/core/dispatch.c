@@ -9,6 +9,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/core/translator.h"
+#include "usage/translate/linux/deferral.h"
 #include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signals.h"
@@ -45,12 +46,15 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	request.stale &= generation == code_cache_generation;
 	if (!runtime.detached)
 		code = translator_code(&request, &obstacle);
+	if (!code)
+		deferral_block_signals(thread);
 	if (!code && obstacle)
 		detach(thread, request.pc, obstacle);
 	if (runtime.detached)
 		sampler_end_thread(thread);
 	if (code && link && generation == code_cache_generation)
 		links_connect(link, code);
+	deferral_choose_gate(thread);
 	cpu_resume_at(&thread->cpu, code ?: (const uint8_t *)request.pc);
 	thread->cpu.outside = !code;
 	lock_release(&runtime.lock);
@@ -137,4 +141,11 @@ void dispatch_request(struct runtime_thread *thread)
 		serve_stub(thread);
 	}
 	cpu_use_program_fs(&thread->cpu);
+}
+
+void dispatch_quickly(struct runtime_thread *thread)
+{
+	thread->task.is_quick = true;
+	dispatch_request(thread);
+	thread->task.is_quick = false;
 }

@@ -3,8 +3,6 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 
-#define STACK_BYTES (256 * 1024UL)
-
 _Static_assert(sizeof(struct runtime_thread) <= THREAD_STATE_BYTES, "the counters follow");
 
 struct runtime_thread *thread_list;
@@ -26,12 +24,12 @@ static struct runtime_thread *take_slot(int image_index)
 
 struct runtime_thread *thread_create_for(int image_index)
 {
-	char *stack = kernel_pages(STACK_BYTES);
+	char *stack = kernel_pages(THREAD_STACK_BYTES);
 	struct runtime_thread *thread = stack ? take_slot(image_index) : NULL;
 
 	if (!thread)
 		return NULL;
-	cpu_prepare(&thread->cpu, thread, stack + STACK_BYTES);
+	cpu_prepare(&thread->cpu, thread, stack + THREAD_STACK_BYTES);
 	thread->entry->running = true;
 	traffic_prepare(thread);
 	return thread;
@@ -67,5 +65,5 @@ void thread_attach(struct runtime_thread *thread)
 
 void thread_release_stack(void *stack_top)
 {
-	kernel(SYS_munmap, (char *)stack_top - STACK_BYTES, STACK_BYTES);
+	kernel(SYS_munmap, (char *)stack_top - THREAD_STACK_BYTES, THREAD_STACK_BYTES);
 }

@@ -10,6 +10,7 @@
 #include "usage/translate/x86/cpu.h"
 
 #define THREAD_MAX_RECORDS 4096
+#define THREAD_STACK_BYTES (256 * 1024UL)
 
 struct runtime_thread {
 	struct cpu_context cpu;

@@ -26,6 +26,7 @@ static void inherit(struct runtime_thread *child, const struct runtime_thread *p
 	cpu_inherit(&child->cpu, &parent->cpu);
 	child->cpu.signal_mask = shield_show_mask(parent, parent->cpu.signal_mask);
 	child->variant = parent->variant;
+	child->task.open_handlers = flags & CLONE_THREAD ? 0 : parent->task.open_handlers;
 	if (!(flags & CLONE_VM) || flags & CLONE_VFORK)
 		signal_stack_inherit(child, parent);
 	child->task.actions = parent->task.actions;

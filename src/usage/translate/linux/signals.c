@@ -8,6 +8,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/core/translator.h"
+#include "usage/translate/linux/deferral.h"
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/shield.h"
@@ -45,6 +46,7 @@ static long install(struct runtime_thread *thread, int number, const struct sign
 		return 0;
 	}
 	if (wanted->handler > HANDLER_IGNORE) {
+		deferral_note_handler(number);
 		action.handler = HANDLER_GATE;
 		action.flags |= SA_SIGINFO;
 	} else if (wanted->handler == HANDLER_DEFAULT && is_fault(number)) {
@@ -165,6 +167,7 @@ static bool enter_handler(struct runtime_thread *thread, struct signal_frame *fr
 		return false;
 	frame = signal_stack_place(thread, frame, action.flags & SA_ONSTACK);
 	shield_take_mask(thread, frame->context.mask | action.mask);
+	thread->task.open_handlers++;
 	*state = signal_frame_handler_state(frame, action.handler);
 	return true;
 }
@@ -237,7 +240,22 @@ static void accept(struct runtime_thread *thread, struct signal_frame *frame,
 	}
 }
 
-void signals_arrived(struct runtime_thread *thread, void *frame, uint64_t handler_mask)
+/* The kernel has reset a handler that was for one signal only. The interrupted runtime may hold the
+ * lock. */
+static void __attribute__((noreturn))
+defer(struct runtime_thread *thread, struct signal_frame *frame)
+{
+	int number = frame->info.si_signo;
+	struct signal_action action = thread->task.actions[number];
+
+	if (action.handler > HANDLER_IGNORE && action.flags & SA_RESETHAND)
+		install(thread, number, &action);
+	deferral_defer(thread, frame);
+}
+
+/* Apart, since a deferred signal has little stack. */
+static void __attribute__((noinline))
+deliver(struct runtime_thread *thread, struct signal_frame *frame, uint64_t handler_mask)
 {
 	struct cpu_state state;
 
@@ -251,12 +269,20 @@ void signals_arrived(struct runtime_thread *thread, void *frame, uint64_t handle
 	cpu_use_program_fs(&thread->cpu);
 }
 
+void signals_arrived(struct runtime_thread *thread, void *frame, uint64_t handler_mask)
+{
+	if (deferral_is_needed(thread, frame))
+		defer(thread, frame);
+	deliver(thread, frame, handler_mask);
+}
+
 void signals_return(struct runtime_thread *thread)
 {
 	struct signal_context *context = signal_frame_being_left(&thread->cpu);
 
 	if (!guest_can_read((uint64_t)context, sizeof(*context)))
 		return;
+	thread->task.open_handlers -= thread->task.open_handlers > 0;
 	context->mask = shield_take_mask(thread, context->mask);
 	signal_stack_leave(thread, context);
 	signal_frame_resume(thread, context);

@@ -55,6 +55,8 @@ struct linux_task {
 	struct launch_scratch scratch;
 	bool forked;		 /* it is the first thread of a new image */
 	bool released_by_parent; /* a vfork child, whose parent waits for it */
+	bool is_quick;		 /* it is in the runtime by the quick gate */
+	uint32_t open_handlers;	 /* of the program's, which have not returned */
 	struct system_call watched_call;
 	struct task_sampler sampler;
 	struct task_shield shield;

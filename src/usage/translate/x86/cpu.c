@@ -5,6 +5,9 @@
 #include "usage/translate/core/thread.h"
 #include "usage/translate/x86/segments.h"
 
+/* Above the quick gate's part of the stack, for a signal that interrupts it. */
+#define DEFERRAL_STACK_BYTES 16384
+
 #define INITIAL_FLAGS 0x202
 #define MXCSR_OFFSET 24
 #define MXCSR_DEFAULT 0x1f80
@@ -34,6 +37,9 @@ AGREES(cpu.call_start_ticks, THREAD_CALL_START_TICKS);
 AGREES(cpu.call_end_ticks, THREAD_CALL_END_TICKS);
 AGREES(cpu.call_result, THREAD_CALL_RESULT);
 AGREES(cpu.call, THREAD_CALL);
+AGREES(cpu.link_address, THREAD_LINK_ADDRESS);
+AGREES(cpu.quick_stack_top, THREAD_QUICK_STACK_TOP);
+AGREES(cpu.quick_exit, THREAD_QUICK_EXIT);
 AGREES(cpu.vector_state, THREAD_VECTOR_STATE);
 AGREES(records, THREAD_RECORDS);
 
@@ -74,7 +80,9 @@ void cpu_prepare(struct cpu_context *cpu, struct runtime_thread *thread, void *s
 {
 	cpu->self = thread;
 	cpu->stack_top = stack_top;
+	cpu->quick_stack_top = (char *)stack_top - DEFERRAL_STACK_BYTES;
 	cpu->outside = true;
+	cpu->link_address = gate_enter;
 	cpu->enter_address = gate_enter;
 	cpu->record_address = gate_record;
 	cpu->syscall_address = gate_syscall;

@@ -42,6 +42,10 @@ struct cpu_context {
 	uint64_t call_end_ticks;
 	uint64_t call_result;
 	uint64_t call[1 + SYSTEM_CALL_ARGUMENTS]; /* the number, and what the kernel is given */
+	const void *link_address; /* the gate for links and misses: gate_quick or gate_enter */
+	void *quick_stack_top;
+	const void *quick_exit; /* gate_leave_restored, or gate_leave_blocked once signals are
+				   blocked */
 
 	/* Translated code uses these too. */
 	const void *enter_address;

@@ -46,21 +46,16 @@
 	popfq
 .endm
 
-	.text
-
-label gate_enter
+.macro save_registers
 	.set number, 0
 	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
 	mov %\name, REGISTER(number)
 	.set number, number + 1
 	.endr
-label gate_enter_saved
-	lea all_signals(%rip), %rsi
-	mov %gs:THREAD_SELF, %rdx
-	lea THREAD_SIGNAL_MASK(%rdx), %rdx
-	set_signal_mask
-label gate_enter_end
-	mov %gs:THREAD_STACK_TOP, %rsp
+.endm
+
+/* On the runtime's stack: saves the rest of the program's state, and calls the function. */
+.macro serve function
 	pushfq
 	popq %gs:THREAD_FLAGS
 	clear_flags
@@ -68,9 +63,11 @@ label gate_enter_end
 	xor %edx, %edx
 	xsave64 %gs:THREAD_VECTOR_STATE
 	mov %gs:THREAD_SELF, %rdi
-	call dispatch_request
+	call \function
+.endm
 
-label gate_leave
+/* All but the stack pointer. */
+.macro restore_state
 	mov $VECTOR_STATE_COMPONENTS, %eax
 	xor %edx, %edx
 	xrstor64 %gs:THREAD_VECTOR_STATE
@@ -78,9 +75,38 @@ label gate_leave
 	popfq
 	.set number, 0
 	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	.ifnc \name, rsp
 	mov REGISTER(number), %\name
+	.endif
 	.set number, number + 1
 	.endr
+.endm
+
+	.text
+
+label gate_quick
+	save_registers
+label gate_quick_saved
+	lea gate_leave_restored(%rip), %rax
+	mov %rax, %gs:THREAD_QUICK_EXIT
+	mov %gs:THREAD_QUICK_STACK_TOP, %rsp
+	jmp serve_quickly
+
+label gate_enter
+	save_registers
+label gate_enter_saved
+	lea all_signals(%rip), %rsi
+	mov %gs:THREAD_SELF, %rdx
+	lea THREAD_SIGNAL_MASK(%rdx), %rdx
+	set_signal_mask
+label gate_enter_end
+	mov %gs:THREAD_STACK_TOP, %rsp
+	serve dispatch_request
+
+label gate_leave
+	restore_state
+	mov REGISTER(4), %rsp
+label gate_leave_blocked
 	mov %gs:THREAD_SELF, %rsi
 	lea THREAD_SIGNAL_MASK(%rsi), %rsi
 	mov $0, %edx
@@ -93,8 +119,20 @@ label gate_leave_unblocked
 	mov REGISTER(7), %rdi
 	mov REGISTER(10), %r10
 	mov REGISTER(11), %r11
+label gate_leave_restored
 	jmp *%gs:THREAD_RESUME
+
+/* A signal either finds the thread on the runtime's stack, and changes its way out, or finds it
+ * here with all its registers in place. */
+leave_quickly:
+	mov REGISTER(4), %rsp
+	jmp *%gs:THREAD_QUICK_EXIT
 label gate_leave_end
+
+serve_quickly:
+	serve dispatch_quickly
+	restore_state
+	jmp leave_quickly
 
 /* The program's flags are dead or saved here. Full records are drained first, so that a signal
  * finds the record of an unfinished rep string still in place. */
@@ -151,18 +189,14 @@ label gate_syscall_done
 
 label gate_lookup_miss
 	movl $ORIGIN_LOOKUP, %gs:THREAD_ORIGIN
-	jmp gate_enter
+	jmp *%gs:THREAD_LINK_ADDRESS
 label gate_lookup_miss_end
 
 /* All the program's registers are saved, since a sample needs them to find its callers. The time
  * stamps tell how long the call itself took. */
 	.p2align 6
 label gate_shield
-	.set number, 0
-	.irp name, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
-	mov %\name, REGISTER(number)
-	.set number, number + 1
-	.endr
+	save_registers
 	.set number, 0
 	.irp name, rax, rdi, rsi, rdx, r10, r8, r9
 	mov %\name, CALL(number)

@@ -1,7 +1,8 @@
 /* The ways between translated code and the runtime: what gate.S and the C code agree on.
  *
  * The runtime runs on a stack of its own with every signal blocked. So a signal can only arrive in
- * translated code, or in the short stretches of gate.S whose labels are listed here. */
+ * translated code, or in the short stretches of gate.S whose labels are listed here. The exception
+ * is the quick gate: see linux/deferral.h. */
 #pragma once
 
 /* Offsets in struct runtime_thread and its first member, which GS points to. */
@@ -26,6 +27,9 @@
 #define THREAD_CALL_END_TICKS 368
 #define THREAD_CALL_RESULT 376
 #define THREAD_CALL 384
+#define THREAD_LINK_ADDRESS 440
+#define THREAD_QUICK_STACK_TOP 448
+#define THREAD_QUICK_EXIT 456
 #define THREAD_VECTOR_STATE 1024
 #define THREAD_RECORDS 8192
 
@@ -44,8 +48,10 @@
 struct runtime_thread;
 
 /* Entered by translated code, with the thread's origin set. */
-extern const char gate_enter[], gate_enter_saved[], gate_enter_end[];
-extern const char gate_leave_unblocked[], gate_leave_end[];
+extern const char gate_quick[], gate_quick_saved[], gate_enter[], gate_enter_saved[],
+	gate_enter_end[];
+extern const char gate_leave_blocked[], gate_leave_unblocked[], gate_leave_restored[];
+extern const char gate_leave_end[];
 
 /* Appends the access at r11 to the thread's records, and returns to the end of the request. */
 extern const char gate_record[], gate_record_spilled[], gate_record_end[];
@@ -79,6 +85,7 @@ void gate_exit_thread(long status, uint32_t *running) __attribute__((noreturn));
 
 /* Called by gate.S, with the program's FS. */
 void dispatch_request(struct runtime_thread *thread);
+void dispatch_quickly(struct runtime_thread *thread);
 void signals_arrived(struct runtime_thread *thread, void *frame, uint64_t handler_mask);
 void clone_child_begin(struct runtime_thread *thread);
 #endif

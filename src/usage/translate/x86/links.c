@@ -9,7 +9,7 @@ struct space_range links_stubs;
 static size_t first_far = SIZE_MAX;
 
 /*     movl $origin, %gs:origin    where the stub ends
- *     jmp  *%gs:enter_address
+ *     jmp  *%gs:link_address
  */
 struct __attribute__((packed)) stub {
 	uint32_t move;
@@ -38,7 +38,7 @@ void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far)
 	size_t number = links_count();
 	struct link *link = space_take(&links_stubs, sizeof(*link));
 	struct stub stub = { MOVE_TO_SLOT, SLOT(origin), link->stub + sizeof(stub) - gate_code_base,
-			     JUMP_BY_SLOT, SLOT(enter_address) };
+			     JUMP_BY_SLOT, SLOT(link_address) };
 
 	if (number == 0)
 		first_far = SIZE_MAX;

@@ -133,11 +133,12 @@ static void leave_gates(const struct runtime_thread *thread, struct cpu_state *s
 	}
 	if (is_between(state->pc, gate_shield, gate_shield_end))
 		leave_shield(thread, state);
-	if (is_between(state->pc, gate_enter_saved, gate_enter_end))
+	if (is_between(state->pc, gate_quick_saved, gate_enter) ||
+	    is_between(state->pc, gate_enter_saved, gate_enter_end))
 		memcpy(state->registers, thread->cpu.registers, sizeof(state->registers));
 	if (is_between(state->pc, gate_record_spilled, gate_record_end))
 		state->registers[RCX] = thread->cpu.record_rcx;
-	if (!is_between(state->pc, gate_enter, gate_enter_end) &&
+	if (!is_between(state->pc, gate_quick, gate_enter_end) &&
 	    !is_between(state->pc, gate_record, gate_record_end))
 		return;
 	if (thread->cpu.origin == ORIGIN_SYSCALL)

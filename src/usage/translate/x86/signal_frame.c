@@ -62,6 +62,11 @@ struct signal_frame *signal_frame_move(const struct signal_frame *frame, uint64_
 	return moved;
 }
 
+uint64_t signal_frame_stack_pointer(const struct signal_frame *frame)
+{
+	return frame->context.machine.gregs[REG_RSP];
+}
+
 bool signal_frame_single_steps(const struct signal_frame *frame)
 {
 	return frame->context.machine.gregs[REG_EFL] & FLAG_TRAP && frame->info.si_signo == SIGTRAP;

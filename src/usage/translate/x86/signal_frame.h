@@ -34,6 +34,7 @@ struct signal_frame *signal_frame_beneath(const struct signal_frame *frame);
  */
 struct signal_frame *signal_frame_move(const struct signal_frame *frame, uint64_t end);
 
+uint64_t signal_frame_stack_pointer(const struct signal_frame *frame);
 bool signal_frame_single_steps(const struct signal_frame *frame);
 
 /* The state in which the kernel would start the handler. */
