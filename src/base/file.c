@@ -60,7 +60,7 @@ int file_read_input(const char *path, size_t limit_bytes, char **text, size_t *s
 {
 	bool named = strcmp(path, "-") != 0;
 	int fd = named ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
-	struct stat status;
+	struct stat status = { 0 };
 	struct file_input input = { .path = path, .status = &status };
 	int rc = fd < 0 || fstat(fd, &status) < 0 ? -errno : 0;
 

@@ -26,12 +26,15 @@
 /* Shell patterns for a word of a name. A name that ends in one of the second describes a secret
  * and doesn't hold it, as --key-size and TOKEN_FILE do. */
 static const char secret_words[] =
-	"*password* *passwd* *passphrase* *secret *secrets secretkey *credential* *token key "
-	"*apikey *accesskey *privatekey *authkey *licensekey pass sshpass *storepass keypass "
-	"passin passout pw pwd "
-	"creds auth authorization bearer cookie jwt pat sig signature webhook";
+	"*password* *passwd* *passphrase* passcode *secret* *credential* creds *token "
+	"key *apikey *accesskey *privatekey *authkey *licensekey *masterkey *signingkey sshkey "
+	"pass *dbpass pgpass rootpass sshpass *storepass keypass passin passout pw pwd "
+	"auth authorization bearer cookie jwt pat sig signature webhook";
 static const char describing_words[] = "file path dir size bits bytes len length count limit type "
 				       "stdin";
+
+/* Alone, these plurals are counts: --max-tokens, --num-keys. */
+static const char secret_plurals[] = "*api?keys *apikeys *api?tokens *access?tokens";
 
 /* Well-known options whose names don't give them away. */
 static const struct {
@@ -109,7 +112,8 @@ static bool is_secret_name(const char *name)
 {
 	if (text_starts_with(name, "-D") && has_secret_word(name + 2))
 		return true;
-	return !text_equal(name, "PWD") && has_secret_word(name);
+	return text_matches_any(secret_plurals, name, FNM_CASEFOLD) ||
+	       (!text_equal(name, "PWD") && has_secret_word(name));
 }
 
 /* Past quotes, escapes and $(...), to where a shell would end the word. */
@@ -205,6 +209,17 @@ static struct span password_of_url(const char *authority)
 	return (struct span){ 0 };
 }
 
+/* user:password@host with no scheme, which is not S0:0@S1:0, host:/a@b or image:tag@sha256:0a. */
+static struct span password_of_login(const char *user, const char *colon)
+{
+	const char *at_sign = colon + 1 + strcspn(colon + 1, "@:" SPACES);
+	bool is_login = *at_sign == '@' && islower((unsigned char)*user) &&
+			colon[1 + strspn(colon + 1, DIGITS)] != '/' &&
+			!text_starts_with(at_sign, "@sha256:");
+
+	return is_login ? (struct span){ colon + 1, at_sign } : (struct span){ 0 };
+}
+
 static void notice_program(struct masker *masker, const char *name)
 {
 	for (size_t i = 0; i < ARRAY_LENGTH(short_options); i++)
@@ -233,7 +248,9 @@ static struct span find_secret(struct masker *masker, const char *start, const c
 	if (is_short && start[1] != '-' && start[2] && !is_in(SPACES, start[2]))
 		return value_at(masker, start + 2, before);
 	if (!is_short && !is_secret_name(name))
-		return (struct span){ 0 };
+		return *rest == ':' ? password_of_login(start, rest) : (struct span){ 0 };
+	if (strcasecmp(name, "bearer") == 0 && *rest == ' ')
+		return value_at(masker, rest + 1, before);
 	value = value_of_name(masker, rest, before);
 	return value.start || *start != '-' ? value : value_of_option(masker, rest, before);
 }

@@ -7,9 +7,6 @@
 #include "base/text.h"
 #include "limits/cpu/ceilings.h"
 
-/* A core that splits its widest vectors in two reaches the same rate at both widths. */
-#define TIE 0.85
-
 /* No disturbance has cost a figure much if it comes this near to what the core can do. */
 #define NEAR_PEAK 0.9
 
@@ -157,13 +154,4 @@ double roofs_best_rate(const struct roofs *roofs, enum roof_precision precision)
 	for (enum cpu_width width = 0; width < CPU_WIDTH_COUNT; width++)
 		best = fmax(best, roofs->rates[precision][width].best);
 	return best;
-}
-
-enum cpu_width roofs_best_width(const struct roofs *roofs, enum roof_precision precision)
-{
-	enum cpu_width width = CPU_WIDTH_COUNT - 1;
-
-	while (roofs->rates[precision][width].best < roofs_best_rate(roofs, precision) * TIE)
-		width--;
-	return width;
 }

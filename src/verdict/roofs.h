@@ -63,8 +63,7 @@ struct roofs roofs_read(const struct document *limits, unsigned threads);
 /* Lowers L3 and DRAM to an even share of those of `node`, which are for all its ranks' threads. */
 void roofs_share(struct roofs *roofs, const struct roofs *node, unsigned ranks);
 
-/* The widest vectors that come near the highest rate, and that rate. */
-enum cpu_width roofs_best_width(const struct roofs *roofs, enum roof_precision precision);
+/* At any width. */
 double roofs_best_rate(const struct roofs *roofs, enum roof_precision precision);
 
 /* As documents spell them: "DRAM", "fp64". */

@@ -25,6 +25,8 @@ LINES = [
     "prog DATABASE_URL=mysql://u:«1234»@h 'https://h/p?a=1&access_token=«t»&b=2&sig=«s»'",
     "prog 'Server=db;Password=«p;Database=x»' jdbc:postgresql://db/x?password=«p»",
     "curl -H 'Authorization: «Bearer t»' -H X-Api-Key:«k» -u «me:p» -d '{\"password\": «\"p\"}»'",
+    "env API_KEYS=«a,b» DBPASS=«p» prog 'root:«p»@tcp(db)/x' -H 'X-Mine: Bearer «t»'",
+    "prog --cpus S0:0@S1:0 host:/a@b image:1@sha256:0a --bypass=1 --num-keys 7",
     "mysql -uroot -p«p» db",
     "sshpass -p «p» true",
     "sh -c 'API_KEY=«k» ./prog --token «t» --size 3'",

@@ -9,6 +9,7 @@ core_sources += files(
   'flops.c',
   'plateaus.c',
   'race.c',
+  'race_course.c',
   'rows.c',
   'steady_run.c',
   'study_clock.c',

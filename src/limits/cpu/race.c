@@ -1,3 +1,4 @@
+/* Races the loops of a kernel in heats, and times the winner afresh. */
 #include "limits/cpu/race.h"
 
 #include <errno.h>
@@ -6,22 +7,14 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "platform/host/task.h"
 
 #define SAMPLE_SECONDS 60e-6
 #define FIRST_ROUNDS 4
 #define MOST_L1_SPREAD \
 	0.06 /* more comes from a sibling that works in bursts, between the canaries */
-#define LONGEST_HEAT_SECONDS 1 /* on a busy machine, every sample waits for the scheduler */
-#define RACE_SHARE_OF_PATIENCE 0.6
+#define LONGEST_HEAT_SECONDS 1	      /* on a busy machine, every sample waits for the scheduler */
 #define CLOCK_RECOVERY_SECONDS 2.5e-3 /* a lowered clock outlasts its cause by 2 ms on Intel */
 #define MOST_CLOCK_DRIFT 0.05	      /* within a race; more is the code's own doing */
-
-/* Other processes that keep this many CPUs busy are rivals. The kernel counts their time in ticks.
- */
-#define FEWEST_RIVAL_CPUS 0.5
-#define RIVAL_SHARE_OF_CPUS 0.1
-#define TICK_SECONDS 0.01
 
 /* A narrower instruction set must win by this much, or noise would pick among equals. */
 #define NARROWER_MARGIN 1.005
@@ -395,10 +388,8 @@ static void take_best(struct trial_result *pass)
 	pass->seconds = pass->best_seconds;
 }
 
-/* Times whole passes afresh, since a winner's own samples are the lucky ones, and checks the
- * results. In L1 and L2, clean samples from the race still count before disturbed fresh ones. */
-static int measure_winner(struct workload *workload, struct race_entry *entry,
-			  double patience_seconds, bool takes_best, struct error *err)
+int race_measure(struct workload *workload, struct race_entry *entry, double patience_seconds,
+		 bool takes_best, struct error *err)
 {
 	struct race_passes passes = { workload, &entry->variant };
 	struct trial trial = race_trial(&passes);
@@ -431,76 +422,4 @@ static int measure_winner(struct workload *workload, struct race_entry *entry,
 	if (entry->pass.disturbed && is_sliced(workload, entry->variant.kernel))
 		estimate_from_slices(workload, entry, patience_seconds / 4);
 	return 0;
-}
-
-int race_whole(const struct race_rules *rules, const struct race_course *course, struct race *race,
-	       struct error *err)
-{
-	double race_seconds = RACE_SHARE_OF_PATIENCE * course->patience_seconds, started;
-	struct workload workload;
-	int rc = workload_check_size(course->size_bytes, course->arena->team->size,
-				     rules->kernel->arrays, err);
-
-	*race = (struct race){ 0 };
-	if (rc < 0)
-		return rc;
-	workload_lay_out(&workload, course->arena, rules->kernel->arrays, course->precision,
-			 course->size_bytes);
-	workload_fill(&workload);
-	started = clock_seconds();
-	rc = race_run(rules, &workload, race_seconds, race, err);
-	if (rc == 0)
-		rc = measure_winner(&workload, race->winner,
-				    course->patience_seconds -
-					    fmin(clock_seconds() - started, race_seconds),
-				    course->is_for_ceiling, err);
-	if (rc == 0 && !race->fair && race->winner->variant.loop->stores == STORES_ORDINARY)
-		race->winner->pass.disturbed = true;
-	workload_release(&workload);
-	return rc;
-}
-
-/* Processes on other CPUs spoil no sample, and yet may take much of the L3 and of DRAM's bandwidth.
- */
-static int race_among_others(const struct race_rules *rules, const struct race_course *course,
-			     struct race *race, struct error *err)
-{
-	const struct team *team = course->arena->team;
-	double most_cpus = fmax(FEWEST_RIVAL_CPUS,
-				RIVAL_SHARE_OF_CPUS * (double)team->topology->machine_cpu_count);
-	double others_seconds = task_others_seconds();
-	double started = clock_seconds();
-	int rc = race_whole(rules, course, race, err);
-
-	if (rc == 0 && workload_level(team, course->size_bytes) > 2)
-		race->winner->pass.disturbed |=
-			task_others_seconds() - others_seconds >
-			most_cpus * (clock_seconds() - started) + TICK_SECONDS * (double)team->size;
-	return rc;
-}
-
-int race_improve(const struct race_rules *rules, const struct race_course *course,
-		 struct race *kept, struct error *err)
-{
-	struct race race;
-	int rc = (course->is_for_ceiling ? race_among_others : race_whole)(rules, course, &race,
-									   err);
-
-	if (rc == 0 && kept->winner) {
-		bool disturbed = race.winner->pass.disturbed && kept->winner->pass.disturbed;
-
-		race.winner->pass.disturbed = kept->winner->pass.disturbed = disturbed;
-	}
-	if (rc == 0 && (!kept->winner || race.winner->pass.seconds < kept->winner->pass.seconds)) {
-		race_release(kept);
-		*kept = race;
-	} else {
-		race_release(&race);
-	}
-	return rc;
-}
-
-bool race_is_due(const struct race *kept, double deadline)
-{
-	return !kept->winner || (kept->winner->pass.disturbed && clock_seconds() < deadline);
 }

@@ -24,7 +24,7 @@ struct race {
 	bool fair;	      /* every loop with ordinary stores was timed on an undisturbed core */
 };
 
-/* The workload must be filled. The times are short estimates: see race_whole().
+/* The workload must be filled. The times are short estimates: see race_measure().
  * `patience_seconds`, here and below, is how long to wait for an undisturbed core. */
 int race_run(const struct race_rules *rules, struct workload *workload, double patience_seconds,
 	     struct race *race, struct error *err);
@@ -41,6 +41,12 @@ struct race_passes {
 	const struct stream_variant *variant;
 };
 struct trial race_trial(struct race_passes *passes);
+
+/* Times whole passes afresh, since a winner's own samples are the lucky ones, and checks the
+ * results. In L1 and L2, clean samples from the race still count before disturbed fresh ones.
+ * For `takes_best` see `is_for_ceiling` below. */
+int race_measure(struct workload *workload, struct race_entry *entry, double patience_seconds,
+		 bool takes_best, struct error *err);
 
 /* All the steps, from laying out the arrays to the winner's measurement. */
 struct race_course {
