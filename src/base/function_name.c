@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #define ELLIPSIS "..."
+#define CLONE " [clone "
 #define ANONYMOUS "(anonymous namespace)::"
 
 /* The length of the bracketed text at the start; 0 if it never closes. */
@@ -51,6 +52,11 @@ static void strip(const char *from, char *brief)
 
 		if (text_starts_with(from, ANONYMOUS)) {
 			from += strlen(ANONYMOUS);
+		} else if (text_starts_with(from, CLONE) && strchr(from, ']')) {
+			kept = strchr(from, ']') - from - strlen(CLONE);
+			memcpy(brief + length, from + strlen(CLONE), kept);
+			length += kept;
+			from = strchr(from, ']') + 1;
 		} else if (dropped) {
 			has_parameters |= *from == '(';
 			from += dropped;

@@ -31,13 +31,19 @@ struct view {
 	size_t lines;
 };
 
-/* What every thread starts in. */
-static bool is_start_code(const struct profile_outline_node *node)
+static bool is_libc_start(const struct profile_outline_node *node)
 {
-	return text_matches_any("_start __libc_start_* start_thread clone clone3 __clone*",
-				node->name, 0) ||
+	return text_matches_any("__libc_start_* start_thread clone clone3 __clone*", node->name,
+				0) ||
 	       (node->object && text_starts_with(node->object, "libc.") &&
 		text_starts_with(node->name, "unnamed@"));
+}
+
+/* What every thread starts in. A stripped program's _start has no name. */
+static bool is_start_code(const struct profile_outline_node *node)
+{
+	return is_libc_start(node) || text_equal(node->name, "_start") ||
+	       (node->is_code && node->child_count && is_libc_start(node->children[0]));
 }
 
 static size_t shown_children(const struct view *view, const struct profile_outline_node *node)

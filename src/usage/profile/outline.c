@@ -35,6 +35,11 @@ static const struct profile_frame *program_of(const struct profile_path *path)
 	return path->frame;
 }
 
+static bool is_known(const struct profile_frame *program)
+{
+	return !text_equal(program->name, SYMBOLS_UNKNOWN);
+}
+
 /* Programs are named only if more than one takes any time to speak of. */
 static void survey(struct making *making, const struct profile *profile)
 {
@@ -53,8 +58,9 @@ static void survey(struct making *making, const struct profile *profile)
 		if (object && add_to_sum(&by_object, (uintptr_t)object, seconds[PROFILE_OWN]) >
 				      HOT_OBJECT_SHARE * profile_program_seconds(total.seconds))
 			map_put(&making->outline->hot_objects, (uintptr_t)object, object);
-		if (add_to_sum(&by_program, (uintptr_t)program, profile_program_seconds(seconds)) <=
-		    NAMED_PROGRAM_SHARE * profile_program_seconds(total.seconds))
+		if (!is_known(program) ||
+		    add_to_sum(&by_program, (uintptr_t)program, profile_program_seconds(seconds)) <=
+			    NAMED_PROGRAM_SHARE * profile_program_seconds(total.seconds))
 			continue;
 		first_program = first_program ? first_program : program;
 		making->names_programs |= program != first_program;
@@ -121,7 +127,9 @@ static struct profile_outline_node *node_of(struct making *making, const struct 
 		path->caller ? node_of(making, path->caller) : &outline->root;
 	const struct profile_names *names = profile_outline_names(outline, path->frame);
 
-	for (size_t i = 0; (path->caller || making->names_programs) && i < names->count; i++) {
+	if (!path->caller && (!making->names_programs || !is_known(path->frame)))
+		return node;
+	for (size_t i = 0; i < names->count; i++) {
 		node = child_of(outline, node, names->items[i].text);
 		node->object = names->items[i].object;
 		node->is_code = path->frame->kind == PROFILE_FRAME_CODE ||

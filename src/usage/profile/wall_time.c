@@ -13,10 +13,12 @@
 #define CROWD_WORK_SHARE 0.1
 
 /* Who gets an idle instant. A thread's claim is in proportion to the work that it has done, which
- * leaves out idle pools, and is weaker if it waits for another thread or process of the run. */
+ * leaves out idle pools, and is weaker if it waits for another thread or process of the run. One
+ * that lacks only a CPU comes first. */
 #define NEWCOMER_WORK_SECONDS 0.001
 #define FUTEX_STRENGTH 0.05
 #define CHILD_STRENGTH 0.0001
+#define QUEUED_STRENGTH 1e3
 #define AT_WORK_STRENGTH 1e6
 
 /* Short waits are told in lumps, so idle time is shared out in spans of at least this. */
@@ -224,7 +226,8 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 			(works ? work : ready)[kind] = sample->seconds[kind];
 	}
 	end -= sum_of(work);
-	add_claims(wall, leaf, ready, end, strength);
+	add_claims(wall, leaf, ready, end,
+		   strength * (!leaf->only_waits && !ready[PROFILE_SPIN] ? QUEUED_STRENGTH : 1));
 	add_claims(wall, leaf, asleep, end - sum_of(ready),
 		   strength * strength_of_call(leaf->system_call));
 	if (sum_of(work) <= 0)

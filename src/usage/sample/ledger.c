@@ -352,6 +352,7 @@ static struct profile_leaf *find_wait(struct ledger *ledger, struct thread *thre
 static void look_between_switches(struct ledger *ledger, struct thread *thread)
 {
 	double *asleep_seconds = &thread->unbooked_seconds[STATE_ASLEEP];
+	struct task_status status;
 
 	book_missed_ticks(ledger, thread, 2 * ledger->period_seconds);
 	if (thread->unbooked_seconds[STATE_QUEUED] > POOL_LIMIT_SECONDS)
@@ -361,6 +362,10 @@ static void look_between_switches(struct ledger *ledger, struct thread *thread)
 	if (!thread->looked_seconds) {
 		thread->wait_leaf = find_wait(ledger, thread);
 		thread->looked_seconds = clock_seconds();
+		/* No record tells that a thread has been woken, but only that it has got a CPU. */
+		if (!thread->wait_leaf && task_read_status(thread->pid, thread->tid, &status) &&
+		    status.state == 'R')
+			enter(ledger, thread, STATE_QUEUED);
 	} else if (*asleep_seconds > POOL_LIMIT_SECONDS) {
 		thread->waits_long = true;
 		book(ledger, thread, thread->wait_leaf, PROFILE_WAIT, asleep_seconds);

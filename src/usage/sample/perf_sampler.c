@@ -23,13 +23,13 @@
 #define CPU_RING_PAGES 32
 #define SAMPLES_A_PAGE 100
 
-/* With stacks: a quarter of a second on each CPU, as far as the total and the limit on locked
+/* With stacks: a sixth of a second on each CPU, as far as the total and the limit on locked
  * memory allow. The program can leave the CPUs that we were given, but seldom does. */
 #define STACK_RING_PAGES 1024
 #define STACK_RINGS_LIMIT_PAGES 16384
 #define FOREIGN_CPU_DIVISOR 8
-#define STACK_BYTES 32768
-#define STACKS_A_RING 16 /* at least */
+#define STACK_BYTES 49152 /* OpenBLAS's kernels alone take 30 KiB */
+#define STACKS_A_RING 16  /* at least */
 
 #define FAULT_PERIOD 509 /* about as long as a tick, and prime */
 

@@ -12,7 +12,7 @@ static void names_lose_only_what_a_reader_can_spare(void **state)
 		{ "A::operator()(int)", "A::operator()" },
 		{ "bool operator<(A const&, A const&)", "operator<" },
 		{ "operator new(unsigned long)", "operator new" },
-		{ "g(int) [clone ._omp_fn.0]", "g [clone ._omp_fn.0]" },
+		{ "g(int) [clone ._omp_fn.0]", "g._omp_fn.0" },
 		{ "<module> (a.py:3)", "<module> (a.py:3)" },
 		{ "[waiting: futex]", "[waiting: futex]" },
 		{ "a_very_long_name_that_goes_on_and_on", "...e_that_goes_on_and_on" },

@@ -1,0 +1,107 @@
+"""Call paths: what native sampling costs, how many paths are whole, and whether memory stays flat.
+
+Usage: call_paths.py [cost | wholeness | memory]...
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from common import (
+    ROOT,
+    Result,
+    Scoreboard,
+    Word,
+    alternate,
+    compile_c,
+    cpu_name,
+    hwassay,
+    need_program,
+    run,
+)
+
+SAMPLES = ROOT / "tests" / "programs" / "sample"
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+BROKEN = ("[stack cut]", "[unknown callers]", "[unknown path]", "[unknown]", "[jit]")
+QUERY = (
+    "with recursive c(x) as (select 1 union all select x+1 from c where x<{}) select sum(x) from c"
+)
+NUMPY = "import numpy\na = numpy.ones((1500, 1500))\nfor _ in range(8): a @ a"
+INTERPRETED = "def f(n): return n if n < 2 else f(n - 1) + f(n - 2)\nf(35)"
+MEGABYTE = 1e6
+
+
+def programs(folder: Path) -> dict[str, list[Word]]:
+    run(need_program("javac"), "-d", folder, SAMPLES / "Crunch.java")
+    return {
+        "sqlite3": [need_program("sqlite3"), ":memory:", QUERY.format(6000000)],
+        "Python": [need_program("python3"), "-c", INTERPRETED],
+        "NumPy": [need_program("python3"), "-c", NUMPY],
+        "Java": [need_program("java"), "-cp", folder, "Crunch"],
+        "g++": [need_program("g++"), "-O2", "-c", SAMPLES / "solver.cpp", "-o", folder / "o"],
+    }
+
+
+def time_only(*argv: Word) -> Result:
+    return hwassay("report", "--time-only", "--", *argv, env=ONE_THREAD)
+
+
+def perf_seconds(folder: Path, argv: list[Word]) -> float:
+    perf, data = need_program("perf"), folder / "perf.data"
+    options = ("-F499", "-ecpu-clock", "--call-graph=dwarf,49152", "--no-buildid-cache")
+    recorded = run(perf, "record", *options, "-o", data, *argv, env=ONE_THREAD)
+    return recorded.seconds + run(perf, "report", "-i", data, "--stdio", "--no-inline").seconds
+
+
+def cost_of(board: Scoreboard, folder: Path, name: str, argv: list[Word]) -> None:
+    ours, alone = alternate(
+        lambda: time_only(*argv).run.seconds, lambda: run(*argv, env=ONE_THREAD).seconds
+    )
+    board.ratio(f"{name}: --time-only over native", ours, alone, "s")
+    board.ratio(f"{name}: over perf record and report", ours, perf_seconds(folder, argv), "s")
+
+
+def cost(board: Scoreboard, folder: Path) -> None:
+    for name, argv in programs(folder).items():
+        if name in ("sqlite3", "Python", "NumPy"):
+            cost_of(board, folder, name, argv)
+
+
+def whole_share(result: Result) -> float:
+    rows = [row for row in result.rows("call_paths") if "[waiting" not in row["path"]]
+    whole = [row for row in rows if not any(mark in row["path"] for mark in BROKEN)]
+    return float(sum(row["seconds"] for row in whole) / sum(row["seconds"] for row in rows))
+
+
+def wholeness(board: Scoreboard, folder: Path) -> None:
+    for name, argv in programs(folder).items():
+        board.figure(f"{name}: CPU time on whole, named paths", whole_share(time_only(*argv)))
+
+
+def memory(board: Scoreboard, folder: Path) -> None:
+    paths = compile_c(SAMPLES / "paths.c", folder, "-O2", "-g", "-pthread")
+    scenes = ["recursion", "dozes", "touches", "inlining"]
+    short, long = (time_only(paths, *scenes * n).run.peak_bytes / MEGABYTE for n in (6, 60))
+    board.ratio("memory of a run ten times as long", long, short, "MB", at_most=1.1)
+
+
+def main() -> int:
+    parts: dict[str, Callable[[Scoreboard, Path], None]] = {
+        "cost": cost,
+        "wholeness": wholeness,
+        "memory": memory,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=" | ".join(parts))
+    board = Scoreboard()
+    print(cpu_name())
+    with tempfile.TemporaryDirectory() as folder:
+        for name in parser.parse_args().parts or parts:
+            parts[name](board, Path(folder))
+    return board.status()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
