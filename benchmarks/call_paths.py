@@ -80,10 +80,16 @@ def wholeness(board: Scoreboard, folder: Path) -> None:
         board.figure(f"{name}: CPU time on whole, named paths", whole_share(time_only(*argv)))
 
 
+def peak_megabytes(paths: Path, rounds: int) -> float:
+    """Asked of /proc, since a child's own figure starts at the size of this script."""
+    scenes = "recursion dozes touches inlining " * rounds
+    result = time_only("sh", "-c", f"{paths} {scenes}; grep VmHWM /proc/$PPID/status")
+    return int(result.run.stdout.split()[1]) * 1024 / MEGABYTE
+
+
 def memory(board: Scoreboard, folder: Path) -> None:
     paths = compile_c(SAMPLES / "paths.c", folder, "-O2", "-g", "-pthread")
-    scenes = ["recursion", "dozes", "touches", "inlining"]
-    short, long = (time_only(paths, *scenes * n).run.peak_bytes / MEGABYTE for n in (6, 60))
+    short, long = (peak_megabytes(paths, rounds) for rounds in (6, 60))
     board.ratio("memory of a run ten times as long", long, short, "MB", at_most=1.1)
 
 

@@ -8,7 +8,7 @@ _hwassay_words() {
 	elif [[ $command == as ]]; then
 		[[ $COMP_CWORD != 2 ]] || "$program" as --help | sed -n 's/,//g; s/^Tools: //p'
 	elif [[ $previous == --format ]]; then
-		echo table json csv html prom md
+		echo table json csv html prom md folded pprof speedscope
 	elif [[ $previous == -d || $previous == --device ]]; then
 		echo cpu gpu all
 	elif [[ $current == -* ]]; then

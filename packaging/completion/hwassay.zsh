@@ -14,7 +14,7 @@ elif (( dashes < CURRENT )); then
 	(( CURRENT -= dashes ))
 	_normal
 elif compset -P '--format=' || [[ $words[CURRENT-1] == --format ]]; then
-	compadd table json csv html prom md
+	compadd table json csv html prom md folded pprof speedscope
 elif compset -P '--device=' || [[ $words[CURRENT-1] == (-d|--device) ]]; then
 	compadd cpu gpu all
 elif [[ $PREFIX == -* && $PREFIX != *=* ]]; then

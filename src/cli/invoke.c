@@ -140,12 +140,15 @@ static int parse_arguments(struct parse *parse, int count, char **arguments)
 		{ "output", 'o', "FILE", 0,
 		  "Also save the result; repeatable. The suffix picks the format: .json, .csv, "
 		  ".html, "
-		  ".prom, .md or .txt. %h, %p, %j and %r become the host, pid, job and rank",
+		  ".prom, .md or .txt, or for call paths .folded, .pb.gz or .speedscope.json. %h, "
+		  "%p, %j and %r become the host, pid, job and rank",
 		  0 },
 		{ "force", OPTION_FORCE, NULL, 0,
 		  "Replace an output file even if it is an input, or no result of hwassay's", 0 },
 		{ "format", OPTION_FORMAT, "FORMAT", 0,
-		  "Print the result as table (the default), json, csv, html, prom or md", 0 },
+		  "Print the result as table (the default), json, csv, html, prom, md, folded, "
+		  "pprof or speedscope",
+		  0 },
 		{ "details", OPTION_DETAILS, NULL, 0,
 		  "Print every table, row and column, not just the summary", 0 },
 		{ NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0 },

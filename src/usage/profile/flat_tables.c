@@ -129,6 +129,7 @@ static struct row *add_function(struct table *table, const struct group *group,
 	row_set_int(row, "samples", (int64_t)time->samples);
 	row_set_real(row, "spin_share", time->thread_seconds[PROFILE_SPIN] / cpu_seconds);
 	if (share >= FUNCTION_LINE_SHARE && hottest->object &&
+	    (share >= PROFILE_SYSTEM_DEBUG_SHARE || !symbols_debug_is_of_system(hottest->object)) &&
 	    symbols_line(hottest->object, hottest->offset, &line)) {
 		row_set_text(row, "file", line.file);
 		row_set_int(row, "line", line.line);

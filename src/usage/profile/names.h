@@ -15,6 +15,9 @@ struct profile_names {
 	struct profile_name items[];
 };
 
+/* The share of the time from which an object is worth the next. */
+#define PROFILE_SYSTEM_DEBUG_SHARE 0.05
+
 /* Without `reads_system_debug`, the distribution's debug files give no lines and no inlined
  * functions: they are compressed, and each takes a tenth of a second to open. */
 struct profile_names *profile_names_of(const struct profile_frame *frame, bool reads_system_debug);

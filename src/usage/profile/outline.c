@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define HOT_OBJECT_SHARE 0.05
 #define NAMED_PROGRAM_SHARE 0.01
 
 struct making {
@@ -55,8 +54,9 @@ static void survey(struct making *making, const struct profile *profile)
 		const struct profile_frame *program = program_of(leaves[i]->path);
 		const double *seconds = leaves[i]->time.seconds;
 
-		if (object && add_to_sum(&by_object, (uintptr_t)object, seconds[PROFILE_OWN]) >
-				      HOT_OBJECT_SHARE * profile_program_seconds(total.seconds))
+		if (object &&
+		    add_to_sum(&by_object, (uintptr_t)object, seconds[PROFILE_OWN]) >
+			    PROFILE_SYSTEM_DEBUG_SHARE * profile_program_seconds(total.seconds))
 			map_put(&making->outline->hot_objects, (uintptr_t)object, object);
 		if (!is_known(program) ||
 		    add_to_sum(&by_program, (uintptr_t)program, profile_program_seconds(seconds)) <=

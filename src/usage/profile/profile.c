@@ -145,7 +145,7 @@ static void examine(struct profile_tree_code *code)
 			symbols_read_code(frame->object, frame->offset - at, bytes, sizeof(bytes));
 	}
 	code->is_examined = true;
-	code->spins = mix_classify(bytes, size_bytes, at).spins;
+	code->spins = mix_spins(bytes, size_bytes, at);
 	code->system_call = at < size_bytes && bytes[at] == SYSCALL_LAST_BYTE ?
 				    call_number_at_end(bytes, at + 1) :
 				    PROFILE_NO_CALL;

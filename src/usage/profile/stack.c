@@ -140,14 +140,23 @@ static void weave(struct weaving *weaving)
 		add_caller(weaving, remark(weaving->tree, PROFILE_STACK_CUT));
 }
 
-/* Python's outermost frame says where the thread began better than libc's do, and they are not
- * always within the copy. */
+static bool is_in_libc(const struct profile_frame *frame)
+{
+	return frame->kind == PROFILE_FRAME_CODE &&
+	       text_starts_with(symbols_object_name(frame->object), "libc.");
+}
+
+/* Python's outermost frame says where the thread began better than _start and libc do, and they are
+ * not always within the copy. */
 static void drop_callers_of_python(struct weaving *weaving)
 {
-	while (weaving->interpreter &&
-	       weaving->frames[weaving->first]->kind == PROFILE_FRAME_CODE &&
-	       text_starts_with(symbols_object_name(weaving->frames[weaving->first]->object),
-				"libc."))
+	const struct profile_frame **frames = weaving->frames;
+
+	if (!weaving->interpreter)
+		return;
+	weaving->first += frames[weaving->first]->kind == PROFILE_FRAME_CODE &&
+			  is_in_libc(frames[weaving->first + 1]);
+	while (is_in_libc(frames[weaving->first]))
 		weaving->first++;
 }
 

@@ -5,6 +5,7 @@
 #define NODE_LIMIT 512
 #define BLOCK_LIMIT 64
 #define NOWHERE (-1)
+#define SPIN_REACH_BYTES 512
 
 /* Compilers copy structures with a vector move or two in any code; that is not SIMD work. */
 #define MOVES_ONE_IN 4
@@ -254,6 +255,21 @@ struct mix mix_classify(const uint8_t *code, size_t size_bytes, size_t at)
 	/* A loop that computes between its pauses is working. */
 	mix.spins = (mix.spins && !mix.float_width) || is_at_a_wait(code, size_bytes, at);
 	return mix;
+}
+
+/* The opcodes of pause, of umwait and tpause, of mwaitx, and of syscall. */
+bool mix_spins(const uint8_t *code, size_t size_bytes, size_t at)
+{
+	static const uint8_t opcodes[][2] = {
+		{ 0xf3, 0x90 }, { 0x0f, 0xae }, { 0x0f, 0x01 }, { 0x0f, 0x05 }
+	};
+	size_t start = at < SPIN_REACH_BYTES ? 0 : at - SPIN_REACH_BYTES;
+	size_t end = at + SPIN_REACH_BYTES < size_bytes ? at + SPIN_REACH_BYTES : size_bytes;
+
+	for (size_t i = 0; start < end && i < sizeof(opcodes) / sizeof(*opcodes); i++)
+		if (memmem(code + start, end - start, opcodes[i], sizeof(*opcodes)))
+			return mix_classify(code, size_bytes, at).spins;
+	return false;
 }
 
 struct mix_loop mix_find_loop(const uint8_t *code, size_t size_bytes, size_t at)

@@ -25,6 +25,9 @@ struct mix {
 /* `at` is the sampled instruction's offset in `code`. */
 struct mix mix_classify(const uint8_t *code, size_t size_bytes, size_t at);
 
+/* Its `spins` alone, which is mostly much quicker. */
+bool mix_spins(const uint8_t *code, size_t size_bytes, size_t at);
+
 /* Offsets in `code`; both 0 for none. */
 struct mix_loop {
 	size_t start;

@@ -40,6 +40,12 @@ union body {
 	} lost;
 };
 
+#ifdef __x86_64__
+#define HAS_SAMPLED_REGISTERS true
+#else
+#define HAS_SAMPLED_REGISTERS false
+#endif
+
 /* In the order of x86's enum perf_event_x86_regs, less the flags and the segment registers. */
 #define REGISTER_MASK 0xff01ff
 static const enum unwind_register sampled_registers[] = {
@@ -65,6 +71,8 @@ struct perf_event_attr perf_record_attr(uint64_t software_event)
 
 void perf_record_ask_for_stacks(struct perf_event_attr *attr, size_t stack_bytes)
 {
+	if (!HAS_SAMPLED_REGISTERS)
+		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = REGISTER_MASK;
 	attr->sample_stack_user = (uint32_t)stack_bytes;

@@ -14,7 +14,8 @@ struct perf_record {
 /* Asks for the fields that perf_record_parse() expects. */
 struct perf_event_attr perf_record_attr(uint64_t software_event);
 
-/* Adds the user code's registers and the top of its stack to each sample. x86-64 only. */
+/* Adds the user code's registers and the top of its stack to each sample. Off x86-64 it does
+ * nothing. */
 void perf_record_ask_for_stacks(struct perf_event_attr *attr, size_t stack_bytes);
 
 /* False for a record that is no event. A count of dropped ones is added to `*lost`. */

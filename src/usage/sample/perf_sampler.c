@@ -4,11 +4,8 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -18,26 +15,14 @@
 #include "platform/host/sysfs.h"
 #include "platform/host/task.h"
 #include "usage/sample/perf_record.h"
+#include "usage/sample/perf_rings.h"
 
-/* Starting a process takes about 1 KiB of records, so this holds 0.1 s of doing nothing else. */
-#define CPU_RING_PAGES 32
 #define SAMPLES_A_PAGE 100
 
-/* With stacks: a sixth of a second on each CPU, as far as the total and the limit on locked
- * memory allow. The program can leave the CPUs that we were given, but seldom does. */
-#define STACK_RING_PAGES 1024
-#define STACK_RINGS_LIMIT_PAGES 16384
-#define FOREIGN_CPU_DIVISOR 8
 #define STACK_BYTES 49152 /* OpenBLAS's kernels alone take 30 KiB */
 #define STACKS_A_RING 16  /* at least */
 
 #define FAULT_PERIOD 509 /* about as long as a tick, and prime */
-
-struct cpu_ring {
-	int cpu;
-	int fd; /* of an idle event on ourselves, so that the buffer outlives every family */
-	struct perf_ring ring;
-};
 
 struct attachment {
 	struct {
@@ -59,7 +44,7 @@ struct pending {
 struct perf_sampler {
 	double hertz;
 	enum perf_sampler_detail detail;
-	struct cpu_ring *cpus;
+	struct perf_rings rings;
 	struct perf_sampler_usage usage;
 	struct attachment **attachments;
 	size_t attachment_count;
@@ -69,48 +54,6 @@ struct perf_sampler {
 	struct pending *pending;
 	size_t pending_count;
 };
-
-static void close_cpus(struct perf_sampler *sampler)
-{
-	for (size_t i = 0; i < sampler->usage.cpus; i++) {
-		perf_ring_unmap(&sampler->cpus[i].ring);
-		close(sampler->cpus[i].fd);
-	}
-	free(sampler->cpus);
-	sampler->cpus = NULL;
-	sampler->usage.cpus = 0;
-}
-
-/* The sysctl and the limit on locked memory both show as -EPERM from mmap(). */
-static int map_ring(struct perf_ring *ring, int fd, size_t pages)
-{
-	int rc = perf_ring_map(ring, fd, pages);
-
-	return rc == -EPERM ? -ENOMEM : rc;
-}
-
-static int open_cpus(struct perf_sampler *sampler, size_t pages, const cpu_set_t *ours)
-{
-	int possible = get_nprocs_conf();
-	int rc = 0;
-
-	for (int cpu = 0; cpu < possible && rc == 0; cpu++) {
-		struct perf_event_attr attr = perf_record_attr(PERF_COUNT_SW_DUMMY);
-		struct cpu_ring opened = { .cpu = cpu, .fd = perf_event_open(&attr, 0, cpu, -1) };
-		bool is_foreign = sampler->detail == PERF_DETAIL_PATHS && !CPU_ISSET(cpu, ours);
-		size_t divisor =
-			is_foreign && pages >= FOREIGN_CPU_DIVISOR ? FOREIGN_CPU_DIVISOR : 1;
-
-		if (opened.fd == -ENODEV) /* offline */
-			continue;
-		rc = opened.fd < 0 ? opened.fd : map_ring(&opened.ring, opened.fd, pages / divisor);
-		if (opened.fd >= 0)
-			*ARRAY_APPEND(sampler->cpus, sampler->usage.cpus) = opened;
-	}
-	if (rc < 0)
-		close_cpus(sampler);
-	return rc == 0 && !sampler->usage.cpus ? -ENODEV : rc;
-}
 
 static bool may_sample_kernel(void)
 {
@@ -126,19 +69,12 @@ int perf_sampler_open(double hertz, enum perf_sampler_detail detail, struct perf
 		      struct error *err)
 {
 	struct perf_sampler *opened = memory_alloc(1, sizeof(*opened));
-	size_t pages = detail == PERF_DETAIL_PATHS ? STACK_RING_PAGES : CPU_RING_PAGES;
-	cpu_set_t ours;
-	int rc = -ENOMEM;
+	int rc = perf_rings_open(&opened->rings, detail == PERF_DETAIL_PATHS);
 
 	opened->hertz = hertz;
+	opened->usage.cpus = opened->rings.count;
 	opened->detail = detail;
 	opened->usage.sees_kernel = detail == PERF_DETAIL_PATHS && may_sample_kernel();
-	if (sched_getaffinity(0, sizeof(ours), &ours) < 0)
-		memset(&ours, UINT8_MAX, sizeof(ours));
-	while (pages > CPU_RING_PAGES && pages * CPU_COUNT(&ours) > STACK_RINGS_LIMIT_PAGES)
-		pages /= 2;
-	for (; pages && rc == -ENOMEM; pages /= 2)
-		rc = open_cpus(opened, pages, &ours);
 	if (rc == 0) {
 		*sampler = opened;
 		return 0;
@@ -173,7 +109,7 @@ void perf_sampler_close(struct perf_sampler *sampler)
 		detach(sampler, sampler->attachments[i]);
 	for (size_t i = 0; i < sampler->pending_count; i++)
 		perf_record_release(&sampler->pending[i].record);
-	close_cpus(sampler);
+	perf_rings_close(&sampler->rings);
 	map_clear(&sampler->by_event_id, NULL);
 	map_clear(&sampler->fault_ids, NULL);
 	map_clear(&sampler->by_tid, NULL);
@@ -227,17 +163,17 @@ static int add_family_events(struct perf_sampler *sampler, struct attachment *at
 {
 	attr.inherit = 1;
 	attr.disabled = attr.enable_on_exec = reach == PERF_REACH_FAMILY_AFTER_EXEC;
-	for (size_t i = 0; i < sampler->usage.cpus; i++) {
-		size_t fitting_bytes = sampler->cpus[i].ring.data_bytes / STACKS_A_RING;
+	for (size_t i = 0; i < sampler->rings.count; i++) {
+		size_t fitting_bytes = sampler->rings.items[i].ring.data_bytes / STACKS_A_RING;
 		int fd;
 
 		if (sampler->detail == PERF_DETAIL_PATHS)
 			perf_record_ask_for_stacks(
 				&attr, fitting_bytes < STACK_BYTES ? fitting_bytes : STACK_BYTES);
-		fd = add_event(sampler, attachment, &attr, tid, sampler->cpus[i].cpu);
+		fd = add_event(sampler, attachment, &attr, tid, sampler->rings.items[i].cpu);
 		if (fd < 0)
 			return fd;
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->cpus[i].fd) < 0)
+		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->rings.items[i].fd) < 0)
 			return -errno;
 	}
 	return 0;
@@ -254,7 +190,7 @@ static int add_events(struct perf_sampler *sampler, struct attachment *attachmen
 		while ((double)pages * SAMPLES_A_PAGE < sampler->hertz / 2)
 			pages *= 2;
 		rc = add_event(sampler, attachment, &attr, tid, -1);
-		return rc < 0 ? rc : map_ring(&attachment->ring, rc, pages);
+		return rc < 0 ? rc : perf_rings_map(&attachment->ring, rc, pages);
 	}
 	rc = add_family_events(sampler, attachment, attr, tid, reach);
 	if (rc == 0 && sampler->detail == PERF_DETAIL_PATHS)
@@ -347,8 +283,8 @@ void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *lis
 	struct pending *batch;
 	size_t count;
 
-	for (size_t i = 0; i < sampler->usage.cpus; i++)
-		perf_ring_drain(&sampler->cpus[i].ring, collect, sampler);
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		perf_ring_drain(&sampler->rings.items[i].ring, collect, sampler);
 	for (size_t i = 0; i < sampler->attachment_count; i++)
 		if (sampler->attachments[i]->ring.control)
 			perf_ring_drain(&sampler->attachments[i]->ring, collect, sampler);
@@ -377,11 +313,11 @@ void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *lis
 void perf_sampler_await(const struct perf_sampler *sampler, double seconds)
 {
 	const struct timespec pause = { .tv_nsec = (long)(seconds * 1e9) };
-	struct pollfd *rings = memory_alloc(sampler->usage.cpus, sizeof(*rings));
+	struct pollfd *rings = memory_alloc(sampler->rings.count, sizeof(*rings));
 
-	for (size_t i = 0; i < sampler->usage.cpus; i++)
-		rings[i] = (struct pollfd){ .fd = sampler->cpus[i].fd, .events = POLLIN };
-	ppoll(rings, sampler->usage.cpus, &pause, NULL);
+	for (size_t i = 0; i < sampler->rings.count; i++)
+		rings[i] = (struct pollfd){ .fd = sampler->rings.items[i].fd, .events = POLLIN };
+	ppoll(rings, sampler->rings.count, &pause, NULL);
 	free(rings);
 }
 
