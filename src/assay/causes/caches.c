@@ -20,6 +20,7 @@
 #define COLD_ONE_IN 2
 #define MOSTLY_DRAM 0.7
 #define SELDOM_DRAM 0.1
+#define WIDE_BYTES (32U << 20) /* more than a guest can count on in any L3 */
 #define FETCHED_ONE_IN 3
 
 struct way {
@@ -42,6 +43,7 @@ struct early {
 /* What is kept for each instruction. */
 struct site {
 	uint64_t last_address, run_start;
+	uint64_t lowest, highest; /* of the lines that it used first */
 	int64_t last_stride;
 	unsigned steady_strides;
 	struct early early;
@@ -157,8 +159,10 @@ static double dram_share(const struct study_instruction *instruction)
 /* A stream that no L3 could hold is cold. For the rest the time of the first load decides; that of
  * a stream was prefetched for the tracer too, so its page speaks for it. A slow load late in the
  * pause is believed only of an instruction whose early ones were slow as well. */
-static bool is_cold(struct caches *caches, struct site *site, unsigned flags, bool is_streamed)
+static bool is_cold(struct caches *caches, struct site *site, const struct trace_line *line,
+		    bool is_streamed)
 {
+	unsigned flags = line->flags;
 	const struct study *study = caches->study;
 	double share = dram_share(&study->instructions[site - caches->sites]);
 	bool is_slow = flags & TRACE_LINE_SLOW || (is_streamed && flags & TRACE_LINE_PAGE_SLOW);
@@ -171,9 +175,12 @@ static bool is_cold(struct caches *caches, struct site *site, unsigned flags, bo
 		caches->early.lines++;
 		caches->early.slow += is_slow;
 	}
+	site->lowest = MIN(site->lowest ?: line->address, line->address);
+	site->highest = MAX(site->highest, line->address);
 	if (is_streamed && share >= MOSTLY_DRAM)
 		return true;
-	if (study->trace->is_slowed && share < SELDOM_DRAM)
+	if (study->trace->is_slowed && share < SELDOM_DRAM &&
+	    site->highest - site->lowest < WIDE_BYTES)
 		return false;
 	return is_slow && (share >= SELDOM_DRAM || early->slow * COLD_ONE_IN >= early->lines);
 }
@@ -210,7 +217,7 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	union study_access access = { .key = 0 };
 	uint64_t page = line / PAGE_LINES;
 
-	if (saved && !study->stays_in_l2 && is_cold(caches, site, saved->flags, is_streamed)) {
+	if (saved && !study->stays_in_l2 && is_cold(caches, site, saved, is_streamed)) {
 		study->is_cold[saved - study->lines] = true;
 		beyond = 1 + MACHINE_DRAM;
 	} else if (saved && study->is_brief) {
@@ -223,6 +230,7 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	access.padded_level = MIN(access.padded_level, access.level);
 	access.walks_pages = !is_huge && !hits(caches, &caches->tlb, page * MIX >> 40, page) &&
 			     !is_streamed && access.level && !study->stays_in_l2;
+	access.is_first_use = saved != NULL;
 	access.kind = is_streamed ? MISS_STREAMED : MISS_SCATTERED;
 	access.is_prefetched = is_streamed || (site->steady_strides >= STEADY_STRIDES &&
 					       llabs(site->last_stride) <= PREFETCHED_STRIDE_BYTES);

@@ -76,11 +76,6 @@ static double weigh_runs(const struct study_instruction *instruction, int only_c
 	return !only_calls || instruction->flow == STUDY_FLOW_CALL ? instruction->runs : 0;
 }
 
-static bool is_steady(const struct study_accesses *accesses)
-{
-	return accesses->strided >= STEADY_SHARE * accesses->count;
-}
-
 static uint32_t count_misses(const struct study_accesses *accesses)
 {
 	return accesses->levels[MACHINE_L2] + accesses->levels[MACHINE_L3] +
@@ -89,7 +84,7 @@ static uint32_t count_misses(const struct study_accesses *accesses)
 
 static bool clashes(const struct study_accesses *accesses)
 {
-	return is_steady(accesses) && accesses->stride.value % (2 * TRACE_LINE_BYTES) == 0 &&
+	return study_is_steady(accesses) && accesses->stride.value % (2 * TRACE_LINE_BYTES) == 0 &&
 	       2 * accesses->clashes > count_misses(accesses);
 }
 
@@ -106,7 +101,7 @@ static struct model_access describe_access(const struct study_code *code, enum s
 	access = (struct model_access){
 		.at = clues_instruction(instruction),
 		.is_store = !instruction->loads && instruction->stores,
-		.stride_bytes = is_steady(accesses) ? accesses->stride.value : 0,
+		.stride_bytes = study_is_steady(accesses) ? accesses->stride.value : 0,
 		.miss_rate = (double)count_misses(accesses) / accesses->count,
 		.line_share = study_line_share(accesses),
 		.miss_cycles = accesses->miss_cycles[kind] / accesses->misses[kind],
@@ -180,7 +175,7 @@ static struct model_sharing describe_sharing(const struct study_code *code)
 
 static bool is_fixed(const struct study_accesses *accesses)
 {
-	return is_steady(accesses) && !accesses->stride.value;
+	return study_is_steady(accesses) && !accesses->stride.value;
 }
 
 /* Whether the same floating-point divisor is used throughout. */
@@ -206,14 +201,6 @@ static bool has_fixed_divisor(const struct study_code *code)
 		!producer->forwards);
 }
 
-/* It strides over lines, and the next time round does the same just beside. */
-static bool walks_columns(const struct study_accesses *accesses)
-{
-	return is_steady(accesses) && llabs(accesses->stride.value) >= TRACE_LINE_BYTES &&
-	       accesses->outer_step.lead && accesses->outer_step.value &&
-	       llabs(accesses->outer_step.value) < TRACE_LINE_BYTES;
-}
-
 /* Interchange would turn an access that walks along rows into one that walks down columns. */
 static bool can_interchange(const struct study_code *code)
 {
@@ -227,7 +214,7 @@ static bool can_interchange(const struct study_code *code)
 		     llabs(accesses->outer_step.value) >= TRACE_LINE_BYTES))
 			return false;
 	}
-	return worst && walks_columns(&worst->accesses);
+	return worst && study_walks_columns(&worst->accesses);
 }
 
 /* Whole lines of DRAM are written without having been read. */
@@ -266,7 +253,8 @@ static double count_vector_lanes(const struct study_code *code, const struct mod
 			return 0;
 		if (!accesses->count || is_fixed(accesses))
 			continue;
-		if (!is_steady(accesses) || llabs(accesses->stride.value) != member->size_bytes)
+		if (!study_is_steady(accesses) ||
+		    llabs(accesses->stride.value) != member->size_bytes)
 			return 0;
 		element_bytes = MAX(element_bytes, member->size_bytes);
 	}

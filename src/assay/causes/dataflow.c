@@ -136,6 +136,9 @@ static size_t link_line(struct dataflow *flow, struct study_step *step,
 	access->only_stores = !step->loads;
 	if (access->is_sparse)
 		access->kind = MISS_SCATTERED;
+	/* The later columns use the rest of the line, so no other order would spare this fetch. */
+	if (access->is_first_use && study_walks_columns(&instruction->accesses))
+		access->is_sparse = false;
 	if (step->loads && !access->is_prefetched && link_to(flow, waited_for))
 		access->kind = MISS_CHAINED;
 	instruction->accesses.misses[access->kind]++;

@@ -41,7 +41,7 @@ _Static_assert(offsetof(struct trace_registers, flags) == REPLAY_FLAGS &&
 /* Shared with the child. */
 struct results {
 	struct study_replay segments[STUDY_SEGMENTS];
-	double hertz;
+	double hertz; /* the mean */
 };
 
 /* A stop, ready to be put into the code. */
@@ -61,6 +61,7 @@ struct replay {
 	struct trace_registers registers;
 	struct fma_hold hold;
 	double gate_ticks;
+	unsigned clock_readings;
 	bool flushes_denormals;
 	struct rivals *rivals; /* or NULL */
 	double pass_cycles[STUDY_SEGMENTS];
@@ -132,7 +133,7 @@ static double cycles_a_tick(struct replay *replay)
 	const struct core_clock *clock = &replay->study->machine->clock;
 	double hertz = fmax(core_clock_ruler_hertz(clock), core_clock_ruler_hertz(clock));
 
-	replay->results->hertz = fmax(replay->results->hertz, hertz);
+	replay->results->hertz += (hertz - replay->results->hertz) / ++replay->clock_readings;
 	return hertz / core_clock_ticks_per_second();
 }
 

@@ -144,13 +144,13 @@ void stage_reset(const struct stage *stage)
 		else if (!study->is_cold[i])
 			(void)*(const volatile uint8_t *)stage_address(stage, line->address);
 	}
-	if (!study->stays_in_l2)
-		machine_empty_l2(study->machine);
 	for (size_t i = 0; i < study->trace->line_count; i++)
 		if (study->is_cold[i])
 			machine_flush_line(
 				(const void *)stage_address(stage, study->lines[i].address));
 	_mm_mfence();
+	if (!study->stays_in_l2)
+		machine_empty_l2(study->machine);
 }
 
 /* A page of code, which starts with the exit, and then a page for the counter. */

@@ -15,6 +15,7 @@
 #define MOST_SLACK_STEPS 16384
 #define FEWEST_SEGMENT_STEPS 8192
 #define MOST_WINDOW_STEPS 8192 /* few enough branches for any predictor to learn */
+#define MOST_WINDOW_PAGES 56   /* fewer than any first TLB holds */
 #define FEWEST_WINDOW_STEPS 1000
 #define TRAP 0xcc
 #define FLAGS X86_PLACE(X86_PLACE_FLAGS)
@@ -248,7 +249,7 @@ static size_t end_of_window(const struct study *study, const struct study_segmen
 	size_t set_count = MAX(1, l1->size_bytes / TRACE_LINE_BYTES / l1->ways);
 	size_t end = MIN(segment->end, segment->start + MOST_WINDOW_STEPS);
 	unsigned *ways = memory_alloc(set_count, sizeof(*ways));
-	struct map lines = { 0 };
+	struct map lines = { 0 }, pages = { 0 };
 
 	for (size_t i = segment->start; i < end; i++) {
 		uint64_t line = study_address_at(study, i) / TRACE_LINE_BYTES;
@@ -256,10 +257,12 @@ static size_t end_of_window(const struct study *study, const struct study_segmen
 		if (!line || map_get(&lines, line))
 			continue;
 		map_put(&lines, line, ways);
-		if (++ways[line % set_count] > l1->ways / 2)
+		map_put(&pages, line * TRACE_LINE_BYTES / TRACE_PAGE_BYTES, ways);
+		if (++ways[line % set_count] > l1->ways / 2 || pages.count > MOST_WINDOW_PAGES)
 			end = i;
 	}
 	map_clear(&lines, NULL);
+	map_clear(&pages, NULL);
 	free(ways);
 	return whole(study, end);
 }

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #define BRIEF_STEPS 100000
+#define STEADY_SHARE 0.8
 
 static bool names_any(const char *name, const char *const *parts)
 {
@@ -271,6 +272,18 @@ void study_lay_out(struct study *study)
 			study_instruction_at(study, next)->code->address !=
 			study_end_of(instruction);
 	}
+}
+
+bool study_is_steady(const struct study_accesses *accesses)
+{
+	return accesses->strided >= STEADY_SHARE * accesses->count;
+}
+
+bool study_walks_columns(const struct study_accesses *accesses)
+{
+	return study_is_steady(accesses) && llabs(accesses->stride.value) >= TRACE_LINE_BYTES &&
+	       accesses->outer_step.lead && accesses->outer_step.value &&
+	       llabs(accesses->outer_step.value) < TRACE_LINE_BYTES;
 }
 
 double study_line_share(const struct study_accesses *accesses)

@@ -124,10 +124,11 @@ union study_access {
 		uint16_t walks_pages : 1;
 		uint16_t is_sparse : 1; /* little of the line is used */
 		uint16_t only_stores : 1;
+		uint16_t is_first_use : 1;
 	};
 	uint16_t key;
 };
-#define STUDY_ACCESS_KEYS 1024
+#define STUDY_ACCESS_KEYS 2048
 
 enum study_forward { FORWARD_RENAMED, FORWARD_INTEGER, FORWARD_VECTOR, FORWARD_STALLED };
 
@@ -244,6 +245,10 @@ static inline uint64_t study_bytes_of(uint64_t address, unsigned size_bytes)
 	return (size_bytes < TRACE_LINE_BYTES ? (UINT64_C(1) << size_bytes) - 1 : UINT64_MAX)
 	       << address % TRACE_LINE_BYTES;
 }
+
+/* It strides over lines, and the next time round does the same just beside. */
+bool study_walks_columns(const struct study_accesses *accesses);
+bool study_is_steady(const struct study_accesses *accesses);
 
 /* Of each line that it brings into L1. */
 double study_line_share(const struct study_accesses *accesses);

@@ -116,9 +116,10 @@ static inline size_t trace_first_modelled_step(size_t step_count)
 
 #define TRACE_STORE_TRACES 64
 #define TRACE_STORE_PLACES 65536
+#define TRACE_PLACE_BYTES 16
 #define TRACE_STORE_BYTES (192UL << 20)
 
-/* A stretch of 64 bytes of code, or several that hash alike. */
+/* A short stretch of code, or several that hash alike. */
 struct trace_place {
 	uint32_t samples;
 	uint32_t traces; /* that have modelled steps in it */
@@ -126,7 +127,7 @@ struct trace_place {
 
 static inline size_t trace_place_of(uint64_t address)
 {
-	return address / TRACE_LINE_BYTES * UINT64_C(0x9e3779b97f4a7c15) >> 48;
+	return address / TRACE_PLACE_BYTES * UINT64_C(0x9e3779b97f4a7c15) >> 48;
 }
 
 /* All the traces of a run, and what decides when the next is taken. Zeroed is empty. */

@@ -11,8 +11,8 @@
 /* A sample earns credit towards the next trace: this much in code that has none, and less and less
  * in code that has some. */
 #define FULL_CREDIT 4096
-static const uint16_t credits[] = { FULL_CREDIT, FULL_CREDIT / 16, FULL_CREDIT / 48,
-				    FULL_CREDIT / 100, FULL_CREDIT / 120 };
+static const uint16_t credits[] = { FULL_CREDIT, FULL_CREDIT / 32, FULL_CREDIT / 100,
+				    FULL_CREDIT / 120 };
 #define FEWEST_SAMPLES 3
 #define SLOWED_SAMPLES 12 /* more, since a trace at the program's own pace is better */
 #define HOT_ONE_IN 128	  /* of all samples so far */
