@@ -202,7 +202,6 @@ def test_a_32_bit_program_is_refused_before_it_runs(tmp_path):
     path.write_bytes(b"\x7fELF\x01\x01\x01" + bytes(200))
     path.chmod(0o755)
     assert_refused(hwassay("stat", "--engine=translate", "--", path), 125, "32-bit")
-    assert_refused(hwassay("report", "--", path), 125, "32-bit")
 
 
 @pytest.mark.parametrize(

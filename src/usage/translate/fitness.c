@@ -84,7 +84,7 @@ static long try_writing_code(void)
 
 static long try_low_memory(void)
 {
-	long start = lookup_map_low(PAGE_BYTES);
+	long start = lookup_map_low(0, PAGE_BYTES);
 
 	return kernel_failed(start) ? start : 0;
 }

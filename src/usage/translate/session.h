@@ -14,6 +14,7 @@
 #include "usage/translate/quantity.h"
 #include "usage/translate/sample_ring.h"
 #include "usage/translate/shared_memory.h"
+#include "usage/translate/snapshot_shelf.h"
 
 #define SESSION_MAGIC (0x6877617373617900 + sizeof(struct session) + sizeof(struct session_image))
 #define SESSION_MAX_IMAGES 1024
@@ -136,6 +137,7 @@ struct session_image_entry {
 	uint32_t number;      /* in the order of starting, from 1 */
 	int32_t pid;	      /* as the process itself sees it */
 	int32_t replaced_pid; /* has left this image by exec */
+	uint32_t snapshot;    /* the slot that it maps plus one, or 0 */
 	bool foreign_pids;    /* from another namespace: hwassay can't tell when they end */
 };
 
@@ -189,6 +191,7 @@ struct session {
 	struct session_notice refusal; /* the first reason why the counts are not whole */
 	struct session_notice uncounted[SESSION_MAX_NOTICES]; /* programs that ran natively */
 
+	struct snapshot_shelf snapshots;
 	struct session_image_entry images[SESSION_MAX_IMAGES];
 	struct session_thread_entry threads[SESSION_MAX_THREADS];
 } __attribute__((aligned(4096)));

@@ -44,30 +44,40 @@ static int create_segment(size_t size_bytes, struct shared_memory *memory, void 
 	return rc;
 }
 
-static int create_file(size_t size_bytes, struct shared_memory *memory, void **start)
+int shared_memory_create_file(struct shared_memory *memory)
 {
 	char pid[sizeof("4294967295")] = "";
 	struct stat status = { 0 };
-	struct rlimit limit;
 	int fd;
+
+	/* /proc may be that of another namespace than getpid() is. */
+	if (readlink("/proc/self", pid, sizeof(pid) - 1) < 0)
+		return -errno;
+	fd = memfd_create("shared", MFD_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	fstat(fd, &status);
+	*memory = (struct shared_memory){ SHARED_MEMORY_NONE, fd, .inode = status.st_ino };
+	snprintf(memory->path, sizeof(memory->path), "/proc/%s/fd/%d", pid, fd);
+	return 0;
+}
+
+static int create_file(size_t size_bytes, struct shared_memory *memory, void **start)
+{
+	struct rlimit limit;
 	int rc;
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_bytes > limit.rlim_cur)
 		return -EFBIG;
-	/* /proc may be that of another namespace than getpid() is. */
-	if (readlink("/proc/self", pid, sizeof(pid) - 1) < 0 ||
-	    (fd = memfd_create("counts", MFD_CLOEXEC)) < 0)
-		return -errno;
-	if (ftruncate(fd, size_bytes) < 0 || fstat(fd, &status) < 0 ||
-	    (*start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)) ==
-		    MAP_FAILED) {
-		rc = -errno;
-		close(fd);
+	rc = shared_memory_create_file(memory);
+	if (rc < 0)
 		return rc;
-	}
-	*memory = (struct shared_memory){ SHARED_MEMORY_NONE, fd, .inode = status.st_ino };
-	snprintf(memory->path, sizeof(memory->path), "/proc/%s/fd/%d", pid, fd);
-	return 0;
+	*start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0);
+	if (*start != MAP_FAILED && ftruncate(memory->fd, size_bytes) == 0)
+		return 0;
+	rc = -errno;
+	shared_memory_destroy(memory, *start, size_bytes);
+	return rc;
 }
 
 int shared_memory_create(size_t size_bytes, struct shared_memory *memory, void **start)

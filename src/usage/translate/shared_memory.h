@@ -21,3 +21,6 @@ struct shared_memory {
 /* By hwassay. Returns 0 or a negative errno. */
 int shared_memory_create(size_t size_bytes, struct shared_memory *memory, void **start);
 void shared_memory_destroy(const struct shared_memory *memory, void *start, size_t size_bytes);
+
+/* An empty file that is reached in the same way. */
+int shared_memory_create_file(struct shared_memory *memory);

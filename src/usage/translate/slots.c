@@ -1,5 +1,6 @@
 #include "usage/translate/slots.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -43,6 +44,27 @@ static void clear_image(struct session_image *image, size_t site_count)
 	memset(&image->samples, 0, offsetof(struct sample_ring, bytes));
 }
 
+/* A snapshot goes once there is a better one and no process maps it. */
+static void release_snapshot(const struct supervisor *supervisor, uint32_t number)
+{
+	struct snapshot_shelf *shelf = &supervisor->session->snapshots;
+
+	if (number && number <= SNAPSHOT_SLOTS)
+		__atomic_sub_fetch(&shelf->slots[number - 1].state, 1, __ATOMIC_RELEASE);
+	for (size_t i = 0; i < SNAPSHOT_SLOTS; i++) {
+		struct snapshot_slot *slot = &shelf->slots[i];
+
+		if (slot->state != SNAPSHOT_READY || snapshot_best(shelf, slot->key) == slot ||
+		    !__sync_bool_compare_and_swap(&slot->state, SNAPSHOT_READY, SNAPSHOT_BUSY))
+			continue;
+		slot->key = 0;
+		if (fallocate(supervisor->snapshots_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			      i * SNAPSHOT_PART_BYTES, SNAPSHOT_PART_BYTES) == 0)
+			slot->size_bytes = 0;
+		__atomic_store_n(&slot->state, SNAPSHOT_FREE, __ATOMIC_RELEASE);
+	}
+}
+
 void slots_free(const struct supervisor *supervisor, size_t index)
 {
 	struct session *session = supervisor->session;
@@ -61,6 +83,7 @@ void slots_free(const struct supervisor *supervisor, size_t index)
 		__atomic_store_n(&session->threads[i].owner, 0, __ATOMIC_RELEASE);
 	}
 	clear_image(image, site_count);
+	release_snapshot(supervisor, session->images[index].snapshot);
 	session->images[index] = (struct session_image_entry){ .state = IMAGE_RESERVED };
 	__atomic_store_n(&session->images[index].state, IMAGE_FREE, __ATOMIC_RELEASE);
 }

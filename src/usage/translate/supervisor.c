@@ -176,6 +176,17 @@ static void find_libraries(struct session *session)
 	free(path);
 }
 
+/* They need addresses to spare, and sharing is only ever a gain in speed. */
+static void open_snapshots(struct supervisor *supervisor)
+{
+	struct snapshot_shelf *shelf = &supervisor->session->snapshots;
+	struct rlimit limit;
+
+	shelf->is_open = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY &&
+			 shared_memory_create_file(&shelf->file) == 0;
+	supervisor->snapshots_fd = shelf->is_open ? shelf->file.fd : -1;
+}
+
 int supervisor_open(const struct translate_options *options, struct supervisor *supervisor,
 		    struct error *err)
 {
@@ -199,6 +210,7 @@ int supervisor_open(const struct translate_options *options, struct supervisor *
 		snprintf(session->translator_path, sizeof(session->translator_path), "%s",
 			 translator);
 		find_libraries(session);
+		open_snapshots(supervisor);
 	}
 	free(translator);
 	return rc;
@@ -210,6 +222,8 @@ void supervisor_close(struct supervisor *supervisor)
 		return;
 	supervisor->session->closed = true;
 	shared_memory_destroy(&supervisor->memory, supervisor->session, size_of(supervisor));
+	if (supervisor->snapshots_fd >= 0)
+		close(supervisor->snapshots_fd);
 	supervisor->session = NULL;
 }
 

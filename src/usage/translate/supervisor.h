@@ -9,6 +9,7 @@ struct supervisor {
 
 	/* Copies, which the program can't overwrite. */
 	struct shared_memory memory;
+	int snapshots_fd; /* or -1 */
 	struct session_settings settings;
 	uint32_t image_capacity;
 	uint32_t thread_capacity;

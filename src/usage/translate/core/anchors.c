@@ -1,7 +1,9 @@
 #include "usage/translate/core/anchors.h"
 
+#include "usage/translate/core/zone.h"
+
 struct anchors_place {
-	uint64_t block_pc;
+	uint64_t block_pc; /* see zone_swap() */
 	uint32_t site;
 	uint32_t extra_site;
 };
@@ -21,7 +23,7 @@ void anchors_add(struct anchors *anchors, uint32_t offset, const struct code_anc
 		 uint8_t flags)
 {
 	const struct anchors_place *place = anchors->last_place;
-	uint64_t block_pc = anchor->pc - anchor->done_bytes;
+	uint64_t block_pc = zone_swap(anchor->pc - anchor->done_bytes);
 	uint8_t done = anchor->done_bytes - (flags & ANCHOR_OWN ? offset : 0);
 	uint32_t state = done << DONE_SHIFT | (uint8_t)anchor->ahead << AHEAD_SHIFT |
 			 (anchor->flags | flags) << FLAGS_SHIFT | anchor->spilled << SPILLED_SHIFT;
@@ -69,7 +71,7 @@ bool anchors_find(const struct anchors *anchors, uint32_t offset, struct code_an
 	};
 	if (anchor->flags & ANCHOR_OWN)
 		anchor->done_bytes += offset;
-	anchor->pc = place->block_pc + anchor->done_bytes;
+	anchor->pc = zone_swap(place->block_pc) + anchor->done_bytes;
 	return true;
 }
 

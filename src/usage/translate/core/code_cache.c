@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/snapshot.h"
 #include "usage/translate/core/thread.h"
 #include "usage/translate/core/translations.h"
+#include "usage/translate/core/zone.h"
 #include "usage/translate/x86/links.h"
 #include "usage/translate/x86/lookup.h"
 
@@ -17,6 +19,7 @@
 
 struct code_stream code_cache_streams[STREAM_COUNT];
 uint32_t code_cache_generation;
+struct zone zone;
 
 static struct space_range records; /* translations, and the places of anchors */
 static size_t mapping_bytes;
@@ -53,15 +56,22 @@ static bool make_room(void)
 	return translations_make_room();
 }
 
-bool code_cache_map(void)
+bool code_cache_map(bool with_zone)
 {
 	uint8_t *next;
 
 	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
 		mapping_bytes += parts[i].size_bytes;
-	next = gate_code_base = space_reserve_addresses(mapping_bytes);
+	next = space_reserve_addresses(mapping_bytes +
+				       (with_zone ? ZONE_BYTES + ZONE_ALIGNMENT : 0));
 	if (!next)
 		return false;
+	if (with_zone) {
+		next += -(uintptr_t)next % ZONE_ALIGNMENT;
+		zone = (struct zone){ (uint64_t)next, ZONE_BYTES, ZONE_BYTES };
+		next += ZONE_BYTES;
+	}
+	gate_code_base = next;
 	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
 		*parts[i].space = space_within(next, parts[i].size_bytes, parts[i].protection);
 		next += parts[i].size_bytes;
@@ -74,7 +84,9 @@ bool code_cache_overlaps(uint64_t start, uint64_t end)
 {
 	uint64_t code = (uint64_t)gate_code_base;
 
-	return (start < code + mapping_bytes && end > code) || lookup_overlaps(start, end);
+	return (start < code + mapping_bytes && end > code) ||
+	       (start < zone.start + zone.free_bytes && end > zone.start) ||
+	       lookup_overlaps(start, end);
 }
 
 bool code_cache_reserve(void)
@@ -90,7 +102,7 @@ bool code_cache_anchor(uint64_t address, struct code_anchor *anchor)
 	const struct link *link = links_find(address);
 
 	if (link) {
-		*anchor = (struct code_anchor){ link->pc, .flags = ANCHOR_R11_SPILLED,
+		*anchor = (struct code_anchor){ links_target(link), .flags = ANCHOR_R11_SPILLED,
 						.spilled = SPILLED_NOTHING };
 		return true;
 	}
@@ -116,6 +128,7 @@ void code_cache_flush(void)
 			kernel(SYS_nanosleep, &(struct timespec){ .tv_nsec = WAIT_NANOSECONDS });
 	empty();
 	regions_forget_translations();
+	snapshot_forget();
 	sites_forget_uses();
 	code_cache_generation++;
 }
@@ -131,4 +144,13 @@ void code_cache_discard(uint64_t start, uint64_t end, size_t first_link)
 	translations_remove(start, end, forget_pads);
 	lookup_next_epoch();
 	links_cut(first_link, start, end);
+}
+
+void code_cache_transfer(struct transfer *transfer)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+		transfer_space(transfer, parts[i].space);
+	translations_transfer(transfer);
+	links_transfer(transfer);
+	lookup_transfer(transfer);
 }

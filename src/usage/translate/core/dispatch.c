@@ -1,7 +1,6 @@
 #include "usage/translate/core/dispatch.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/marker.h"
@@ -96,7 +95,7 @@ static void serve_lookup(struct runtime_thread *thread)
 
 static void serve_link(struct runtime_thread *thread, const struct link *link)
 {
-	struct translator_request wanted = { .pc = link->pc };
+	struct translator_request wanted = { .pc = links_target(link) };
 	uint32_t generation = code_cache_generation;
 
 	go_outside(thread);
@@ -117,7 +116,7 @@ static void serve_stub(struct runtime_thread *thread)
 		thread->cpu.resume = gate_record;
 		return;
 	}
-	memcpy(&wanted.pc, stored + 1, sizeof(wanted.pc));
+	wanted.pc = zone_swap(*(const uint64_t *)(stored + 1));
 	go_outside(thread);
 	cpu_fetch_scratch(&thread->cpu);
 	if (request.kind == REQUEST_MARKER)

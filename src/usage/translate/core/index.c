@@ -55,3 +55,17 @@ void index_clear(struct index *index)
 		kernel(SYS_munmap, index->slots, index->capacity * sizeof(*index->slots));
 	*index = (struct index){ 0 };
 }
+
+void index_transfer(struct index *index, struct transfer *transfer)
+{
+	struct index stored = *index;
+
+	TRANSFER(transfer, stored);
+	if (!transfer->is_saving && !transfer->has_failed) {
+		index_clear(index);
+		stored.slots = kernel_pages(stored.capacity * sizeof(*stored.slots));
+		transfer->has_failed = !stored.slots;
+		*index = stored.slots ? stored : *index;
+	}
+	transfer_bytes(transfer, index->slots, index->capacity * sizeof(*index->slots));
+}

@@ -2,6 +2,8 @@
  * the heap belongs to the program. Zeroed is empty. */
 #pragma once
 
+#include "usage/translate/core/transfer.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,3 +29,5 @@ uint64_t index_get(const struct index *index, uint64_t key);
 void index_put(struct index *index, uint64_t key, uint64_t value);
 
 void index_clear(struct index *index);
+
+void index_transfer(struct index *index, struct transfer *transfer);

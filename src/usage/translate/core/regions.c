@@ -5,6 +5,7 @@
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sample_writer.h"
+#include "usage/translate/core/snapshot.h"
 #include "usage/translate/x86/links.h"
 
 /* A compiler that keeps withdrawing its code costs less by checks in each block than by flushes. */
@@ -97,12 +98,29 @@ static size_t split_at(uint64_t address)
 	return at + 1;
 }
 
+void regions_adopt(uint64_t start, uint64_t end)
+{
+	size_t at = split_at(start);
+
+	split_at(end);
+	regions[at].translated = true;
+	regions[at].first_link = 0;
+}
+
+void regions_discard(uint64_t address)
+{
+	struct code_region *region = find(address);
+
+	code_cache_discard(region->start, region->end, region->first_link);
+	region->translated = false;
+}
+
 static void withdraw_code(const struct code_region *region)
 {
 	if (!region->translated || is_restless(region))
 		return;
 	if (region->object != REGION_GENERATED && !region->entangled) {
-		code_cache_discard(region->start, region->end, region->first_link);
+		regions_discard(region->start);
 		return;
 	}
 	generated_flushes += region->object == REGION_GENERATED;
@@ -128,6 +146,7 @@ void regions_map(const struct code_region *region)
 	sample_writer_add_region(region);
 	if (region->executable || region->shared || region->object != REGION_GENERATED)
 		insert(first_ending_after(region->start), *region);
+	snapshot_note_region(region);
 }
 
 void regions_protect(uint64_t start, uint64_t end, int protection)
@@ -150,6 +169,7 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
 			continue;
 		piece.executable = executable;
 		piece.writable = writable;
+		piece.stamp = 0;
 		piece.translated = piece.entangled = false;
 		regions_map(&piece);
 	}
@@ -163,6 +183,7 @@ void regions_move(uint64_t start, uint64_t size_bytes, uint64_t new_start, uint6
 	moved.offset += start - moved.start;
 	moved.start = new_start;
 	moved.end = new_start + new_size_bytes;
+	moved.stamp = 0;
 	moved.translated = moved.entangled = false;
 	regions_unmap(start, start + size_bytes);
 	regions_map(&moved);

@@ -10,7 +10,9 @@
 struct code_region {
 	uint64_t start;
 	uint64_t end;
-	uint64_t offset;     /* of `start` in the object's file */
+	uint64_t offset; /* of `start` in the object's file */
+	uint64_t stamp; /* when its file last changed, if it is sure to hold just what that does; or
+			   0 */
 	uint32_t first_link; /* links_count() when it was first translated */
 	uint16_t object;
 	bool executable;
@@ -28,6 +30,12 @@ bool regions_is_volatile(const struct code_region *region);
 
 /* Before a chain that starts in it is written. */
 void regions_mark_translated(struct code_region *region);
+
+/* For a part of one region, whose translations came with a snapshot. */
+void regions_adopt(uint64_t start, uint64_t end);
+
+/* Discards the translations of a region that is not entangled. */
+void regions_discard(uint64_t address);
 
 /* These follow the system calls of like names, and discard translations where they must. */
 void regions_map(const struct code_region *region);

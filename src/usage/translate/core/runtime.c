@@ -30,6 +30,17 @@ static long map_file(int fd)
 	return address;
 }
 
+/* It looks first, since hwassay may have been killed, and another process have its number. */
+int runtime_open_file(const struct shared_memory *memory, int flags)
+{
+	struct stat status = { 0 };
+
+	if (kernel(SYS_stat, memory->path, &status) < 0 || status.st_ino != memory->inode ||
+	    status.st_nlink)
+		return -ENOENT;
+	return kernel(SYS_open, memory->path, flags);
+}
+
 int runtime_attach(int segment, int memory_fd)
 {
 	long address = segment == SHARED_MEMORY_NONE ? map_file(memory_fd) : map_segment(segment);

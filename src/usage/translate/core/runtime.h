@@ -42,3 +42,6 @@ void runtime_refuse(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 /* Tells hwassay of a program that is about to run natively. NULL if there are too many. */
 struct session_notice *runtime_note_uncounted(const char *path, const char *reason);
+
+/* Opens a file of hwassay's. Returns a descriptor, or a negative errno. */
+int runtime_open_file(const struct shared_memory *memory, int flags);

@@ -25,6 +25,7 @@ struct draft {
  * rest. So only sites that may come again are indexed: after a flush, all. */
 static struct index sites_by_hash;
 static bool is_mapped_again[IMAGE_MAX_OBJECTS];
+static bool awaits_mapping[IMAGE_MAX_OBJECTS]; /* it came with a snapshot */
 static bool has_flushed;
 static uint32_t expected_site;
 
@@ -147,7 +148,8 @@ uint16_t sites_object(const char *path, int fd)
 	for (uint32_t i = 0; i < image->object_count; i++)
 		if (is_same_file(image, &image->objects[i], &object) &&
 		    strcmp(image->paths + image->objects[i].path, path) == 0) {
-			is_mapped_again[i] = true;
+			is_mapped_again[i] = !awaits_mapping[i];
+			awaits_mapping[i] = false;
 			return i;
 		}
 	if (image->object_count == IMAGE_MAX_OBJECTS ||
@@ -319,4 +321,52 @@ uint32_t sites_for_not_taken(const struct code_region *region, const struct chai
 	begin_draft(&draft, region, step->pc, SITE_NOT_TAKEN);
 	draft.site.branch_offset = step->target - step->pc;
 	return use(store(&draft));
+}
+
+static void transfer_objects(struct transfer *transfer, uint32_t count)
+{
+	struct session_image *image = runtime.image;
+	uint32_t known = transfer->is_saving ? count : image->object_count;
+
+	transfer->has_failed |= count < known;
+	for (uint32_t i = 0; i < count && !transfer->has_failed; i++) {
+		struct session_object object = image->objects[i];
+
+		TRANSFER(transfer, object);
+		if (i < known) {
+			transfer->has_failed |= !file_identity_equal(&object.identity,
+								     &image->objects[i].identity) ||
+						object.path != image->objects[i].path;
+			continue;
+		}
+		object.is_copied = false; /* hwassay has had it */
+		image->objects[i] = object;
+		awaits_mapping[i] = true;
+	}
+}
+
+void sites_transfer(struct transfer *transfer)
+{
+	struct session_image *image = runtime.image;
+	struct {
+		uint32_t objects, path_bytes, sites, terms;
+	} counts = { image->object_count, image->path_bytes, image->site_count, image->term_count };
+
+	TRANSFER(transfer, counts);
+	transfer_objects(transfer, counts.objects);
+	transfer_bytes(transfer, image->paths, counts.path_bytes);
+	if (!transfer->is_saving && !transfer->has_failed) {
+		kernel_populate((void *)page_floor((uintptr_t)image->sites),
+				counts.sites * sizeof(*image->sites));
+		kernel_populate((void *)page_floor((uintptr_t)image->terms),
+				counts.terms * sizeof(*image->terms));
+	}
+	transfer_bytes(transfer, image->sites, counts.sites * sizeof(*image->sites));
+	transfer_bytes(transfer, image->terms, counts.terms * sizeof(*image->terms));
+	if (transfer->has_failed)
+		return;
+	image->object_count = counts.objects;
+	image->path_bytes = counts.path_bytes;
+	image->term_count = counts.terms;
+	__atomic_store_n(&image->site_count, counts.sites, __ATOMIC_RELEASE);
 }

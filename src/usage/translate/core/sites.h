@@ -3,6 +3,7 @@
 #pragma once
 
 #include "usage/translate/core/chain.h"
+#include "usage/translate/core/transfer.h"
 #include "usage/translate/session.h"
 
 /* The object for a mapped file; REGION_GENERATED if no more fit. `fd` is -1 for the vDSO. */
@@ -33,3 +34,7 @@ void sites_forget_uses(void);
 /* Starts an empty image, or one that goes on from `parent` with the same translated code. */
 void sites_begin(struct session_image *image, const char *program);
 void sites_inherit(struct session_image *image, const struct session_image *parent);
+
+/* Loading adds to the objects that the image has, and fails unless it begins with the same ones. It
+ * takes effect only if all of the transfer has succeeded, so it comes last. */
+void sites_transfer(struct transfer *transfer);

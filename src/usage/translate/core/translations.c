@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "usage/translate/core/index.h"
+#include "usage/translate/core/zone.h"
 #include "usage/translate/kernel.h"
 
 #define LIST_SPAN_BYTES 32
@@ -36,8 +37,10 @@ bool translations_make_room(void)
 static struct page *find_page(uint64_t pc)
 {
 	if (!last_page || page_floor(pc) != last_page_pc) {
+		uint64_t offset = index_get(&pages, zone_swap(page_floor(pc)));
+
 		last_page_pc = page_floor(pc);
-		last_page = (struct page *)index_get(&pages, last_page_pc);
+		last_page = offset ? (struct page *)(memory->start + offset) : NULL;
 	}
 	return last_page;
 }
@@ -83,7 +86,7 @@ struct translation *translations_enter(enum code_variant variant, uint64_t pc)
 		return translation;
 	if (!page) {
 		page = memset(space_take(memory, sizeof(*page)), 0, sizeof(*page));
-		index_put(&pages, page_floor(pc), (uint64_t)page);
+		index_put(&pages, zone_swap(page_floor(pc)), (uint8_t *)page - memory->start);
 	}
 	translation = space_take(memory, sizeof(*translation));
 	*translation = (struct translation){ .next = *list_of(page, pc),
@@ -106,4 +109,9 @@ void translations_remove(uint64_t start, uint64_t end,
 			*list_of(page, pc) = 0;
 		}
 	}
+}
+
+void translations_transfer(struct transfer *transfer)
+{
+	index_transfer(&pages, transfer);
 }

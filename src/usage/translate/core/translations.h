@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usage/translate/core/space.h"
+#include "usage/translate/core/transfer.h"
 #include "usage/translate/core/variant.h"
 
 struct translation {
@@ -32,3 +33,6 @@ struct translation *translations_enter(enum code_variant variant, uint64_t pc);
 /* Forgets those in whole pages, and shows each to `forget` first. */
 void translations_remove(uint64_t start, uint64_t end,
 			 void (*forget)(const struct translation *translation, uint64_t pc));
+
+/* All that is not in their space. */
+void translations_transfer(struct transfer *transfer);

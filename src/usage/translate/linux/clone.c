@@ -8,6 +8,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sample_writer.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/snapshot.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/sampler.h"
@@ -54,6 +55,7 @@ static long fork_process(struct runtime_thread *parent, uint64_t flags)
 	memcpy(child->private_caches, parent->private_caches, sizeof(child->private_caches));
 	child->totals = parent->totals;
 	child->task.forked = true;
+	snapshot_share(forked_image_index);
 	runtime_publish_image(forked_image_index);
 
 	/* The child may end, and its slot be reused, before this thread runs again. */
@@ -142,6 +144,7 @@ long clone_serve_exit(struct runtime_thread *thread, const struct system_call *c
 	if (call->number == SYS_exit_group && !thread->task.released_by_parent) {
 		traffic_drain_others(thread);
 		bursts_end_process();
+		snapshot_offer();
 	}
 	if (call->number == SYS_exit_group || thread->task.released_by_parent)
 		return syscalls_make(call);

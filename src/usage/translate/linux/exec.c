@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/core/snapshot.h"
 #include "usage/translate/core/traffic.h"
 #include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/guest.h"
@@ -36,13 +36,11 @@ static bool list_is_readable(uint64_t list)
 	return !list || guest_can_read(list, sizeof(char *));
 }
 
-/* Opens the session's file if it has one. Its path is looked at first, since hwassay may have been
- * killed, and another process have its number. */
+/* Opens the session's file if it has one. */
 static bool reach_session(struct launch_request *launch, uid_t user)
 {
 	const struct shared_memory *memory = &runtime.session->memory;
 	struct shmid_ds segment = { 0 };
-	struct stat file = { 0 };
 
 	launch->segment = memory->segment;
 	if (memory->segment != SHARED_MEMORY_NONE)
@@ -50,9 +48,7 @@ static bool reach_session(struct launch_request *launch, uid_t user)
 		       segment.shm_perm.uid == user &&
 		       segment.shm_segsz ==
 			       session_size_bytes(runtime.image_capacity, runtime.thread_capacity);
-	if (kernel(SYS_stat, memory->path, &file) == 0 && file.st_ino == memory->inode &&
-	    !file.st_nlink)
-		launch->memory_fd = kernel(SYS_open, memory->path, O_RDWR);
+	launch->memory_fd = runtime_open_file(memory, O_RDWR);
 	return launch->memory_fd >= 0;
 }
 
@@ -135,6 +131,7 @@ long exec_serve(struct runtime_thread *thread, const struct system_call *call)
 	}
 	if (!thread->task.released_by_parent) {
 		traffic_drain_others(thread);
+		snapshot_offer();
 		launch.previous_image = runtime.image_index;
 	}
 	name_program(&launch, &exec, path);

@@ -4,6 +4,7 @@
 
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/zone.h"
 #include "usage/translate/kernel.h"
 #include "usage/translate/linux/syscalls.h"
 
@@ -26,6 +27,11 @@ static long reserve(const struct program_headers *headers, uint64_t *bias)
 			high = page_ceiling(segment->p_vaddr + segment->p_memsz);
 		if (!fixed && segment->p_align > alignment)
 			alignment = segment->p_align;
+	}
+	start = fixed ? 0 : zone_take(high - low, alignment);
+	if (start) {
+		*bias = start - low;
+		return 0;
 	}
 	start = kernel(SYS_mmap, fixed ? low : 0, high - low + alignment - PAGE_BYTES, PROT_NONE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE |

@@ -13,6 +13,7 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sample_writer.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/snapshot.h"
 #include "usage/translate/linux/auxv.h"
 #include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/loader.h"
@@ -20,7 +21,6 @@
 #include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
 #include "usage/translate/linux/tracing.h"
-#include "usage/translate/x86/lookup.h"
 
 #define STATUS_FAILED 125
 
@@ -39,7 +39,8 @@ static int load_interpreter(const char *path, struct loader_result *loaded)
 	return rc;
 }
 
-static int load(char **argv, char **additions, uint64_t *entry)
+/* It starts at `entry`, which is its interpreter's if it has one. */
+static int load(char **argv, char **additions, uint64_t *entry, uint64_t *own_entry)
 {
 	static struct program_headers headers;
 	struct auxv_start start = { argv, additions, launch.path };
@@ -60,6 +61,7 @@ static int load(char **argv, char **additions, uint64_t *entry)
 		       PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
 		mappings_make_stack_executable(stack_end);
 	}
+	*own_entry = start.program.entry;
 	*entry = start.interpreter.entry ?: start.program.entry;
 	return 0;
 }
@@ -104,6 +106,7 @@ int main(int argc, char **argv, char **envp)
 {
 	char **additions = launch_receive(envp, &launch);
 	struct runtime_thread *thread;
+	uint64_t own_entry;
 	uint64_t entry;
 	int rc;
 
@@ -117,12 +120,12 @@ int main(int argc, char **argv, char **envp)
 		return STATUS_FAILED;
 	}
 	thread = begin_image();
-	if (!thread || !code_cache_map())
+	if (!thread || !code_cache_map(snapshot_needs_zone()))
 		return fail("no executable memory for its translation", ENOMEM);
-	rc = load(argv, additions, &entry);
+	rc = load(argv, additions, &entry, &own_entry);
 	if (rc < 0)
 		return fail("it can't be loaded", -rc);
-	if (!lookup_map())
+	if (!snapshot_begin(own_entry))
 		return fail("no address below 2 GiB is free", ENOMEM);
 
 	syscalls_init();

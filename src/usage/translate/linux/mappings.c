@@ -6,6 +6,8 @@
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sites.h"
+#include "usage/translate/core/snapshot.h"
+#include "usage/translate/core/zone.h"
 #include "usage/translate/linux/disguise.h"
 #include "usage/translate/linux/syscalls.h"
 
@@ -27,6 +29,8 @@ void mappings_add(uint64_t start, uint64_t size_bytes, int protection, bool shar
 
 	if (region.executable && fd >= 0 && disguise_path_of(fd, path))
 		region.object = sites_object(path, fd);
+	if (region.object != REGION_GENERATED && !region.writable && !shared)
+		region.stamp = snapshot_stamp(fd);
 	regions_map(&region);
 }
 
@@ -92,6 +96,20 @@ static bool touches_the_translator(const struct system_call *call)
 	return code_cache_overlaps(call->arguments[0], call->arguments[0] + call->arguments[1]);
 }
 
+/* glibc's loader asks for all of a library's addresses at once, and is alone in using that flag. */
+static bool begins_library(const struct system_call *call)
+{
+	return zone.size_bytes && call->number == SYS_mmap && !call->arguments[0] &&
+	       call->arguments[3] == (MAP_PRIVATE | MAP_DENYWRITE);
+}
+
+static void place_in_zone(struct system_call *call)
+{
+	call->arguments[0] = zone_take(call->arguments[1], PAGE_BYTES);
+	if (call->arguments[0])
+		call->arguments[3] |= MAP_FIXED;
+}
+
 long mappings_serve(struct runtime_thread *thread, const struct system_call *call)
 {
 	struct system_call changed = *call;
@@ -100,13 +118,16 @@ long mappings_serve(struct runtime_thread *thread, const struct system_call *cal
 	long result;
 
 	if (number == SYS_mmap && !(call->arguments[2] & PROT_EXEC) &&
-	    !(call->arguments[3] & MAP_FIXED) && (call->arguments[3] & MAP_TYPE) == MAP_PRIVATE)
+	    !(call->arguments[3] & MAP_FIXED) && (call->arguments[3] & MAP_TYPE) == MAP_PRIVATE &&
+	    !begins_library(call))
 		return SYSCALL_PASS;
 	if (touches_the_translator(call))
 		return syscalls_give_up(thread, "maps over the translator's memory");
 	if (protects && call->arguments[2] & PROT_EXEC)
 		changed.arguments[2] |= PROT_READ;
 	lock_take(&runtime.lock);
+	if (begins_library(call))
+		place_in_zone(&changed);
 	result = syscalls_make(&changed);
 	if (!kernel_failed(result))
 		follow(&changed, result);

@@ -72,7 +72,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
 /* The stack gets the program's own address, so that unwinders and longjmp work, and gets it in one
  * store, so that the return's load is forwarded:
  *
- *     push $address        or        movabs $address, %reg
+ *     push $address        or        mov    $address, %reg
  *                                    push   %reg
  */
 static void write_push(struct code_writer *writer, uint64_t address, int free_register)
@@ -81,7 +81,7 @@ static void write_push(struct code_writer *writer, uint64_t address, int free_re
 		WRITE_OWN(writer, 0x68);
 		write_32(writer, address);
 	} else {
-		write_constant(writer, free_register, address);
+		write_program_address(writer, free_register, address);
 		WRITE_OWN(writer, 0x40 | free_register >> 3, 0x50 | (free_register & 7));
 	}
 }
@@ -117,7 +117,7 @@ static void write_target_to_r11(struct code_writer *writer, const struct chain_s
 		write_with_relative(writer, OP_LOAD, R11, pointer);
 		return;
 	}
-	write_constant(writer, R11, pointer);
+	write_program_address(writer, R11, pointer);
 	write_with_address(writer, OP_LOAD, R11,
 			   &(struct writer_address){ .base = R11, .index = -1, .fs = address.fs });
 }
@@ -170,8 +170,8 @@ static void write_indirect(struct code_writer *writer, const struct chain_step *
 
 /* It compares by subtracting into rcx, which leaves the flags alone:
  *
- *            movabs $-pc, %rcx              or, for a low pc, only
- *            lea    (%rcx, %r11), %rcx      lea -pc(%r11), %rcx
+ *            movabs $-pc, %rcx              in the zone: lea pc-1(%rip), %rcx; not %rcx
+ *            lea    (%rcx, %r11), %rcx      for a low pc, only: lea -pc(%r11), %rcx
  *            jrcxz  found
  *            jmp    next pad                or gate_lookup_miss
  *     found: mov    %gs:spill, %rcx
@@ -183,7 +183,11 @@ void branch_write_pad(struct code_writer *writer, uint64_t pc)
 	uint8_t *distance;
 
 	enter_lookup(writer);
-	if (pc > INT32_MAX) {
+	if (zone_holds(pc)) {
+		write_with_relative(writer, OP_LEA, RCX, pc - 1);
+		WRITE(writer, 0x48, 0xf7, 0xd1); /* not %rcx */
+		difference = (struct writer_address){ .base = RCX, .index = R11 };
+	} else if (pc > INT32_MAX) {
 		write_constant(writer, RCX, -pc);
 		difference = (struct writer_address){ .base = RCX, .index = R11 };
 	}
@@ -209,23 +213,11 @@ static void write_syscall(const struct code_block *block, const struct chain_ste
 	struct code_writer *writer = block->writer;
 
 	writer_borrow_r11(writer);
-	write_constant(writer, R11, step_end(step));
+	write_program_address(writer, R11, step_end(step));
 	write_with_slot(writer, OP_STORE, R11, SLOT(syscall_pc));
 	write_with_slot(writer, OP_STORE_CONSTANT, 0, SLOT(syscall_site));
 	write_32(writer, block->site);
 	write_gate_jump(writer, SLOT(syscall_address));
-}
-
-/*     request REQUEST_MARKER
- *     .quad   next pc
- */
-static void write_marker(struct code_writer *writer, const struct chain_step *step)
-{
-	uint64_t next = step_end(step);
-
-	writer_borrow_r11(writer);
-	write_request(writer, SLOT(enter_address), (struct gate_request){ .kind = REQUEST_MARKER });
-	write_more(writer, &next, sizeof(next));
 }
 
 void branch_write(const struct code_block *block)
@@ -268,7 +260,8 @@ void branch_write(const struct code_block *block)
 		write_syscall(block, step);
 		break;
 	case FLOW_MARKER:
-		write_marker(writer, step);
+		writer_borrow_r11(writer);
+		write_request_at(writer, REQUEST_MARKER, step_end(step));
 		break;
 	}
 }

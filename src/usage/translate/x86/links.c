@@ -46,7 +46,7 @@ void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far)
 		first_far = number;
 	memcpy(link->stub, &stub, sizeof(stub));
 	link->branch = rel32 - gate_code_base;
-	link->pc = pc;
+	link->pc = zone_swap(pc);
 	writer_link(rel32, code ?: link->stub);
 }
 
@@ -69,7 +69,12 @@ void links_cut(size_t first, uint64_t start, uint64_t end)
 	for (size_t i = first < first_far ? first : first_far; i < links_count(); i++) {
 		const struct link *link = &all_links()[i];
 
-		if (link->pc >= start && link->pc < end)
+		if (links_target(link) >= start && links_target(link) < end)
 			links_connect(link, link->stub);
 	}
+}
+
+void links_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, first_far);
 }

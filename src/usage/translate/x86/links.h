@@ -4,16 +4,23 @@
 #pragma once
 
 #include "usage/translate/core/space.h"
+#include "usage/translate/core/transfer.h"
+#include "usage/translate/core/zone.h"
 
 #define LINK_STUB_BYTES 20
 
 struct link {
 	uint8_t stub[LINK_STUB_BYTES];
 	uint32_t branch; /* the offset of its last four bytes in the code cache */
-	uint64_t pc;	 /* of its target */
+	uint64_t pc;	 /* of its target: see zone_swap() */
 };
 
 extern struct space_range links_stubs;
+
+static inline uint64_t links_target(const struct link *link)
+{
+	return zone_swap(link->pc);
+}
 
 /* Points the branch at `code`, or at a new stub if that is NULL. A link is far if it leaves the
  * region that it starts in. */
@@ -29,3 +36,6 @@ void links_connect(const struct link *link, const uint8_t *code);
 
 /* Sends the links into a range back to their stubs. Only far ones are older than `first`. */
 void links_cut(size_t first, uint64_t start, uint64_t end);
+
+/* All that is not in their space. */
+void links_transfer(struct transfer *transfer);

@@ -4,6 +4,7 @@
 #include "usage/translate/x86/gate.h"
 
 #define LOOKUP_ENTRIES 65536
+#define TRANSFERRED_ENTRIES 4096
 
 struct table {
 	const void *pads[LOOKUP_ENTRIES];
@@ -13,12 +14,17 @@ static struct table *tables;
 static bool is_used[CODE_VARIANT_COUNT];
 static uint8_t epoch = 1;
 
-bool lookup_map(void)
+bool lookup_map(uint64_t wanted)
 {
-	long start = lookup_map_low(CODE_VARIANT_COUNT * sizeof(*tables));
+	long start = lookup_map_low(wanted, CODE_VARIANT_COUNT * sizeof(*tables));
 
 	tables = (struct table *)start;
 	return !kernel_failed(start);
+}
+
+uint64_t lookup_address(void)
+{
+	return (uint64_t)tables;
 }
 
 bool lookup_overlaps(uint64_t start, uint64_t end)
@@ -72,4 +78,32 @@ uint8_t lookup_epoch(void)
 void lookup_next_epoch(void)
 {
 	epoch = epoch % UINT8_MAX + 1;
+}
+
+/* As offsets in the code cache, with 0 for none. */
+static void transfer_part(struct transfer *transfer, const void **pads)
+{
+	uint32_t offsets[TRANSFERRED_ENTRIES];
+
+	for (size_t i = 0; transfer->is_saving && i < TRANSFERRED_ENTRIES; i++)
+		offsets[i] = pads[i] == gate_lookup_miss ?
+				     0 :
+				     (const uint8_t *)pads[i] - gate_code_base + 1;
+	TRANSFER(transfer, offsets);
+	for (size_t i = 0; !transfer->is_saving && !transfer->has_failed && i < TRANSFERRED_ENTRIES;
+	     i++)
+		pads[i] = offsets[i] ? (const void *)(gate_code_base + offsets[i] - 1) :
+				       gate_lookup_miss;
+}
+
+void lookup_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, epoch);
+	for (size_t variant = 0; variant < CODE_VARIANT_COUNT; variant++) {
+		bool has_table = is_used[variant];
+
+		TRANSFER(transfer, has_table);
+		for (size_t at = 0; has_table && at < LOOKUP_ENTRIES; at += TRANSFERRED_ENTRIES)
+			transfer_part(transfer, lookup_table(variant) + at);
+	}
 }

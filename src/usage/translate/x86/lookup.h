@@ -5,16 +5,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "usage/translate/core/transfer.h"
 #include "usage/translate/core/variant.h"
 #include "usage/translate/kernel.h"
 
 /* A jump can index a table without a base register only in the lowest 2 GiB. Returns the address of
- * new pages there, or a negative errno. */
-static inline long lookup_map_low(size_t size_bytes)
+ * new pages there, `wanted` if that is free, or a negative errno. */
+static inline long lookup_map_low(uint64_t wanted, size_t size_bytes)
 {
 	enum { LOWEST_MAPPING = 0x10000 };
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
-	long start = kernel(SYS_mmap, 0, size_bytes, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
+	long start =
+		kernel(SYS_mmap, wanted, size_bytes, PROT_READ | PROT_WRITE, flags | MAP_32BIT, -1);
 
 	if (kernel_failed(start) || start + size_bytes > INT32_MAX)
 		start = kernel(SYS_mmap, LOWEST_MAPPING, size_bytes, PROT_READ | PROT_WRITE, flags,
@@ -24,7 +26,10 @@ static inline long lookup_map_low(size_t size_bytes)
 
 /* Call it after the program is loaded, so that it keeps its fixed addresses. False if no address is
  * free. */
-bool lookup_map(void);
+bool lookup_map(uint64_t wanted);
+
+/* Translated code holds it. */
+uint64_t lookup_address(void);
 
 bool lookup_overlaps(uint64_t start, uint64_t end);
 
@@ -43,3 +48,5 @@ void lookup_remove(enum code_variant variant, uint64_t pc);
 /* Never 0. A pad from an earlier epoch may have been removed. */
 uint8_t lookup_epoch(void);
 void lookup_next_epoch(void);
+
+void lookup_transfer(struct transfer *transfer);

@@ -107,8 +107,7 @@ static const uint8_t *write_stale_exit(const struct code_writer *writer)
 	const uint8_t *start = writer_here(&cold);
 
 	write_restore_rcx(&cold);
-	write_request(&cold, SLOT(enter_address), (struct gate_request){ .kind = REQUEST_STALE });
-	write_more(&cold, &cold.state.pc, sizeof(cold.state.pc));
+	write_request_at(&cold, REQUEST_STALE, cold.state.pc);
 	return start;
 }
 

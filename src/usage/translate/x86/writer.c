@@ -1,5 +1,6 @@
 #include "usage/translate/x86/writer.h"
 
+#include "usage/translate/core/zone.h"
 #include "usage/translate/x86/links.h"
 
 #include <string.h>
@@ -146,6 +147,16 @@ void write_with_relative(struct code_writer *writer, enum writer_opcode opcode, 
 	write_opcode(writer, opcode, reg >> 3 << 2);
 	write_8(writer, (reg & 7) << 3 | NO_BASE);
 	write_distance(writer, (const void *)address);
+}
+
+/*     lea  address(%rip), %reg        or, outside the zone        mov  $address, %reg
+ */
+void write_program_address(struct code_writer *writer, int reg, uint64_t address)
+{
+	if (zone_holds(address))
+		write_with_relative(writer, OP_LEA, reg, address);
+	else
+		write_constant(writer, reg, address);
 }
 
 void write_address_to_r11(struct code_writer *writer, enum writer_opcode opcode,
@@ -317,4 +328,11 @@ void write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_r
 	write_32(writer, writer_here(writer) + sizeof(uint32_t) + GATE_JUMP_BYTES - gate_code_base);
 	write_gate_jump(writer, gate_slot);
 	write_more(writer, &request, sizeof(request));
+}
+
+void write_request_at(struct code_writer *writer, enum gate_request_kind kind, uint64_t pc)
+{
+	pc = zone_swap(pc);
+	write_request(writer, SLOT(enter_address), (struct gate_request){ .kind = kind });
+	write_more(writer, &pc, sizeof(pc));
 }

@@ -122,6 +122,7 @@ void write_distance(struct code_writer *writer, const void *target);
 
 void write_nops(struct code_writer *writer, size_t size_bytes);
 void write_constant(struct code_writer *writer, int reg, uint64_t value);
+void write_program_address(struct code_writer *writer, int reg, uint64_t address);
 
 /* `reg` is a register, or the opcode's extension. */
 void write_with_slot(struct code_writer *writer, enum writer_opcode opcode, int reg, uint32_t slot);
@@ -164,4 +165,8 @@ void writer_link(uint8_t *rel32, const uint8_t *target);
 
 /* Leaves through the gate whose address is in `gate_slot`. */
 void write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_request request);
+
+/* The same with the address at which the program goes on: see zone_swap(). */
+void write_request_at(struct code_writer *writer, enum gate_request_kind kind, uint64_t pc);
+
 void write_gate_jump(struct code_writer *writer, uint32_t gate_slot);
