@@ -263,6 +263,7 @@ def test_ranks_share_the_nodes_l3_and_dram(result, tmp_path, launch):
     assert found == [4e11, 2e11, 1e11 * 2 / 4, 2e10 * 2 / 4]
 
 
+@pytest.mark.slow
 def test_one_rank_measures_for_the_whole_node(triad, tmp_path):
     if len(CPUS) < 2:
         pytest.skip("two ranks need two CPUs")
