@@ -68,6 +68,7 @@ struct profile_sample {
 	int cpu;	    /* -1 if it is not known */
 	double end_seconds; /* of the stretch */
 	double seconds[PROFILE_KIND_COUNT];
+	double added_queued_seconds; /* it waited for a CPU, to run what the translator added */
 	double faults;
 	int system_call; /* of PROFILE_SYSTEM and PROFILE_WAIT, or PROFILE_NO_CALL */
 };

@@ -198,6 +198,7 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	booked.end_seconds = start_seconds + credible(sample->end_seconds - start_seconds);
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		seconds[kind] = credible(seconds[kind]);
+	booked.added_queued_seconds = credible(sample->added_queued_seconds);
 	if (leaf->only_waits) {
 		seconds[PROFILE_SPIN] +=
 			seconds[PROFILE_OWN] + seconds[PROFILE_ADDED] + seconds[PROFILE_MODEL];

@@ -38,6 +38,7 @@ struct wall_time_work {
 };
 
 struct worker {
+	double first_end; /* of its first work */
 	double busy_until;
 	double work_seconds;
 };
@@ -168,6 +169,7 @@ static double reserve(struct wall_time *wall, const struct profile_sample *sampl
 
 	thread->busy_until = fmax(thread->busy_until, start + length);
 	cpu->busy_until = fmax(cpu->busy_until, start + length);
+	thread->first_end = thread->work_seconds ? thread->first_end : start + length;
 	thread->work_seconds += length;
 	return start;
 }
@@ -217,7 +219,8 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 	double work[PROFILE_KIND_COUNT] = { 0 };
 	double ready[PROFILE_KIND_COUNT] = { 0 };
 	double asleep[PROFILE_KIND_COUNT] = { [PROFILE_WAIT] = sample->seconds[PROFILE_WAIT] };
-	double strength = worker_of(wall, sample->tid)->work_seconds + NEWCOMER_WORK_SECONDS;
+	const struct worker *thread = worker_of(wall, sample->tid);
+	double strength = thread->work_seconds + NEWCOMER_WORK_SECONDS;
 
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++) {
 		bool works = !leaf->only_waits && kind != PROFILE_SPIN && kind != PROFILE_QUEUED;
@@ -225,6 +228,7 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 		if (kind != PROFILE_WAIT)
 			(works ? work : ready)[kind] = sample->seconds[kind];
 	}
+	ready[PROFILE_ADDED] += sample->added_queued_seconds;
 	end -= sum_of(work);
 	add_claims(wall, leaf, ready, end,
 		   strength * (!leaf->only_waits && !ready[PROFILE_SPIN] ? QUEUED_STRENGTH : 1));
@@ -232,8 +236,11 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 		   strength * strength_of_call(leaf->system_call));
 	if (sum_of(work) <= 0)
 		return;
-	wall->strengths[span_of(wall, end)] = fmax(wall->strengths[span_of(wall, end)], strength);
 	add_work(wall, leaf, work, reserve(wall, sample, sum_of(work)));
+	/* One that comes and goes within a span can't speak for the rest of it. */
+	if (end - thread->first_end >= wall->span_seconds)
+		wall->strengths[span_of(wall, end)] =
+			fmax(wall->strengths[span_of(wall, end)], strength);
 }
 
 void wall_time_coarsen(struct wall_time *wall)

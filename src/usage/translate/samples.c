@@ -93,8 +93,9 @@ static double own_cost_seconds(const struct sample_thread *sample)
 }
 
 static void book_periods(const struct sample_thread *sample, double period_seconds,
-			 double seconds[PROFILE_KIND_COUNT])
+			 struct profile_sample *booked)
 {
+	double *seconds = booked->seconds;
 	double off_cpu = sample->periods * period_seconds * share_off_cpu(sample);
 	double on_cpu = sample->periods * period_seconds - off_cpu;
 	double cost = fmin(on_cpu, own_cost_seconds(sample));
@@ -102,6 +103,8 @@ static void book_periods(const struct sample_thread *sample, double period_secon
 	/* A native run would not have waited for a CPU to run the translator's code on. */
 	if (kind_on_cpu(sample) != PROFILE_ADDED || kind_off_cpu(sample) != PROFILE_QUEUED)
 		seconds[kind_off_cpu(sample)] = off_cpu;
+	else
+		booked->added_queued_seconds = off_cpu;
 	seconds[kind_on_cpu(sample)] += on_cpu - cost;
 	seconds[PROFILE_ADDED] += cost;
 }
@@ -162,7 +165,7 @@ static void take_thread(const struct ring_source *source, const uint8_t *record,
 		.system_call =
 			sample.place == SAMPLE_IN_CALL ? sample.system_call : PROFILE_NO_CALL,
 	};
-	book_periods(&sample, source->period_seconds, booked.seconds);
+	book_periods(&sample, source->period_seconds, &booked);
 	sample.name[SAMPLE_NAME_BYTES - 1] = '\0';
 	add_transfer(reader->counts, &booked, sample.registers[RDX]);
 	profile_add(reader->profile, &booked);

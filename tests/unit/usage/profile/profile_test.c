@@ -149,6 +149,20 @@ static void time_that_nothing_accounts_for_is_no_bystander_s_wait(void **state)
 	assert_near(pool->seconds[PROFILE_WAIT], 0, 0.01);
 }
 
+static void a_sleep_between_brief_workers_keeps_its_time(void **state)
+{
+	const struct run *run = *state;
+	const struct profile_time *sleeper = NULL;
+
+	for (int second = 0; second < 10000; second++) {
+		tell(run, 2 + second, 0, second + 0.025, PROFILE_OWN, 0.025);
+		tell(run, 2 + second, 0, second + 0.05, PROFILE_OWN, 0.025);
+		sleeper = tell(run, 1, 1, second + 1, PROFILE_WAIT, 0.95);
+	}
+	profile_finish(run->profile, START_SECONDS + 10000);
+	assert_near(sleeper->seconds[PROFILE_WAIT], 9500, 100);
+}
+
 static size_t add_new_paths(const struct run *run, int first, int count)
 {
 	size_t leaves;
@@ -217,6 +231,7 @@ int main(void)
 		RUN_TEST(a_brief_helper_does_not_make_a_program_parallel),
 		RUN_TEST(idle_time_goes_to_the_thread_that_works_otherwise),
 		RUN_TEST(time_that_nothing_accounts_for_is_no_bystander_s_wait),
+		RUN_TEST(a_sleep_between_brief_workers_keeps_its_time),
 		RUN_TEST(endless_new_paths_keep_their_time_but_not_their_memory),
 		RUN_TEST(a_forked_process_has_its_parent_s_names),
 	};
