@@ -5,6 +5,7 @@ core_sources += files(
   'devices.c',
   'ending.c',
   'limits.c',
+  'model_audit.c',
   'native.c',
   'neighbours.c',
   'origin.c',

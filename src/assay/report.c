@@ -154,6 +154,7 @@ static int report_program(const struct report_request *request, struct document 
 	    judge(request, document, topology, input, &traces, &program, limits, err) < 0) {
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
+		explanation_add_all(&input, document);
 		document_absorb(document, usage);
 	} else if (rc == 0) {
 		ceilings_describe(limits, true, document);

@@ -73,15 +73,49 @@ static double seconds_outside(const struct table *profile, const char *name)
 	return row ? row_real(row, "seconds") : 0;
 }
 
-static void time_program(const struct document *timed, struct counts_time *time)
-{
-	const struct table *profile = document_table(timed, "profile");
+/* Native over derived time. */
+struct factors {
+	double kernel;
+	double off_cpu;
+};
 
-	*time = (struct counts_time){ .translated_seconds = time->translated_seconds };
-	time->system_seconds = seconds_outside(profile, "[kernel]");
-	time->asleep_seconds = seconds_outside(profile, "[off CPU]");
-	time->seconds = metrics_value(document_table(timed, "metrics"), METRICS_TOTAL, "seconds") -
-			time->system_seconds - time->asleep_seconds;
+static void scale_outside(struct counts_time *time, struct factors factors)
+{
+	time->fault_seconds *= factors.kernel;
+	time->system_seconds *= factors.kernel;
+	time->asleep_seconds *= factors.off_cpu;
+	time->queued_seconds *= factors.off_cpu;
+}
+
+/* The native run says how long the kernel and waiting took, and the counted one what they were for.
+ */
+static void time_outside(const struct table *profile, struct counts *counts)
+{
+	struct counts_time *time = &counts->time;
+	double kernel = seconds_outside(profile, "[kernel]");
+	double off_cpu = seconds_outside(profile, "[off CPU]");
+	double derived_kernel = time->fault_seconds + time->system_seconds;
+	double derived_off_cpu = time->asleep_seconds + time->queued_seconds;
+	const struct factors factors = { derived_kernel > 0 ? kernel / derived_kernel : 0,
+					 derived_off_cpu > 0 ? off_cpu / derived_off_cpu : 0 };
+
+	scale_outside(time, factors);
+	time->system_seconds = kernel - time->fault_seconds;
+	time->asleep_seconds = off_cpu - time->queued_seconds;
+	for (size_t i = 0; i < counts->function_count; i++)
+		scale_outside(&counts->functions[i].time, factors);
+	for (size_t i = 0; i < counts->loop_count; i++)
+		scale_outside(&counts->loops[i].time, factors);
+}
+
+static void time_program(const struct document *timed, struct counts *counts)
+{
+	struct counts_time *time = &counts->time;
+
+	time_outside(document_table(timed, "profile"), counts);
+	time->spread = 0;
+	time->seconds += metrics_value(document_table(timed, "metrics"), METRICS_TOTAL, "seconds") -
+			 counts_wall_seconds(time);
 }
 
 static void time_region(const struct table *metrics, struct counts_region *region)
@@ -93,16 +127,20 @@ static void time_region(const struct table *metrics, struct counts_region *regio
 
 static void time_function(const struct row *row, struct counts_function *function)
 {
-	double cpu_seconds = row_real(row, "cpu_seconds");
+	struct counts_time *time = &function->time;
 
-	function->time = (struct counts_time){
-		.seconds = row_real(row, "seconds"),
-		.cpu_seconds = cpu_seconds,
-		.spin_seconds = cpu_seconds * row_real(row, "spin_share"),
-		.spread = row_spread(row, "seconds"),
-		.samples = row_int(row, "samples"),
-	};
+	time->seconds = row_real(row, "seconds");
+	time->cpu_seconds = row_real(row, "cpu_seconds");
+	time->spin_seconds = time->cpu_seconds * row_real(row, "spin_share");
+	time->spread = row_spread(row, "seconds");
+	time->samples = row_int(row, "samples");
 	counts_set_hottest_line(function, row_text(row, "file"), (int)row_int(row, "line"));
+}
+
+static void forget_own_time(struct counts_time *time)
+{
+	time->seconds = time->cpu_seconds = time->spin_seconds = 0;
+	time->samples = 0;
 }
 
 static const struct row *row_of(const struct table *profile, const struct counts_function *function)
@@ -128,7 +166,7 @@ static void time_counts(const struct document *timed, struct counts *counts)
 {
 	const struct table *profile = document_table(timed, "profile");
 
-	time_program(timed, &counts->time);
+	time_program(timed, counts);
 	for (size_t i = 0; i < counts->region_count; i++)
 		time_region(document_table(timed, "metrics"), &counts->regions[i]);
 	if (!native_time_was_sampled(timed))
@@ -142,7 +180,7 @@ static void time_counts(const struct document *timed, struct counts *counts)
 		if (row)
 			time_function(row, function);
 		else
-			function->time = (struct counts_time){ 0 };
+			forget_own_time(&function->time);
 	}
 	counts->is_sampled = true;
 }

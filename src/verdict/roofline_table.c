@@ -9,7 +9,7 @@
 #include "verdict/advice.h"
 #include "verdict/words.h"
 
-#define SUMMARY_ROWS 7
+#define SUMMARY_ROWS 6
 
 /* Timing noise puts a share a little past 1. Past this, something else is wrong. */
 #define LARGEST_PLAUSIBLE_SHARE 1.1
@@ -65,6 +65,7 @@ static const struct column columns[] = {
 	  .unit = UNIT_FLOPS_PER_SECOND,
 	  .better = BETTER_HIGHER },
 	{ .name = "bound",
+	  .heading = "ceiling",
 	  .help = "The ceiling that it is nearest, or none if it is too far below that to care",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_TEXT },
@@ -152,28 +153,34 @@ static const struct column columns[] = {
 
 struct table *roofline_table(struct document *document)
 {
-	struct table *table =
-		document_add_table(document, "roofline", "Verdict", columns, ARRAY_LENGTH(columns));
+	return document_add_table(document, "roofline", "Verdict", columns, ARRAY_LENGTH(columns));
+}
 
-	table->summary_rows = SUMMARY_ROWS;
-	return table;
+static void show_column(struct table *table, const char *name, bool is_shown)
+{
+	table->columns[table_column(table, name) - table->columns].detail = !is_shown;
 }
 
 void roofline_table_feature(struct table *table, bool has_arithmetic)
 {
-	for (size_t i = 0; !has_arithmetic && i < table->column_count; i++) {
-		struct column *column = &table->columns[i];
+	bool has_bound = false;
+	size_t count = 0;
 
-		if (text_starts_with(column->name, "flops"))
-			column->detail = true;
-		if (text_equal(column->name, "instructions"))
-			column->detail = false;
+	/* Where the program has a time, the summary leaves out the rows that have none. */
+	for (; count < table->row_count && count < SUMMARY_ROWS; count++) {
+		const struct row *row = table->rows[count];
+
+		if (!row_has(row, "seconds") && row_has(table->rows[0], "seconds"))
+			break;
+		has_bound |= !text_equal(row_text(row, "bound"), roof_name(ROOF_NONE));
+		if (words_is_unnamed(row_text(row, "function")) && !has_arithmetic)
+			show_column(table, "object", true);
 	}
-}
-
-static void show_column(struct table *table, const char *name)
-{
-	table->columns[table_column(table, name) - table->columns].detail = false;
+	table->summary_rows = count;
+	show_column(table, "flops_per_second", has_arithmetic);
+	show_column(table, "instructions", !has_arithmetic && !has_bound);
+	show_column(table, "bound", has_bound);
+	show_column(table, "share_of_limit", has_bound);
 }
 
 static void take_text(struct row *row, const char *column, char *text)
@@ -242,8 +249,6 @@ struct row *roofline_table_add(struct table *table, const struct work *work,
 	row_set_text(row, "region", work->region);
 	take_text(row, "name", work_name(work));
 	row_set_source(row, SOURCE_DERIVED);
-	if (words_is_unnamed(work->function) && table->row_count <= SUMMARY_ROWS)
-		show_column(table, "object");
 	row_set_real(row, "time_share", work->seconds / total_seconds);
 	set_counts(row, work, place);
 	set_rates(row, work, place);

@@ -14,5 +14,5 @@ struct row *roofline_table_add(struct table *table, const struct work *work,
 void roofline_table_explain(struct row *row, const struct explanation *explanation,
 			    const struct split_part *part);
 
-/* With no arithmetic, the summary shows instructions in place of FLOPs. */
+/* Chooses the rows and columns of the terminal summary, once the table is full. */
 void roofline_table_feature(struct table *table, bool has_arithmetic);

@@ -30,6 +30,20 @@ def test_groups_are_true_or_off_by_a_stated_factor(result, tmp_path):
             assert row["modelled_over_counted"] == pytest.approx(1 / 1.05, rel=0.05)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the model is x86-64's")
+def test_the_model_of_causes_is_held_against_the_counters(result, tmp_path):
+    """A chain of 2^28 additions takes as many cycles, and half of 2^25 random branches miss."""
+    machine = fake_pmu.zen5(tmp_path).count(CORE, 0x76, 2**28).count(0, 5, 2**20)
+    checked = result("check", "--counters", *machine.options, env=machine.env, status=1)
+    chain = checked.row("model_checks", kernel="chain", metric="cycles")
+    assert chain["counted"] == 2**28
+    assert chain["modelled_over_counted"] == pytest.approx(chain["modelled"] / 2**28)
+    misses = checked.row("model_checks", kernel="random-branches", metric="branch_misses")
+    assert misses["modelled"] == pytest.approx(2**24, rel=0.15)
+    differing = [found["message"] for found in checked.findings if found["id"] == "causes-differ"]
+    assert any("random-branches" in message and "branch_misses" in message for message in differing)
+
+
 def test_without_counters_there_is_nothing_to_check(tmp_path):
     machine = fake_pmu.guest(tmp_path)
     refused = hwassay("check", "--counters", *machine.options, env=machine.env)

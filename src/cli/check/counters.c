@@ -1,6 +1,7 @@
 #include "cli/check/counters.h"
 
 #include "assay/count.h"
+#include "assay/model_audit.h"
 #include "cli/stat/engine.h"
 #include "usage/pmu/audit.h"
 
@@ -30,6 +31,8 @@ int check_counters(struct invocation *call, const struct pmu_machine_choice *cho
 	rc = pmu_audit(&machine, HAS_TRANSLATOR ? run_model : NULL, call->document, err);
 	if (rc > 0)
 		call->status = STATUS_FOUND;
+	if (rc >= 0 && HAS_TRANSLATOR)
+		rc = model_audit(&machine, call->document, err);
 	pmu_machine_close(&machine);
 	return rc < 0 ? rc : 0;
 }

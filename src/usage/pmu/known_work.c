@@ -82,6 +82,49 @@ static void branches(const struct work *work)
 		HIDE(left, "+r");
 }
 
+/* A linear congruential generator with Knuth's constants for MMIX. Its high bits are random. */
+static uint64_t next_random(uint64_t state)
+{
+	return state * 6364136223846793005U + 1442695040888963407U;
+}
+
+static void random_branches(const struct work *work)
+{
+	uint64_t state = 0;
+
+	for (uint64_t left = work->amount; left; left--) {
+		state = next_random(state);
+		if (state >> 63)
+			__asm__ volatile("nop");
+	}
+}
+
+static void divisions(const struct work *work)
+{
+	double divisor = 1.1;
+
+	for (uint64_t left = work->amount; left; left--) {
+		double quotient;
+
+		HIDE(divisor, IN_VECTOR);
+		quotient = 3.3 / divisor;
+		HIDE(quotient, IN_VECTOR);
+	}
+}
+
+/* That generator's low bits visit every line of the working set in one cycle. */
+static void chase(const struct work *work)
+{
+	volatile uint64_t *words = work->words;
+	size_t lines = work->word_count / LINE_WORDS;
+	uint64_t at = 0;
+
+	for (size_t i = 0; i < lines; i++)
+		words[i * LINE_WORDS] = next_random(i) % lines * LINE_WORDS;
+	for (uint64_t left = work->amount; left; left--)
+		at = words[at];
+}
+
 static void loads(const struct work *work)
 {
 	volatile uint64_t *word = work->words;
@@ -149,6 +192,9 @@ static const struct {
 	{ "nops", nops },
 	{ "chain", chain },
 	{ "branches", branches },
+	{ "random-branches", random_branches },
+	{ "divisions", divisions },
+	{ "chase", chase },
 	{ "loads", loads },
 	{ "stores", stores },
 	{ "read", read_lines },

@@ -92,17 +92,18 @@ static char *describe_issue(const struct split_part *stretch)
 {
 	const struct counts_loop *loop = stretch->loop;
 	double rate = stretch->code->instructions / model_cycles(stretch->code);
-	char *name = evidence_name(stretch);
+	struct symbol_line line;
 	char *text;
 
-	if (loop && loop->iterations)
-		text = text_format("%.0f instructions an iteration, at %.1f a cycle; %s is %s",
-				   (double)loop->work.of[QUANTITY_INSTRUCTIONS] /
-					   (double)loop->iterations,
-				   rate, name, loop->is_vectorised ? "vectorised" : "scalar");
+	if (!loop || !loop->iterations)
+		return text_format("it runs %.1f instructions a cycle outside its loops", rate);
+	text = text_format("a %s loop", loop->is_vectorised ? "vectorised" : "scalar");
+	if (counts_loop_line(loop, &line))
+		text_append(&text, " at %s:%d", basename(line.file), line.line);
 	else
-		text = text_format("%s runs %.1f instructions a cycle", name, rate);
-	free(name);
+		text_append(&text, " at %#" PRIx64, loop->offset);
+	text_append(&text, " runs %.0f instructions an iteration, at %.1f a cycle",
+		    (double)loop->work.of[QUANTITY_INSTRUCTIONS] / (double)loop->iterations, rate);
 	return text;
 }
 

@@ -76,9 +76,23 @@ static double share_of_run(const struct explanation *explanation, double seconds
 	return seconds / explanation->split.program.seconds;
 }
 
+/* The next best change to the same stretch against the same cause, or NULL. */
+static const struct explanation_remedy *next_rival(const struct explanation *explanation,
+						   const struct explanation_remedy *remedy)
+{
+	const struct explanation_remedy *end = explanation->remedies + explanation->remedy_count;
+
+	for (const struct explanation_remedy *rival = remedy + 1; rival < end; rival++)
+		if (rival->part == remedy->part && rival->cause == remedy->cause &&
+		    rival->part->function)
+			return rival;
+	return NULL;
+}
+
 static void add_remedy(const struct explanation *explanation,
 		       const struct explanation_remedy *remedy, struct document *document)
 {
+	const struct explanation_remedy *rival = next_rival(explanation, remedy);
 	char *evidence = remedy->cause == CAUSE_THROUGHPUT ?
 				 NULL :
 				 evidence_for(explanation, remedy->part, remedy->cause);
@@ -92,7 +106,12 @@ static void add_remedy(const struct explanation *explanation,
 		text_append(&text, " in %s", name);
 		free(name);
 	}
-	text_append(&text, ", %s.", remedy->advice);
+	text_append(&text, ", %s", remedy->advice);
+	if (rival)
+		text_append(&text, "; or, to save %s, %s",
+			    words_percent(share_of_run(explanation, rival->saved_seconds)).text,
+			    rival->advice);
+	text_append(&text, ".");
 	if (evidence)
 		text_append(&text, " Evidence: %s.", evidence);
 	document_add_summary(document, "%s", text);
@@ -111,7 +130,7 @@ static void add_cause(const struct explanation *explanation, enum cause cause,
 		words_percent(share_of_run(explanation, program->cause_seconds[cause])).text,
 		cause_name(cause));
 
-	if (worst && cause < CAUSE_MODELLED_COUNT && cause != CAUSE_THROUGHPUT) {
+	if (worst && cause < CAUSE_MODELLED_COUNT) {
 		char *name = words_function(worst->function->name, worst->function->object_name);
 
 		text_append(&text, ", most of all in %s", name);
@@ -201,4 +220,14 @@ void explanation_add_overview(const struct explanation *explanation, struct docu
 	document_add_summary(document, "Time by cause: %s.", text ?: "");
 	remark_on_unexplained(explanation, document);
 	free(text);
+}
+
+void explanation_add_all(const struct explanation_input *input, struct document *document)
+{
+	struct explanation *explanation = explanation_new(input);
+
+	explanation_add_priorities(explanation, document);
+	explanation_add_overview(explanation, document);
+	explanation_tabulate(explanation, document);
+	explanation_free(explanation);
 }

@@ -39,6 +39,9 @@ void explanation_add_overview(const struct explanation *explanation, struct docu
 /* The tables `causes`, `remedies` and `loops`. */
 void explanation_tabulate(const struct explanation *explanation, struct document *document);
 
+/* Those three in turn, for a run that has no roofline. */
+void explanation_add_all(const struct explanation_input *input, struct document *document);
+
 /* Of a function, or with NULL of the program. NULL if it has no time. */
 const struct split_part *explanation_part(const struct explanation *explanation,
 					  const struct counts_function *function);

@@ -24,7 +24,7 @@
 
 /* The flags of GCC, Clang and Fortran compilers that decide about vectors. */
 #define TELLING_FLAGS \
-	"-O* -march=* -mavx* -mno-avx* -mprefer-vector* -f*vectorize -f*-math -fopenmp*"
+	"-O* -march=* -mavx2 -mavx512f -mprefer-vector* -f*vectorize -f*-math -fopenmp*"
 
 static const struct {
 	const char *id;

@@ -327,7 +327,8 @@ char *split_name_top(const struct split_part *part)
 	enum cause ranked[CAUSE_COUNT];
 
 	split_rank(part, ranked);
-	if (part->cause_seconds[ranked[1]] < TIE_SHARE * part->cause_seconds[ranked[0]])
+	if (ranked[0] == CAUSE_UNEXPLAINED || ranked[1] == CAUSE_UNEXPLAINED ||
+	    part->cause_seconds[ranked[1]] < TIE_SHARE * part->cause_seconds[ranked[0]])
 		return text_copy(cause_name(ranked[0]));
 	return text_format("%s and %s", cause_name(ranked[0]), cause_name(ranked[1]));
 }
