@@ -66,6 +66,10 @@ static int inspect_event(const struct pmu_machine *machine, const char *text, bo
 	if (rc == 0 && !events.count)
 		document_add_summary(document, "%s needs no event: the kernel adds it by itself.",
 				     text);
+	if (rc == 0 && events.count && events.items[0].time) {
+		document_add_summary(document, "%s needs no event: it is read from a clock.", text);
+		events.count = 0;
+	}
 	/* Units of one family share a code; the two kinds of core of a hybrid may not. */
 	for (size_t i = 0; explain && i < events.count; i++)
 		if (i == 0 || events.items[i].pmu->kind == PMU_CORE)
@@ -83,7 +87,7 @@ static int inspect_events(const struct pmu_machine *machine, const struct events
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < options->word_count; i++)
-		rc = pmu_event_split(options->words[i], &texts, &count, err);
+		rc = pmu_event_split(machine, options->words[i], &texts, &count, err);
 	for (size_t i = 0; rc == 0 && i < count; i++)
 		rc = inspect_event(machine, texts[i].text, options->verb == VERB_EXPLAIN, document,
 				   err);

@@ -20,6 +20,11 @@ ZEN3_CHANNELS = [0x3807 + 0x40 * (n % 4) + (n // 4 << 32) for n in range(8)]
 AMD_CORE = {"event": "0-7,32-35", "umask": "8-15", "edge": "18", "inv": "23", "cmask": "24-31"}
 INTEL_CORE = {**AMD_CORE, "event": "0-7"}
 PLAIN = {"event": "0-7", "umask": "8-15"}
+TOPDOWN = [
+    ("slots", "event=0x00,umask=0x4", {}),
+    ("topdown-retiring", "event=0x00,umask=0x80", {}),
+    ("topdown-be-bound", "event=0x00,umask=0x83", {}),
+]
 JOULE = {".scale": "2.3283064365386962890625e-10", ".unit": "Joules"}
 LINE = {".scale": "6.103515625e-5", ".unit": "MiB"}
 
@@ -125,7 +130,10 @@ def zen5(folder, sockets=(0, 0), channels=2, cpuid="AuthenticAMD-26-2-0"):
 
 
 def _intel_core(machine, name, number, counters, cpus=None):
-    machine.pmu(name, number, "core", counters, INTEL_CORE, cpus=cpus)
+    topdown = TOPDOWN if number == CORE else []
+    machine.pmu(name, number, "core", counters, INTEL_CORE, cpus=cpus, events=topdown)
+    if topdown:
+        machine.script("topdown", number).script("cost", number, 0, 0)
     for fixed in (CYCLES, INSTRUCTIONS, REF_CYCLES):
         machine.script("cost", number, 0x100 + fixed, 0)
 

@@ -68,7 +68,9 @@ def test_the_output_has_likwids_lines_and_counts(likwid):
 @pytest.mark.parametrize(
     "name",
     "load_sse store_mem copy_avx update sum_sp_avx ddot daxpy_avx_fma stream_mem_avx512 triad_sse "
-    "peakflops peakflops_avx peakflops_avx_fma peakflops_sp_avx512_fma".split(),
+    "peakflops peakflops_avx peakflops_avx_fma peakflops_sp_avx512_fma stream_sp_mem "
+    "peakflops_amd_zen2_avx_fma_add peakflops_amd_zen_avx_fma_add "
+    "peakflops_amd_zen_avx512_fma_add".split(),
 )
 def test_the_translator_counts_the_bytes_and_flops_that_a_kernel_claims(result, name):
     need_cpu("sse2")

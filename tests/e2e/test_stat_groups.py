@@ -339,3 +339,41 @@ def test_every_event_of_every_group_is_known(result, cpu):
 def test_help_shows_the_weights_that_are_applied():
     text = hwassay("stat", "-H", "-g", "FLOPS_DP", "--cpu", "icx").stdout
     assert "flops_dp_512 = 8 * fp_arith_inst_retired.512b_packed_double" in text
+
+
+ICX = "GenuineIntel-6-6a-6"
+
+
+@pytest.mark.parametrize(
+    ("make", "group", "counts", "expected"),
+    [
+        ("icx", "L2CACHE", {0xFF24: 80, 0x3F24: 20}, {"l2_miss_share": 0.25}),
+        ("icx", "L3CACHE", {0x04D1: 30, 0x20D1: 10}, {"l3_requests": 40, "l3_miss_share": 0.25}),
+        ("icx", "ICACHE", {0x0383: 50, 0x0283: 5}, {"icache_miss_share": 0.1}),
+        ("icx", "DIVIDE", {0x1040914: 4, 0x1000914: 52}, {"cycles_per_divide": 13}),
+        ("spr", "DIVIDE", {0x10401B0: 4, 0x10408B0: 3}, {"divides": 7, "fp_divides": 4}),
+        ("spr", "FLOPS_AVX", {0x10C7: 2, 0x80C7: 3}, {"flops_dp_256": 8, "flops_sp_512": 48}),
+        ("zen5", "L3", {0x0964: 1, 0x1F71: 2, 0x1F72: 4, 0xFF71: 99}, {"l3_bytes": 7 * 64}),
+        ("zen3", "L2CACHE", {0xF960: 24, 0x0964: 2, 0xFF71: 6, 0xFF70: 2}, {"l2_miss_share": 0.25}),
+        ("zen3", "CACHE", {0x40: 100, 0xFF43: 5}, {"l1_miss_share": 0.05}),
+        ("zen3", "ICACHE", {0x80: 100, 0x82: 3, 0x83: 2}, {"icache_miss_share": 0.05}),
+        ("zen3", "DIVIDE", {0xD4: 2, 0xD3: 28}, {"cycles_per_divide": 14}),
+        ("zen3", "NUMA", {0x0F43: 1, 0x0F5A: 2, 0x5043: 1}, {"numa_remote_share": 0.25}),
+        ("zen5", "NUMA", {0x0F44: 3, 0xD044: 1, 0x0F5A: 2}, {"numa_local_bytes": 3 * 64}),
+    ],
+)
+def test_groups_count_the_kernels_codes(stat, tmp_path, make, group, counts, expected):
+    machine = (
+        fake_pmu.spr(tmp_path, cpuid=ICX) if make == "icx" else getattr(fake_pmu, make)(tmp_path)
+    )
+    for config, count in counts.items():
+        machine.count(CORE, config, count)
+    counted = stat(machine, "--engine", "pmu", "-g", group)
+    assert {name: counted.metric(name) for name in expected} == pytest.approx(expected)
+
+
+def test_likwids_l3_rates_are_for_each_micro_operation_on_ice_lake(tmp_path):
+    machine = fake_pmu.spr(tmp_path, cpuid=ICX).count(HARDWARE, INSTRUCTIONS, 50)
+    machine.count(CORE, 0x04D1, 30).count(CORE, 0x20D1, 10).count(CORE, 0x02C2, 100)
+    shown = fake_pmu.figures(fake_pmu.perfctr(machine, "-C", "0", "-g", "L3CACHE", "true").stdout)
+    assert (shown["L3 request rate"], shown["L3 miss rate"]) == (["0.4000"], ["0.1000"])

@@ -131,7 +131,7 @@ static bool run_events(const char *text, size_t size_bytes)
 					 &(struct pmu_machine_choice){ .cpu = i ? "icx" : "zen3" },
 					 false, &err) == 0);
 	are_open = true;
-	accepted = fuzz_accepted(pmu_event_split(text, &items, &count, &err), &err);
+	accepted = fuzz_accepted(pmu_event_split(&machines[0], text, &items, &count, &err), &err);
 	for (size_t i = 0; accepted && i < count; i++)
 		accepted = fuzz_accepted(
 			pmu_event_parse(&machines[size_bytes % 2], items[i].text, &events, &err),

@@ -4,6 +4,7 @@ unit_tests = [
   'platform/cgroup',
   'platform/cpu_expression',
   'platform/pace',
+  'platform/perf_event',
   'platform/timing',
   'platform/topology',
   'limits/cpu/clock_level',

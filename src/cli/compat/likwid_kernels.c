@@ -22,7 +22,9 @@ static bool read_kernel(const struct tsv *table, size_t row, struct likwid_kerne
 		return false;
 	snprintf(kernel->name, sizeof(kernel->name), "%s", tsv_text(table, row, "name"));
 	kernel->stride = (unsigned)tsv_real(table, row, "stride");
-	variant->kernel = stream_kernel_named(tsv_text(table, row, "kernel"));
+	variant->kernel = stream_kernels;
+	while (!text_equal(variant->kernel->name, tsv_text(table, row, "kernel")))
+		variant->kernel++;
 	variant->precision = is_fp32 ? PRECISION_FP32 : PRECISION_FP64;
 	variant->isa = isa;
 	variant->loop = stream_plain_loop(isa->sets[variant->precision], variant->kernel->id,

@@ -7,7 +7,7 @@
 #include "limits/cpu/kernels/stream.h"
 
 struct likwid_kernel {
-	char name[32];
+	char name[48];
 	struct stream_variant variant;
 	unsigned stride; /* a thread's array holds a multiple of this many elements */
 };

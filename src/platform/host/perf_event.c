@@ -11,6 +11,10 @@
 #include "base/memory.h"
 #include "platform/host/sysfs.h"
 
+/* From this level on, Debian's and Ubuntu's kernels refuse everyone without CAP_SYS_ADMIN, whatever
+ * their CAP_PERFMON: see perf_paranoid_any() in Debian's kernel/events/core.c, 6.12. */
+#define LEVEL_OF_DEBIAN 3
+
 static const struct {
 	int highest_level;
 	const char *subject;
@@ -78,6 +82,14 @@ static int explain_denial(int root_fd, int rc, enum perf_event_scope scope, stru
 	bool has_level = perf_event_paranoid(root_fd, &level) == 0;
 
 	/* The kernel's own refusal is EACCES; filters answer EPERM or ENOSYS. */
+	if (rc != -EACCES && under_seccomp_filter(root_fd) && level >= LEVEL_OF_DEBIAN)
+		return error_set(
+			err, EACCES,
+			"a seccomp filter forbids perf_event_open, as in a default "
+			"container, and the host's kernel.perf_event_paranoid is %d; start "
+			"the container with --cap-add=SYS_ADMIN, or with --cap-add=PERFMON "
+			"after 'sysctl kernel.perf_event_paranoid=2' on the host",
+			level);
 	if (rc != -EACCES && under_seccomp_filter(root_fd))
 		return error_set(err, EACCES,
 				 "a seccomp filter forbids perf_event_open, as in a default "

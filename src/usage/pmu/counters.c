@@ -9,6 +9,8 @@
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
 
+#define MOST_TRIES 1000
+
 static int explain(const struct pmu_post *post, int rc, struct error *err)
 {
 	rc = perf_event_explain(sysfs_root(), rc,
@@ -21,6 +23,26 @@ static int explain(const struct pmu_post *post, int rc, struct error *err)
 	return rc;
 }
 
+/* A running thread may start another between two of the calls. The newcomer then has part of the
+ * group; or the kernel swaps the two threads' contexts, and refuses the next event with EINVAL. If
+ * it ends instead, that may be ENODEV. */
+static int open_post(const struct pmu_post *post, bool starts_on_exec, int *fds)
+{
+	bool may_race = post->pid > 0 && !starts_on_exec;
+	int rc = -EAGAIN;
+
+	for (int tries = 0; tries < MOST_TRIES; tries++) {
+		rc = pmu_batch_open(post->batch, post->pid, post->cpu,
+				    starts_on_exec && post->pid > 0, fds);
+		if (!may_race || (rc < 0 && rc != -EINVAL && rc != -ENODEV) ||
+		    (rc == 0 && pmu_batch_is_whole(post->batch, fds)))
+			return rc;
+		if (rc == 0)
+			pmu_batch_close(post->batch, fds);
+	}
+	return rc ?: -EAGAIN;
+}
+
 int pmu_counters_open(struct pmu_counters *counters, const struct pmu_layout *layout,
 		      bool starts_on_exec, struct error *err)
 {
@@ -31,8 +53,7 @@ int pmu_counters_open(struct pmu_counters *counters, const struct pmu_layout *la
 	for (size_t i = 0; i < layout->post_count; i++) {
 		const struct pmu_post *post = &layout->posts[i];
 		int *fds = counters->fds + post->offset;
-		int rc = pmu_batch_open(post->batch, post->pid, post->cpu,
-					starts_on_exec && post->pid > 0, fds);
+		int rc = open_post(post, starts_on_exec, fds);
 
 		if (rc < 0)
 			fds[0] = -1;

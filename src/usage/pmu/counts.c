@@ -16,7 +16,8 @@
 struct pmu_counts pmu_counts_of(const struct pmu_plan *plan, const struct pmu_layout *layout,
 				const uint64_t *values, double seconds)
 {
-	return (struct pmu_counts){ plan, layout, values, seconds, 1, PMU_ANY, PMU_ANY, PMU_ANY };
+	return (struct pmu_counts){ plan, layout,  values,  seconds, { NAN, NAN },
+				    1,	  PMU_ANY, PMU_ANY, PMU_ANY };
 }
 
 static double value_at(const struct pmu_counts *counts, const struct pmu_post *post, size_t index)
@@ -145,6 +146,19 @@ static double share_spent_on(const struct pmu_counts *counts, const struct pmu *
 	return all > 0 ? there / all : 0;
 }
 
+static struct pmu_value time_value(const struct pmu_counts *counts, enum pmu_time time)
+{
+	double seconds = time == PMU_USER_TIME ? counts->cpu_time.user_seconds :
+						 counts->cpu_time.system_seconds;
+
+	if (time == PMU_DURATION_TIME)
+		return (struct pmu_value){ .value = counts->seconds, .source = SOURCE_TIMED };
+	if (isnan(seconds) || counts->owner != PMU_ANY)
+		return pmu_value_missing("the kernel gives it for a whole process, and not for a "
+					 "region or a CPU; count task-clock");
+	return (struct pmu_value){ .value = seconds, .source = SOURCE_REPORTED };
+}
+
 struct pmu_value pmu_counts_quantity(const struct pmu_counts *counts,
 				     const struct pmu_quantity *quantity)
 {
@@ -153,6 +167,8 @@ struct pmu_value pmu_counts_quantity(const struct pmu_counts *counts,
 
 	if (quantity->problem)
 		return pmu_value_missing(quantity->problem);
+	if (quantity->time)
+		return time_value(counts, quantity->time);
 	if (blind > TOLERATED_BLIND_SHARE)
 		return pmu_value_missing("the program ran on a kind of core that has no event for "
 					 "it; pin it to the other kind with -C");

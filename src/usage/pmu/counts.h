@@ -12,6 +12,7 @@ struct pmu_counts {
 	const struct pmu_layout *layout;
 	const uint64_t *values;
 	double seconds;
+	struct pmu_cpu_time cpu_time; /* NAN where it is not known */
 
 	/* Threads that are in a region together each see the whole of a shared count. This is the
 	 * share of what they saw that is no repeat; 1 outside a region. */

@@ -1,22 +1,20 @@
 #include "usage/pmu/event.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "platform/host/sysfs.h"
 #include "usage/pmu/generic.h"
 #include "usage/pmu/libpfm.h"
 #include "usage/pmu/likwid_event.h"
+#include "usage/pmu/modifiers.h"
 #include "usage/pmu/names.h"
-
-/* Of perf's modifiers, p, P, S and W change nothing in a count. */
-static const char modifier_letters[] = "ukhGHpPSW";
+#include "usage/pmu/probes.h"
 
 /* The parsers below return this when the text is not theirs. */
 #define UNKNOWN (-ENOENT)
@@ -96,10 +94,28 @@ static int add_with_terms(const struct pmu_machine *machine, const struct pmu *p
 	free(first);
 	if (!named)
 		pmu_events_add(events, pmu);
-	if (!named || terms[length])
+	if (named ? terms[length] : *terms)
 		rc = pmu_event_apply_terms(machine, &events->items[events->count - 1],
 					   named ? terms + length + 1 : terms, err);
+	else if (!named)
+		rc = pmu_event_apply_terms(machine, &events->items[events->count - 1], "config=0",
+					   err);
 	events->count -= rc < 0;
+	return rc;
+}
+
+/* As in page-faults/name=pf/, where an event stands in the place of a PMU. */
+static int parse_name_with_terms(const struct pmu_machine *machine, const char *name,
+				 const char *terms, struct pmu_events *events, struct error *err)
+{
+	size_t first = events->count;
+	int rc = parse_plain(machine, name, events, err);
+
+	for (size_t i = first; rc == 0 && *terms && i < events->count; i++)
+		rc = pmu_event_apply_terms(machine, &events->items[i], terms, err);
+	if (rc == UNKNOWN)
+		return error_set(err, EINVAL, "%s has no PMU '%s', and no event of that name",
+				 machine->is_chosen ? "that machine" : "this machine", name);
 	return rc;
 }
 
@@ -112,20 +128,24 @@ static int parse_terms(const struct pmu_machine *machine, const char *text,
 	size_t before = events->count;
 	const struct pmu *pmu;
 	size_t cursor = 0;
+	int rc;
 
 	*terms++ = '\0';
 	if (!end || end[1]) {
-		error_format(err, "write PMU/TERM=VALUE,.../ with both slashes, and then only "
-				  "modifiers such as u or k");
-	} else {
-		*end = '\0';
-		error_format(err, "%s has no PMU '%s'",
-			     machine->is_chosen ? "that machine" : "this machine", family);
-		while ((pmu = pmu_machine_next(machine, family, &cursor)))
-			add_with_terms(machine, pmu, terms, events, err);
+		free(family);
+		return error_set(err, EINVAL,
+				 "write PMU/TERM=VALUE,.../ with both slashes, and then only "
+				 "modifiers such as u or k");
 	}
+	*end = '\0';
+	while ((pmu = pmu_machine_next(machine, family, &cursor)))
+		add_with_terms(machine, pmu, terms, events, err);
+	if (pmu_machine_find(machine, family))
+		rc = events->count > before ? 0 : -EINVAL;
+	else
+		rc = parse_name_with_terms(machine, family, terms, events, err);
 	free(family);
-	return events->count > before ? 0 : -EINVAL;
+	return rc;
 }
 
 static int parse_raw(const struct pmu_machine *machine, const char *text, struct pmu_events *events)
@@ -173,21 +193,17 @@ static int parse_sysfs_alias(const struct pmu_machine *machine, const char *name
 	return rc;
 }
 
-static int parse_tracepoint(const struct pmu_machine *machine, const char *text,
-			    struct pmu_events *events)
+static bool parse_time(const struct pmu_machine *machine, const char *name,
+		       struct pmu_events *events)
 {
-	const char *colon = strchr(text, ':');
 	struct pmu_event *event;
-	uint64_t id;
 
-	if (!colon || sysfs_read_u64(machine->sysfs_fd, &id, "kernel/tracing/events/%.*s/%s/id",
-				     (int)(colon - text), text, colon + 1) < 0)
-		return UNKNOWN;
-	event = pmu_events_add(events, pmu_machine_find(machine, "tracepoint"));
-	event->config[0] = id;
-	event->needs_kernel_mode = true;
-	snprintf(event->spelling, sizeof(event->spelling), "%s", text);
-	return 0;
+	if (!pmu_time_named(name))
+		return false;
+	event = pmu_events_add(events, pmu_machine_find(machine, "software"));
+	event->time = pmu_time_named(name);
+	event->unit = UNIT_SECONDS;
+	return true;
 }
 
 /* An event without modifiers or a LIKWID counter. */
@@ -196,50 +212,22 @@ static int parse_plain(const struct pmu_machine *machine, const char *text,
 {
 	int rc;
 
+	if (text_starts_with(text, PMU_BREAKPOINT_PREFIX))
+		return pmu_breakpoint_parse(machine, text, events, err);
 	if (strchr(text, '/'))
 		return parse_terms(machine, text, events, err);
-	if (text_equal(text, "MERGE") || pmu_generic_parse(machine, text, NULL, events))
+	if (text_equal(text, "MERGE") || pmu_generic_parse(machine, text, NULL, events) ||
+	    parse_time(machine, text, events))
 		return 0;
 	rc = parse_table_name(machine, text, events, err);
 	if (rc == UNKNOWN)
 		rc = parse_raw(machine, text, events);
 	if (rc == UNKNOWN)
 		rc = parse_sysfs_alias(machine, text, events, err);
-	if (rc == UNKNOWN)
-		rc = parse_tracepoint(machine, text, events);
-	if (rc == UNKNOWN && pmu_libpfm_parse(machine, text, events))
+	if (rc == UNKNOWN && (pmu_tracepoint_parse(machine, text, events) ||
+			      pmu_libpfm_parse(machine, text, events)))
 		rc = 0;
 	return rc;
-}
-
-static int apply_modifiers(const char *letters, struct pmu_event *event, struct error *err)
-{
-	event->modes |= (strchr(letters, 'u') ? PMU_MODE_USER : 0) |
-			(strchr(letters, 'k') ? PMU_MODE_KERNEL : 0) |
-			(strchr(letters, 'h') ? PMU_MODE_HYPERVISOR : 0);
-	event->exclude_guest = strchr(letters, 'H') && !strchr(letters, 'G');
-	event->exclude_host = strchr(letters, 'G') && !strchr(letters, 'H');
-	if ((event->pmu->kind == PMU_SHARED || event->pmu->kind == PMU_TASK) &&
-	    (event->modes || event->exclude_guest || event->exclude_host))
-		return error_set(err, EINVAL, "PMU '%s' can't tell modes apart; leave out '%s'",
-				 event->pmu->name, letters);
-	return 0;
-}
-
-/* Moves the modifiers at the end of `text`, of which braces can add a second lot, to `letters`. */
-static void cut_modifiers(char *text, char *letters)
-{
-	for (;;) {
-		char *start = text + strlen(text);
-
-		while (start > text && strchr(modifier_letters, start[-1]))
-			start--;
-		if (!*start || start == text || !strchr(":/", start[-1]) ||
-		    start - 1 == strchr(text, '/'))
-			return;
-		letters = stpcpy(letters, start);
-		*(start[-1] == ':' ? start - 1 : start) = '\0';
-	}
 }
 
 static int refuse_name(const struct pmu_machine *machine, const char *name, struct error *err)
@@ -249,12 +237,14 @@ static int refuse_name(const struct pmu_machine *machine, const char *name, stru
 	uint64_t code;
 
 	if (!nearest && strchr(name, ':') && !machine->is_chosen &&
-	    faccessat(machine->sysfs_fd, "kernel/tracing/events", R_OK, 0) < 0)
+	    !pmu_tracepoints_are_visible(machine))
 		return error_set(
 			err, EINVAL,
 			"no such event on %s, and tracepoints need /sys/kernel/tracing, which is "
 			"not mounted or not readable",
 			machine->cpu.name);
+	if (pmu_tracepoint_is_pattern(name))
+		return error_set(err, EINVAL, "no tracepoint matches it");
 	if (strncasecmp(name, "0x", 2) == 0 && text_parse_u64(name, &code) == 0)
 		return error_set(err, EINVAL, "a number is no event; write a raw code as r%" PRIx64,
 				 code);
@@ -266,16 +256,16 @@ static int refuse_name(const struct pmu_machine *machine, const char *name, stru
 			 machine->cpu.name, remedy ? ", or for more names " : "", remedy ?: "");
 }
 
-static int parse_whole(const struct pmu_machine *machine, const char *text,
-		       struct pmu_events *events, struct error *err)
+static int parse_modified(const struct pmu_machine *machine, const char *text,
+			  const char *modifiers, struct pmu_events *events, struct error *err)
 {
-	char letters[PMU_EVENT_LIMIT_BYTES + 1] = "";
+	char letters[PMU_EVENT_LIMIT_BYTES + 1];
 	char name[PMU_EVENT_LIMIT_BYTES + 1];
 	char *counter;
 	int rc;
 
 	snprintf(name, sizeof(name), "%s", text);
-	cut_modifiers(name, letters);
+	pmu_modifiers_cut(name, modifiers, letters);
 	counter = strchr(name, ':');
 	if (counter && pmu_likwid_has_counter(counter + 1))
 		*counter++ = '\0';
@@ -287,8 +277,24 @@ static int parse_whole(const struct pmu_machine *machine, const char *text,
 	if (rc == 0 && counter)
 		rc = pmu_likwid_apply(machine, counter, events, err);
 	for (size_t i = 0; rc == 0 && i < events->count; i++)
-		rc = apply_modifiers(letters, &events->items[i], err);
+		rc = pmu_modifiers_apply(letters, &events->items[i], err);
 	return rc;
+}
+
+static int parse_whole(const struct pmu_machine *machine, const char *text,
+		       struct pmu_events *events, struct error *err)
+{
+	/* libpfm4's names are in capitals, and only there may "e" mean an edge or "I" a line's
+	 * state. */
+	bool may_be_libpfms = isupper((unsigned char)*text) && !strchr(text, '-');
+	int rc = may_be_libpfms ?
+			 parse_modified(machine, text, PMU_MODIFIERS_OF_BOTH, events, err) :
+			 -EINVAL;
+
+	if (rc != -EINVAL)
+		return rc;
+	events->count = 0;
+	return parse_modified(machine, text, PMU_MODIFIERS_OF_PERF, events, err);
 }
 
 int pmu_event_parse(const struct pmu_machine *machine, const char *text, struct pmu_events *events,
@@ -319,9 +325,12 @@ bool pmu_event_same_code(const struct pmu_event *a, const struct pmu_event *b)
 
 struct perf_event_attr pmu_event_attr(const struct pmu_event *event)
 {
+	bool is_breakpoint = event->type == PERF_TYPE_BREAKPOINT;
+
 	return (struct perf_event_attr){
 		.type = (uint32_t)event->type,
-		.config = event->config[0],
+		.config = is_breakpoint ? 0 : event->config[0],
+		.bp_type = is_breakpoint ? (uint32_t)event->config[0] : 0,
 		.config1 = event->config[1],
 		.config2 = event->config[2],
 		.exclude_user = event->modes && !(event->modes & PMU_MODE_USER),
@@ -329,18 +338,9 @@ struct perf_event_attr pmu_event_attr(const struct pmu_event *event)
 		.exclude_hv = event->modes && !(event->modes & PMU_MODE_HYPERVISOR),
 		.exclude_guest = event->exclude_guest,
 		.exclude_host = event->exclude_host,
+		.exclude_idle = event->exclude_idle,
+		.pinned = event->is_pinned,
+		.exclusive = event->is_exclusive,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 	};
-}
-
-char *pmu_event_perf_argument(const struct pmu_event *event)
-{
-	bool modified = event->modes || event->exclude_guest || event->exclude_host;
-
-	return text_format("%s%s%s%s%s%s%s", event->spelling,
-			   modified && !text_ends_with(event->spelling, "/") ? ":" : "",
-			   event->modes & PMU_MODE_USER ? "u" : "",
-			   event->modes & PMU_MODE_KERNEL ? "k" : "",
-			   event->modes & PMU_MODE_HYPERVISOR ? "h" : "",
-			   event->exclude_host ? "G" : "", event->exclude_guest ? "H" : "");
 }

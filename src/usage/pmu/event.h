@@ -5,6 +5,8 @@
  *   amd_df/event=0x107,umask=0x38/   terms for a PMU, or for each of a family
  *   ex_ret_instr  energy-pkg         perf's names: from our tables or sysfs
  *   DRAM_CHANNEL_4:DFC0[:OPTION=V]   LIKWID's names, with or without the counter
+ *   page-faults/name=pf/             terms after any of those names
+ *   duration_time  mem:0x1000/8:w    a time that perf offers as an event; a breakpoint
  *   sched:sched_switch               a tracepoint; and then libpfm4's names
  *
  * Any may end in perf's modifiers, as in cycles:u and cpu/event=0x3c/k. */
@@ -14,6 +16,7 @@
 
 #include "base/units.h"
 #include "usage/pmu/field.h"
+#include "usage/pmu/times.h"
 
 #define PMU_EVENT_LIMIT_BYTES 255
 
@@ -26,6 +29,10 @@ struct pmu_event {
 	unsigned modes; /* 0 where none was asked for */
 	bool exclude_guest;
 	bool exclude_host;
+	bool exclude_idle;
+	bool is_pinned;
+	bool is_exclusive;
+	enum pmu_time time;	/* if it is one, nothing is to be opened */
 	bool needs_kernel_mode; /* it would read 0 in user mode */
 	bool is_raw;		/* written as rNNNN */
 	double scale;		/* from a count to `unit` */
@@ -71,6 +78,7 @@ struct pmu_event_text {
 	size_t braces; /* equal for those in one pair of braces; 0 outside */
 };
 
-/* Appends to `*items`. Returns 0 or -EINVAL. */
-int pmu_event_split(const char *list, struct pmu_event_text **items, size_t *count,
-		    struct error *err);
+/* Appends to `*items`, with one for each tracepoint that a wildcard matches. Returns 0 or -EINVAL.
+ */
+int pmu_event_split(const struct pmu_machine *machine, const char *list,
+		    struct pmu_event_text **items, size_t *count, struct error *err);

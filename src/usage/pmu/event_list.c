@@ -5,18 +5,22 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/host/sysfs.h"
 #include "usage/pmu/event.h"
+#include "usage/pmu/probes.h"
 
 #define LIST_LIMIT 1024
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* Commas between a PMU's slashes separate terms, not events. */
 static size_t event_length(const char *text)
 {
+	bool has_terms = !text_starts_with(text, PMU_BREAKPOINT_PREFIX);
 	bool in_terms = false;
 	size_t length = 0;
 
 	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++)
-		in_terms ^= text[length] == '/';
+		in_terms ^= has_terms && text[length] == '/';
 	return length;
 }
 
@@ -48,8 +52,30 @@ static int close_braces(const char **next, struct pmu_event_text *items, size_t 
 	return rc;
 }
 
-int pmu_event_split(const char *list, struct pmu_event_text **items, size_t *count,
-		    struct error *err)
+/* Puts the tracepoints that the last item matches in its place. Without any it stays, to be refused
+ * with the cause. */
+static int expand_last(const struct pmu_machine *machine, struct pmu_event_text **items,
+		       size_t *count, struct error *err)
+{
+	size_t braces = (*items)[*count - 1].braces;
+	char **names = pmu_tracepoints_matching(machine, (*items)[*count - 1].text);
+	int rc = 0;
+
+	for (char **name = names; *name && rc == 0; name++) {
+		struct pmu_event_text *item =
+			name == names ? &(*items)[*count - 1] : ARRAY_APPEND(*items, *count);
+
+		*item = (struct pmu_event_text){ .braces = braces };
+		rc = *count > LIST_LIMIT ?
+			     error_set(err, EINVAL, "more than %d events", LIST_LIMIT) :
+			     extend(item, *name, strlen(*name), err);
+	}
+	sysfs_list_free(names);
+	return rc;
+}
+
+int pmu_event_split(const struct pmu_machine *machine, const char *list,
+		    struct pmu_event_text **items, size_t *count, struct error *err)
 {
 	const char *next = list;
 	size_t braces = 0;
@@ -59,12 +85,13 @@ int pmu_event_split(const char *list, struct pmu_event_text **items, size_t *cou
 		size_t length;
 		int rc;
 
-		if (*count == LIST_LIMIT)
+		if (*count >= LIST_LIMIT)
 			return error_set(err, EINVAL, "more than %d events", LIST_LIMIT);
 		next += strspn(next, " \t");
-		if (*next == '{' && !braces) {
+		/* A name before the braces only labels them. */
+		if (next[strspn(next, NAME_CHARACTERS)] == '{' && !braces) {
 			braces = *count + 1;
-			next++;
+			next = strchr(next, '{') + 1;
 		}
 		length = event_length(next);
 		item = ARRAY_APPEND(*items, *count);
@@ -73,6 +100,8 @@ int pmu_event_split(const char *list, struct pmu_event_text **items, size_t *cou
 		next += length;
 		if (rc == 0 && !*item->text && *next != '{')
 			rc = error_set(err, EINVAL, "an event is missing in '%s'", list);
+		if (rc == 0 && pmu_tracepoint_is_pattern(item->text))
+			rc = expand_last(machine, items, count, err);
 		if (rc == 0 && *next == '}' && braces) {
 			rc = close_braces(&next, *items, *count, err);
 			braces = 0;

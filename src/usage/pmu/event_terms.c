@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "platform/host/sysfs.h"
+#include "result/names.h"
 #include "usage/pmu/event.h"
 
 /* What sysfs may state beside an alias, in our base units. */
@@ -20,6 +21,12 @@ static const struct {
 	{ "MiB", UNIT_BYTES, 1 << 20 },
 	{ "Bytes", UNIT_BYTES, 1 },
 };
+
+/* perf's terms for sampling and for its own output, which mean nothing to a count. */
+static const char *const idle_terms[] = { "",		"period",     "freq",	      "time",
+					  "call-graph", "stack-size", "max-stack",    "branch_type",
+					  "nr",		"overwrite",  "no-overwrite", "inherit",
+					  "percore",	"metric-id" };
 
 static int apply_terms(const struct pmu_machine *machine, struct pmu_event *event,
 		       const char *terms, bool in_alias, struct error *err);
@@ -74,6 +81,9 @@ static void spell(struct pmu_event *event, const char *name, uint64_t value)
 	if (text_ends_with(event->spelling, "/"))
 		snprintf(event->spelling + length - 1, sizeof(event->spelling) - length + 1,
 			 ",%s=0x%" PRIx64 "/", name, value);
+	else if (length)
+		snprintf(event->spelling, sizeof(event->spelling), "%s/config=0x%" PRIx64 "/",
+			 event->pmu->name, event->config[0]);
 	else
 		snprintf(event->spelling, sizeof(event->spelling), "%s/%s=0x%" PRIx64 "/",
 			 event->pmu->name, name, value);
@@ -85,6 +95,11 @@ static int set_field(const struct pmu_machine *machine, struct pmu_event *event,
 	struct pmu_field field;
 	uint64_t value;
 
+	if (!pmu_field_find(machine, event->pmu, name, &field) && NAMES_FIND(idle_terms, name))
+		return 0;
+	if (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE)
+		return error_set(err, EINVAL, "the generic event '%s' takes no term such as '%s'",
+				 event->spelling, name);
 	if (!pmu_field_find(machine, event->pmu, name, &field))
 		return refuse_term(machine, event->pmu, name, err);
 	if (text_parse_u64(text, &value) < 0)
@@ -104,7 +119,9 @@ static int apply_word(const struct pmu_machine *machine, struct pmu_event *event
 		      bool in_alias, struct error *err)
 {
 	const char *digits = word + (text_starts_with(word, "r0x") ? 3 : 1);
-	char *terms = in_alias ? NULL : pmu_read(machine, event->pmu, PMU_ALIASES, word);
+	bool is_generic = event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
+	char *terms =
+		in_alias || is_generic ? NULL : pmu_read(machine, event->pmu, PMU_ALIASES, word);
 	int rc;
 
 	if (terms)
@@ -118,6 +135,19 @@ static int apply_word(const struct pmu_machine *machine, struct pmu_event *event
 	return rc;
 }
 
+/* As strsep() at a comma, but a quoted name may hold commas. */
+static char *next_term(char **rest)
+{
+	char *term = *rest;
+	char *end = term;
+
+	for (bool is_quoted = false; *end && (is_quoted || *end != ','); end++)
+		is_quoted ^= *end == '\'';
+	*rest = *end ? end + 1 : NULL;
+	*end = '\0';
+	return term;
+}
+
 static int apply_terms(const struct pmu_machine *machine, struct pmu_event *event,
 		       const char *terms, bool in_alias, struct error *err)
 {
@@ -126,7 +156,7 @@ static int apply_terms(const struct pmu_machine *machine, struct pmu_event *even
 	int rc = 0;
 
 	while (rc == 0 && rest) {
-		char *value = strsep(&rest, ",");
+		char *value = next_term(&rest);
 		const char *name = text_trim(strsep(&value, "="));
 
 		if (!*name)
@@ -137,8 +167,8 @@ static int apply_terms(const struct pmu_machine *machine, struct pmu_event *even
 			snprintf(event->name, sizeof(event->name), "%.*s",
 				 (int)strcspn(value + (*value == '\''), "'"),
 				 value + (*value == '\''));
-		/* A sampling period means nothing to a count, and "?" is the user's to fill in. */
-		else if (!text_equal(name, "period") && !(in_alias && text_equal(value, "?")))
+		/* "?" is the user's to fill in. */
+		else if (!(in_alias && text_equal(value, "?")))
 			rc = set_field(machine, event, name, value, err);
 	}
 	free(copy);
@@ -148,8 +178,5 @@ static int apply_terms(const struct pmu_machine *machine, struct pmu_event *even
 int pmu_event_apply_terms(const struct pmu_machine *machine, struct pmu_event *event,
 			  const char *terms, struct error *err)
 {
-	if (event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE)
-		return error_set(err, EINVAL, "the generic event '%s' takes no term such as '%s'",
-				 event->spelling, terms);
 	return apply_terms(machine, event, terms, false, err);
 }

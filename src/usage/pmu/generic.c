@@ -2,11 +2,12 @@
 #include "usage/pmu/generic.h"
 
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/memory.h"
 
 #define HYBRID_TYPE_SHIFT 32
+#define CGROUP_SWITCHES 11 /* which headers before Linux 5.13 lack */
 
 struct generic {
 	const char *name;
@@ -40,6 +41,10 @@ static const struct generic plain_events[] = {
 	{ "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), .needs_kernel_mode = true },
 	{ "alignment-faults", SOFTWARE(ALIGNMENT_FAULTS) },
 	{ "emulation-faults", SOFTWARE(EMULATION_FAULTS) },
+	{ "dummy", SOFTWARE(DUMMY) },
+	{ "bpf-output", SOFTWARE(BPF_OUTPUT) },
+	{ "cgroup-switches", .type = PERF_TYPE_SOFTWARE, .config = CGROUP_SWITCHES,
+	  .needs_kernel_mode = true },
 };
 
 /* In the order of perf_hw_cache_id; then of the operation, each with its hits and its misses. */
@@ -47,6 +52,69 @@ static const char *const caches[] = { "L1-dcache", "L1-icache", "LLC", "dTLB",
 				      "iTLB",	   "branch",	"node" };
 static const char *const outcomes[] = { "loads",	"load-misses", "stores",
 					"store-misses", "prefetches",  "prefetch-misses" };
+
+/* perf's other words for each of those, from Linux 6.12's tools/perf/util/parse-events.l. Its "L2"
+ * for the last level is left out, as it would mislead. */
+static const char *const cache_words[] = { "L1-dcache l1-d l1d L1-data",
+					   "L1-icache l1-i l1i L1-instruction",
+					   "LLC",
+					   "dTLB d-tlb Data-TLB",
+					   "iTLB i-tlb Instruction-TLB",
+					   "branch branches bpu btb bpc",
+					   "node" };
+static const char *const operation_words[] = {
+	"load loads read", "store stores write",
+	"prefetch prefetches speculative-read speculative-load"
+};
+static const char *const result_words[] = { "refs Reference ops access", "misses miss" };
+
+/* If `*text` starts with a word of some row, moves past it and any '-', and sets `*row`. */
+static bool take_word(const char **text, const char *const *rows, size_t count, size_t *row)
+{
+	for (size_t i = 0; i < count; i++) {
+		for (const char *word = rows[i]; *word; word += *word == ' ') {
+			size_t length = strcspn(word, " ");
+
+			if (strncasecmp(*text, word, length) == 0 &&
+			    (!(*text)[length] || ((*text)[length] == '-' && (*text)[length + 1]))) {
+				*text += length + ((*text)[length] == '-');
+				*row = i;
+				return true;
+			}
+			word += length;
+		}
+	}
+	return false;
+}
+
+/* The place among the generic events of one such as "l1d-miss", or SIZE_MAX. */
+static size_t find_cache_event(const char *name)
+{
+	size_t cache;
+	size_t operation = 0;
+	size_t result = 0;
+	bool has_result;
+
+	if (!take_word(&name, cache_words, ARRAY_LENGTH(cache_words), &cache))
+		return SIZE_MAX;
+	has_result = take_word(&name, result_words, ARRAY_LENGTH(result_words), &result);
+	take_word(&name, operation_words, ARRAY_LENGTH(operation_words), &operation);
+	if (!has_result)
+		take_word(&name, result_words, ARRAY_LENGTH(result_words), &result);
+	return *name ? SIZE_MAX :
+		       ARRAY_LENGTH(plain_events) + cache * ARRAY_LENGTH(outcomes) +
+			       operation * ARRAY_LENGTH(result_words) + result;
+}
+
+static size_t find_event(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(plain_events); i++)
+		if (strcasecmp(name, plain_events[i].name) == 0 ||
+		    (plain_events[i].short_name &&
+		     strcasecmp(name, plain_events[i].short_name) == 0))
+			return i;
+	return find_cache_event(name);
+}
 
 static bool describe(size_t index, struct generic *generic, char name[PMU_EVENT_LIMIT_BYTES + 1])
 {
@@ -99,18 +167,15 @@ bool pmu_generic_parse(const struct pmu_machine *machine, const char *name, cons
 	char known[PMU_EVENT_LIMIT_BYTES + 1];
 	struct generic generic;
 	size_t before = events->count;
+	size_t index = find_event(name);
+	const struct pmu *pmu;
+	size_t cursor = 0;
 
-	for (size_t i = 0; describe(i, &generic, known); i++) {
-		const char *family = generic.type == PERF_TYPE_SOFTWARE ? "software" : "cpu";
-		const struct pmu *pmu;
-		size_t cursor = 0;
-
-		if (strcasecmp(name, known) != 0 &&
-		    (!generic.short_name || strcasecmp(name, generic.short_name) != 0))
-			continue;
-		while ((pmu = pmu_machine_next(machine, family, &cursor)))
-			if (!only || pmu == only)
-				add(machine, &generic, known, pmu, events);
-	}
+	if (index == SIZE_MAX || !describe(index, &generic, known))
+		return false;
+	while ((pmu = pmu_machine_next(
+			machine, generic.type == PERF_TYPE_SOFTWARE ? "software" : "cpu", &cursor)))
+		if (!only || pmu == only)
+			add(machine, &generic, known, pmu, events);
 	return events->count > before;
 }

@@ -87,7 +87,7 @@ static void add_present_pmus(struct pmu_machine *machine)
 	for (char **name = names; *name; name++) {
 		bool core = is_core_pmu(machine->sysfs_fd, *name);
 
-		if (!text_equal(*name, "software") && !text_equal(*name, "tracepoint"))
+		if (!pmu_list_has("software,tracepoint,breakpoint", *name))
 			add_pmu(machine, *name, core ? PMU_CORE : PMU_TASK)->present = true;
 	}
 	sysfs_list_free(names);
@@ -159,6 +159,7 @@ int pmu_machine_open(struct pmu_machine *machine, const struct pmu_machine_choic
 		pmu_cpu_from_sysfs(machine->sysfs_fd, &machine->cpu);
 	add_kernel_pmu(machine, "software", PERF_TYPE_SOFTWARE);
 	add_kernel_pmu(machine, "tracepoint", PERF_TYPE_TRACEPOINT);
+	add_kernel_pmu(machine, "breakpoint", PERF_TYPE_BREAKPOINT);
 	add_present_pmus(machine);
 	add_absent_pmus(machine);
 	return 0;
@@ -186,9 +187,22 @@ static bool is_instance_of(const char *name, const char *family)
 	return !*rest || (rest[0] == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
 }
 
+/* An absent family stands for its first member too. */
+static bool fits_wildcards(const struct pmu *pmu, const char *name, const char *pattern)
+{
+	char *member = text_format("%s_0", name);
+	bool fits = fnmatch(pattern, name, 0) == 0 ||
+		    (!pmu->present && pmu->kind == PMU_SHARED && fnmatch(pattern, member, 0) == 0);
+
+	free(member);
+	return fits && (!strstr(name, "_free_running") || strstr(pattern, "free"));
+}
+
 static bool is_named(const struct pmu *pmu, const char *pattern)
 {
 	static const char prefix[] = "uncore_";
+	const char *short_name =
+		pmu->name + (text_starts_with(pmu->name, prefix) ? strlen(prefix) : 0);
 
 	if (text_equal(pattern, "cpu"))
 		return pmu->kind == PMU_CORE;
@@ -196,14 +210,13 @@ static bool is_named(const struct pmu *pmu, const char *pattern)
 	if (text_equal(pattern, "cpu_core") && text_equal(pmu->name, "cpu"))
 		return true;
 	if (strpbrk(pattern, "*?["))
-		return fnmatch(pattern, pmu->name, 0) == 0 &&
-		       (!strstr(pmu->name, "_free_running") || strstr(pattern, "free"));
+		return fits_wildcards(pmu, pmu->name, pattern) ||
+		       fits_wildcards(pmu, short_name, pattern);
 	/* An absent family stands for any of its members. */
-	if (!pmu->present && is_instance_of(pattern, pmu->name))
+	if (!pmu->present &&
+	    (is_instance_of(pattern, pmu->name) || is_instance_of(pattern, short_name)))
 		return true;
-	return is_instance_of(pmu->name, pattern) ||
-	       (text_starts_with(pmu->name, prefix) &&
-		is_instance_of(pmu->name + strlen(prefix), pattern));
+	return is_instance_of(pmu->name, pattern) || is_instance_of(short_name, pattern);
 }
 
 const struct pmu *pmu_machine_next(const struct pmu_machine *machine, const char *pattern,

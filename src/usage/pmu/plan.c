@@ -2,13 +2,20 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/pmu/modifiers.h"
 #include "usage/pmu/names.h"
 #include "usage/pmu/schedule.h"
+
+#define TOPDOWN_CODE_MASK 0xffffU
+#define TOPDOWN_SLOTS 0x0400
+#define TOPDOWN_FIRST_METRIC 0x8000
+#define TOPDOWN_METRIC_BITS 0x0700U
 
 void pmu_plan_init(struct pmu_plan *plan, const struct pmu_machine *machine, bool whole_cpus)
 {
@@ -45,6 +52,28 @@ void pmu_plan_release(struct pmu_plan *plan)
 	*plan = (struct pmu_plan){ 0 };
 }
 
+static struct pmu_slot *slot_for(struct pmu_plan *plan, const struct pmu_event *event);
+
+/* Intel's top-down metrics count only in a group that `slots` leads: see intel_pmu_hw_config() in
+ * Linux 6.12's arch/x86/events/intel/core.c. NULL for any other event. */
+static struct pmu_slot *leader_for(struct pmu_plan *plan, const struct pmu_event *event)
+{
+	uint64_t code = event->config[0] & TOPDOWN_CODE_MASK;
+	bool is_metric = event->pmu->kind == PMU_CORE && event->type == event->pmu->type &&
+			 (code & ~TOPDOWN_METRIC_BITS) == TOPDOWN_FIRST_METRIC;
+	char *slots = is_metric ? pmu_read(plan->machine, event->pmu, PMU_ALIASES, "slots") : NULL;
+	struct pmu_event leader = *event;
+
+	if (!slots)
+		return NULL;
+	free(slots);
+	memset(leader.config, 0, sizeof(leader.config));
+	leader.config[0] = TOPDOWN_SLOTS;
+	snprintf(leader.name, sizeof(leader.name), "slots");
+	snprintf(leader.spelling, sizeof(leader.spelling), "%s/slots/", event->pmu->name);
+	return slot_for(plan, &leader);
+}
+
 static struct pmu_slot *slot_for(struct pmu_plan *plan, const struct pmu_event *event)
 {
 	struct pmu_slot *slot;
@@ -52,13 +81,13 @@ static struct pmu_slot *slot_for(struct pmu_plan *plan, const struct pmu_event *
 	for (size_t i = 0; i < plan->slot_count; i++) {
 		slot = plan->slots[i];
 		if (pmu_event_same_code(&slot->event, event) && slot->asked_modes == event->modes &&
-		    slot->event.exclude_guest == event->exclude_guest &&
-		    slot->event.exclude_host == event->exclude_host)
+		    pmu_modifiers_agree(&slot->event, event))
 			return slot;
 	}
 	slot = memory_alloc(1, sizeof(*slot));
 	slot->event = *event;
 	slot->asked_modes = event->modes;
+	slot->leader = leader_for(plan, event);
 	pmu_schedule_try_slot(plan, slot);
 	*ARRAY_APPEND(plan->slots, plan->slot_count) = slot;
 	return slot;
@@ -240,6 +269,8 @@ static void use(struct pmu_plan *plan, const struct pmu_quantity *quantity)
 
 	for (size_t i = 0; i < quantity->term_count; i++) {
 		quantity->terms[i].slot->is_used = true;
+		if (quantity->terms[i].slot->leader)
+			quantity->terms[i].slot->leader->is_used = true;
 		*ARRAY_APPEND(bundle->slots, bundle->slot_count) = quantity->terms[i].slot;
 	}
 }
@@ -279,7 +310,8 @@ int pmu_plan_use_event(struct pmu_plan *plan, const char *text, bool joins_previ
 	added->unit = events.count ? events.items[0].unit : UNIT_COUNT;
 	if (rc == -ENOTSUP)
 		set_problem(added, err->message);
-	for (size_t i = 0; i < events.count; i++)
+	added->time = events.count ? events.items[0].time : PMU_NO_TIME;
+	for (size_t i = 0; i < events.count && !added->time; i++)
 		add_term(plan, added, &events.items[i], events.items[i].scale,
 			 pmu_trailing_number(events.items[i].pmu->name));
 	free(events.items);

@@ -7,8 +7,9 @@
 /* An event to open. Those with the same code and modes share one. */
 struct pmu_slot {
 	struct pmu_event event;
-	unsigned asked_modes; /* the event's are user mode alone where no more is allowed */
-	char *problem;	      /* why it can't be opened, or NULL */
+	unsigned asked_modes;	 /* the event's are user mode alone where no more is allowed */
+	char *problem;		 /* why it can't be opened, or NULL */
+	struct pmu_slot *leader; /* that the kernel demands at the head of its batch, or NULL */
 	bool is_used;
 	struct pmu_batch *batch; /* once it is scheduled */
 	size_t position;	 /* in the batch */
@@ -38,6 +39,7 @@ struct pmu_quantity {
 	const struct pmu *blind_cores; /* a hybrid's kind of core that has no event for it */
 	bool is_per_tsc;	       /* the sum is in ticks of the time-stamp counter */
 	bool is_event;
+	enum pmu_time time; /* of an event that is one, and has no terms */
 };
 
 /* Slots that had better count at the same moments, the most urgent first. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "usage/pmu/inspect.h"
+#include "usage/pmu/modifiers.h"
 
 /* Starting and ending a process take CPU time that no counter follows. */
 #define FOLLOWED_SHARE 0.5
@@ -74,8 +75,7 @@ static bool is_listed_before(const struct pmu_plan *plan, size_t index)
 		const struct pmu_event *other = &plan->slots[i]->event;
 
 		if (plan->slots[i]->is_used && other->modes == event->modes &&
-		    other->exclude_guest == event->exclude_guest &&
-		    other->exclude_host == event->exclude_host && pmu_event_same_code(other, event))
+		    pmu_modifiers_agree(other, event) && pmu_event_same_code(other, event))
 			return true;
 	}
 	return false;

@@ -16,6 +16,7 @@
 #include "usage/pmu/counters.h"
 
 #define PID_POLL_SECONDS 0.02
+#define ATTACH_SECONDS 0.5
 #define EXEC_SECONDS 200e-6
 
 _Static_assert((int)PMU_FIRST_COUNT == (int)MARKERS_FIRST_EVENT, "regions share our layout");
@@ -28,6 +29,8 @@ struct session {
 	struct markers *markers;
 	sigset_t stop_signals;
 	double started_seconds;
+	struct pmu_cpu_time time_before; /* that a running process had used already */
+	struct pmu_cpu_time latest_time;
 	int reading_rc; /* of the last reading while a program ran, with its cause */
 	struct error reading_err;
 };
@@ -49,7 +52,7 @@ static int open_markers(struct session *session, struct error *err)
 		const struct pmu_post *post = &layout->posts[i];
 
 		for (size_t j = 0; j < post->batch->slot_count; j++)
-			attrs[post->offset + j] = pmu_event_attr(&post->batch->slots[j]->event);
+			attrs[post->offset + j] = pmu_batch_attr(post->batch, j);
 		groups[i] = (struct markers_group){ attrs + post->offset, post->batch->slot_count,
 						    post->cpu };
 	}
@@ -70,32 +73,90 @@ static void read_markers(const struct session *session)
 		run->region_layout.posts[i].error = run->regions.group_errors[i];
 }
 
+static int open_at(struct session *session, const struct pmu_places *places, struct error *err)
+{
+	const struct pmu_run_options *options = session->options;
+	struct pmu_run *run = session->run;
+
+	pmu_layout_init(&run->layout, run->plan, places);
+	if (options->cpus)
+		pmu_layout_set_owners(&run->layout, run->plan->machine, options->cpus);
+	return pmu_counters_open(&session->counters, &run->layout, !options->pid, err);
+}
+
+static bool has_new_thread(pid_t pid, const struct task_ids *known)
+{
+	struct task_ids now = task_list_threads(pid);
+	size_t old = 0;
+	bool has_new = false;
+
+	/* Both lists are in one order. */
+	for (size_t i = 0; i < now.count && !has_new; i++) {
+		while (old < known->count && known->ids[old] != now.ids[i])
+			old++;
+		has_new = old == known->count;
+	}
+	free(now.ids);
+	return has_new;
+}
+
+/* A thread that is born meanwhile inherits the counters only if its parent had them by then, and
+ * nothing tells whether it did. So this starts afresh until none was born, for as long as is
+ * bearable. */
+static int attach_to_process(struct session *session, struct pmu_places places, struct error *err)
+{
+	double deadline_seconds = clock_seconds() + ATTACH_SECONDS;
+	pid_t pid = session->options->pid;
+
+	for (;;) {
+		struct task_ids threads = task_list_threads(pid);
+		bool is_settled;
+		int rc;
+
+		places.pids = threads.ids;
+		places.pid_count = threads.count;
+		rc = threads.count ? open_at(session, &places, err) :
+				     error_set(err, EINVAL, "there is no process %d", pid);
+		is_settled = rc < 0 || !has_new_thread(pid, &threads) ||
+			     clock_seconds() > deadline_seconds;
+		free(threads.ids);
+		if (is_settled)
+			return rc;
+		pmu_counters_close(&session->counters);
+		pmu_layout_release(&session->run->layout);
+	}
+}
+
 static int open_counters(struct session *session, struct error *err)
 {
 	static const pid_t every_process = -1;
 	const struct pmu_run_options *options = session->options;
 	struct pmu_run *run = session->run;
 	struct pmu_places places = { &session->program_pid, 1, options->cpus, options->markers };
-	struct task_ids threads = { 0 };
+	int rc;
 
-	if (options->pid) {
-		threads = task_list_threads(options->pid);
-		if (!threads.count)
-			return error_set(err, EINVAL, "there is no process %d", options->pid);
-		places.pids = threads.ids;
-		places.pid_count = threads.count;
-	} else if (run->plan->whole_cpus) {
+	if (run->plan->whole_cpus && !options->pid) {
 		run->online = pmu_machine_online_cpus(run->plan->machine);
 		places.pids = &every_process;
 		places.cpus = options->cpus ?: &run->online;
 	}
-	pmu_layout_init(&run->layout, run->plan, &places);
-	if (options->cpus)
-		pmu_layout_set_owners(&run->layout, run->plan->machine, options->cpus);
-	free(threads.ids);
-	run->values = memory_alloc(run->layout.value_count, sizeof(*run->values));
 	perf_event_raise_descriptor_limit();
-	return pmu_counters_open(&session->counters, &run->layout, !options->pid, err);
+	rc = options->pid ? attach_to_process(session, places, err) :
+			    open_at(session, &places, err);
+	run->values = memory_alloc(run->layout.value_count, sizeof(*run->values));
+	if (options->pid && pmu_cpu_time_read(options->pid, &session->time_before))
+		session->latest_time = session->time_before;
+	return rc;
+}
+
+static void follow_cpu_time(struct session *session)
+{
+	pid_t pid = session->options->pid ?: session->program_pid;
+
+	if (pid)
+		pmu_cpu_time_read(pid, &session->latest_time);
+	else
+		session->latest_time = (struct pmu_cpu_time){ NAN, NAN };
 }
 
 /* Returns true once the measurement's subject has ended. */
@@ -111,6 +172,7 @@ static bool wait_until(struct session *session, double deadline_seconds)
 
 		if (sigtimedwait(&session->stop_signals, NULL, &pause) > 0)
 			return true;
+		follow_cpu_time(session);
 		/* A main thread that has ended is a zombie while the others work on. */
 		if (options->pid && (!task_read_status(options->pid, options->pid, &status) ||
 				     status.state == 'Z')) {
@@ -164,10 +226,15 @@ static int take_reading(const struct session *session, struct error *err)
 	size_t count = run->layout.value_count;
 	uint64_t *earlier = memory_alloc(count, sizeof(*earlier));
 	double earlier_seconds = run->seconds;
+	struct pmu_cpu_time earlier_time = run->cpu_time;
 	int rc;
 
 	memcpy(earlier, run->values, count * sizeof(*earlier));
 	run->seconds = clock_seconds() - session->started_seconds;
+	run->cpu_time.user_seconds =
+		session->latest_time.user_seconds - session->time_before.user_seconds;
+	run->cpu_time.system_seconds =
+		session->latest_time.system_seconds - session->time_before.system_seconds;
 	rc = pmu_counters_read(&session->counters, run->values, err);
 	if (session->options->program && !session->options->pid)
 		mark_dropped_posts(run, session->options->program->path);
@@ -175,6 +242,10 @@ static int take_reading(const struct session *session, struct error *err)
 		struct pmu_counts interval = pmu_counts_of(run->plan, &run->layout, earlier,
 							   run->seconds - earlier_seconds);
 
+		interval.cpu_time.user_seconds =
+			run->cpu_time.user_seconds - earlier_time.user_seconds;
+		interval.cpu_time.system_seconds =
+			run->cpu_time.system_seconds - earlier_time.system_seconds;
 		for (size_t i = 0; i < count; i++)
 			earlier[i] = run->values[i] > earlier[i] ? run->values[i] - earlier[i] : 0;
 		session->options->tick(session->options->tick_context, run->seconds, &interval);
@@ -221,8 +292,10 @@ static double poll_program(void *context, double seconds)
 {
 	struct session *session = context;
 
-	if (seconds >= next_reading(session))
+	if (seconds >= next_reading(session)) {
+		follow_cpu_time(session);
 		session->reading_rc = take_reading(session, &session->reading_err);
+	}
 	return is_over(session) ? INFINITY : next_reading(session);
 }
 
@@ -230,7 +303,11 @@ static int collect_from_program(void *context, const struct process_end *end, st
 {
 	struct session *session = context;
 
-	(void)end;
+	if (session->options->pid)
+		follow_cpu_time(session);
+	else
+		session->latest_time =
+			(struct pmu_cpu_time){ end->user_seconds, end->system_seconds };
 	if (!is_over(session))
 		return take_reading(session, err);
 	*err = session->reading_err;
@@ -265,6 +342,7 @@ static int count_alone(struct session *session, struct error *err)
 	session->started_seconds = clock_seconds();
 	for (bool has_ended = false; rc == 0 && !has_ended && !is_over(session);) {
 		has_ended = wait_until(session, next_reading(session));
+		follow_cpu_time(session);
 		rc = take_reading(session, err);
 	}
 	sigprocmask(SIG_SETMASK, &previous, NULL);
@@ -305,7 +383,11 @@ void pmu_run_release(struct pmu_run *run)
 
 struct pmu_counts pmu_run_total(const struct pmu_run *run)
 {
-	return pmu_counts_of(run->plan, &run->layout, run->values, run->seconds);
+	struct pmu_counts counts =
+		pmu_counts_of(run->plan, &run->layout, run->values, run->seconds);
+
+	counts.cpu_time = run->cpu_time;
+	return counts;
 }
 
 struct pmu_counts pmu_run_region(const struct pmu_run *run, const struct markers_region *region)

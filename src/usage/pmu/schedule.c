@@ -13,10 +13,20 @@
 #include "platform/host/sysfs.h"
 #include "platform/host/topology.h"
 
+struct perf_event_attr pmu_batch_attr(const struct pmu_batch *batch, size_t position)
+{
+	struct perf_event_attr attr = pmu_event_attr(&batch->slots[position]->event);
+
+	/* Only the leader may have these, which then hold for all. */
+	if (position)
+		attr.pinned = attr.exclusive = 0;
+	return attr;
+}
+
 int pmu_batch_open(const struct pmu_batch *batch, pid_t pid, int cpu, bool starts_on_exec, int *fds)
 {
 	for (size_t i = 0; i < batch->slot_count; i++) {
-		struct perf_event_attr attr = pmu_event_attr(&batch->slots[i]->event);
+		struct perf_event_attr attr = pmu_batch_attr(batch, i);
 		int fd;
 
 		attr.read_format |= PERF_FORMAT_GROUP;
@@ -52,10 +62,23 @@ int pmu_batch_read(const struct pmu_batch *batch, const int *fds, uint64_t *valu
 			return -errno;
 		usleep(100);
 	}
+	/* A pinned group that once found no counter is switched off, and reads as an empty file. */
+	if (got == 0) {
+		memset(values, 0, bytes);
+		values[PMU_TIME_ENABLED] = 1;
+		return 0;
+	}
 	if ((size_t)got != sizeof(*reply) + bytes)
 		return -EIO;
 	memcpy(values, reply + 1, bytes);
 	return 0;
+}
+
+bool pmu_batch_is_whole(const struct pmu_batch *batch, const int *fds)
+{
+	uint64_t reply[1 + PMU_FIRST_COUNT + PMU_BATCH_LIMIT];
+
+	return batch->slot_count == 1 || read(fds[0], reply, sizeof(reply)) >= 0 || errno != ECHILD;
 }
 
 static bool watches_cpus(const struct pmu_plan *plan, const struct pmu *pmu)
@@ -86,14 +109,16 @@ static char *explain_absence(const struct pmu_plan *plan, const struct pmu *pmu)
 	return text_format("this machine shows no PMU '%s'", pmu->name);
 }
 
+/* Behind its leader, if it needs one. */
 static int try_alone(const struct pmu_plan *plan, struct pmu_slot *slot)
 {
-	struct pmu_batch batch = { slot->event.pmu, &slot, 1 };
-	int fd = -1;
-	int rc = open_for_trial(plan, &batch, &fd);
+	struct pmu_slot *slots[] = { slot->leader ?: slot, slot };
+	struct pmu_batch batch = { slot->event.pmu, slots, slot->leader ? 2 : 1 };
+	int fds[ARRAY_LENGTH(slots)] = { 0 };
+	int rc = open_for_trial(plan, &batch, fds);
 
 	if (rc == 0)
-		close(fd);
+		pmu_batch_close(&batch, fds);
 	return rc;
 }
 
@@ -153,14 +178,21 @@ static bool runs(struct pmu_plan *plan, const struct pmu_batch *batch)
 	return ran;
 }
 
-/* Adds to `batch` all of the slots that are its PMU's and still wait, or none of them. */
+static bool may_share_batch(const struct pmu_event *a, const struct pmu_event *b)
+{
+	return a->pmu == b->pmu && a->is_pinned == b->is_pinned &&
+	       a->is_exclusive == b->is_exclusive;
+}
+
+/* Adds to `batch` all of the slots that are like `model` and still wait, or none of them. */
 static bool try_adding(struct pmu_plan *plan, struct pmu_batch *batch,
-		       struct pmu_slot *const *slots, size_t count)
+		       const struct pmu_event *model, struct pmu_slot *const *slots, size_t count)
 {
 	size_t before = batch->slot_count;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!slots[i]->is_used || slots[i]->batch || slots[i]->event.pmu != batch->pmu)
+		if (!slots[i]->is_used || slots[i]->batch ||
+		    !may_share_batch(&slots[i]->event, model))
 			continue;
 		slots[i]->batch = batch;
 		slots[i]->position = batch->slot_count;
@@ -173,13 +205,13 @@ static bool try_adding(struct pmu_plan *plan, struct pmu_batch *batch,
 	return false;
 }
 
-static bool try_new_batch(struct pmu_plan *plan, const struct pmu *pmu,
+static bool try_new_batch(struct pmu_plan *plan, const struct pmu_event *model,
 			  struct pmu_slot *const *slots, size_t count)
 {
 	struct pmu_batch *batch = memory_alloc(1, sizeof(*batch));
 
-	batch->pmu = pmu;
-	if (try_adding(plan, batch, slots, count)) {
+	batch->pmu = model->pmu;
+	if (try_adding(plan, batch, model, slots, count)) {
 		*ARRAY_APPEND(plan->batches, plan->batch_count) = batch;
 		return true;
 	}
@@ -189,50 +221,66 @@ static bool try_new_batch(struct pmu_plan *plan, const struct pmu *pmu,
 }
 
 /* Beside those that are placed already, else in the PMU's latest batch, else in a new one. */
-static bool place_together(struct pmu_plan *plan, const struct pmu *pmu,
+static bool place_together(struct pmu_plan *plan, const struct pmu_event *model,
 			   struct pmu_slot *const *slots, size_t count)
 {
 	struct pmu_batch *beside = NULL;
 	struct pmu_batch *latest = NULL;
 
 	for (size_t i = 0; i < count; i++)
-		if (slots[i]->batch && slots[i]->batch->pmu == pmu)
+		if (slots[i]->batch && may_share_batch(&slots[i]->event, model))
 			beside = slots[i]->batch;
 	for (size_t i = 0; i < plan->batch_count; i++)
-		if (plan->batches[i]->pmu == pmu)
+		if (may_share_batch(&plan->batches[i]->slots[0]->event, model))
 			latest = plan->batches[i];
-	return (beside && try_adding(plan, beside, slots, count)) ||
-	       (latest && latest != beside && try_adding(plan, latest, slots, count)) ||
-	       try_new_batch(plan, pmu, slots, count);
+	return (beside && try_adding(plan, beside, model, slots, count)) ||
+	       (latest && latest != beside && try_adding(plan, latest, model, slots, count)) ||
+	       try_new_batch(plan, model, slots, count);
 }
 
 static void place_bundle(struct pmu_plan *plan, const struct pmu_bundle *bundle)
 {
-	const struct pmu *too_many = NULL;
+	const struct pmu_event *too_many = NULL;
 
 	for (size_t i = 0; i < bundle->slot_count; i++) {
-		const struct pmu *pmu = bundle->slots[i]->event.pmu;
+		const struct pmu_event *event = &bundle->slots[i]->event;
 
-		if (bundle->slots[i]->batch ||
-		    ((!too_many || pmu != too_many) &&
-		     place_together(plan, pmu, bundle->slots, bundle->slot_count)))
+		if (bundle->slots[i]->batch || !bundle->slots[i]->is_used ||
+		    ((!too_many || !may_share_batch(event, too_many)) &&
+		     place_together(plan, event, bundle->slots, bundle->slot_count)))
 			continue;
-		too_many = pmu;
-		place_together(plan, pmu, &bundle->slots[i], 1);
+		too_many = event;
+		place_together(plan, event, &bundle->slots[i], 1);
+	}
+}
+
+/* Each such leader starts a batch, which those that need it join before any other event. */
+static void place_followers(struct pmu_plan *plan)
+{
+	for (size_t i = 0; i < plan->slot_count; i++) {
+		struct pmu_slot *slot = plan->slots[i];
+
+		if (!slot->is_used || !slot->leader)
+			continue;
+		if (slot->leader->batch || try_new_batch(plan, &slot->event, &slot->leader, 1))
+			try_adding(plan, slot->leader->batch, &slot->event, &slot, 1);
+		slot->is_used = slot->batch;
 	}
 }
 
 void pmu_schedule(struct pmu_plan *plan)
 {
-	const struct pmu *too_many = NULL;
+	const struct pmu_event *too_many = NULL;
 
+	place_followers(plan);
 	/* Usually all the events of a PMU fit at once. */
 	for (size_t i = 0; i < plan->slot_count; i++) {
-		const struct pmu_slot *slot = plan->slots[i];
+		const struct pmu_event *event = &plan->slots[i]->event;
 
-		if (slot->is_used && !slot->batch && (!too_many || slot->event.pmu != too_many) &&
-		    !try_new_batch(plan, slot->event.pmu, plan->slots, plan->slot_count))
-			too_many = slot->event.pmu;
+		if (plan->slots[i]->is_used && !plan->slots[i]->batch &&
+		    (!too_many || !may_share_batch(event, too_many)) &&
+		    !place_together(plan, event, plan->slots, plan->slot_count))
+			too_many = event;
 	}
 	for (enum pmu_tie tie = 0; tie < PMU_TIE_COUNT; tie++)
 		for (size_t i = 0; i < plan->bundle_count; i++)

@@ -40,7 +40,7 @@ int pmu_wanted_add_events(struct pmu_wanted *wanted, struct pmu_plan *plan, cons
 {
 	struct pmu_event_text *texts = NULL;
 	size_t count = 0;
-	int rc = pmu_event_split(list, &texts, &count, err);
+	int rc = pmu_event_split(plan->machine, list, &texts, &count, err);
 
 	for (size_t i = 0; rc == 0 && i < count; i++) {
 		bool joins = i && texts[i].braces && texts[i].braces == texts[i - 1].braces;
@@ -52,7 +52,7 @@ int pmu_wanted_add_events(struct pmu_wanted *wanted, struct pmu_plan *plan, cons
 			rc = 0;
 		}
 		/* LIKWID's MERGE is no event of its own. */
-		if (rc < 0 || (!event->term_count && !event->problem))
+		if (rc < 0 || (!event->term_count && !event->problem && !event->time))
 			continue;
 		name_uniquely(wanted, event);
 		*ARRAY_APPEND(wanted->events, wanted->event_count) = event;

@@ -13,6 +13,7 @@
 #define FD_LIMIT 4096
 #define STEP_NS 1e9
 #define NARROW_COUNTERS 4
+#define TOPDOWN_SLOTS 0x400
 #define FIND(verb, ...)                              \
 	script_find(verb, (double[]){ __VA_ARGS__ }, \
 		    sizeof((double[]){ __VA_ARGS__ }) / sizeof(double))
@@ -89,6 +90,12 @@ static int check_permission(const struct event *event)
 	return 0;
 }
 
+/* As intel_pmu_hw_config() has it, these need `slots` as their group's leader. */
+static bool is_topdown_metric(const struct event *event)
+{
+	return FIND("topdown", event->attr.type) && (event->attr.config & 0xf8ff) == 0x8000;
+}
+
 static int check_event(const struct event *event, int group_fd)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -105,10 +112,15 @@ static int check_event(const struct event *event, int group_fd)
 	    (!kernel_owns(group_fd) || events[group_fd].pmu != event->pmu ||
 	     events[group_fd].pid != event->pid || events[group_fd].cpu != event->cpu))
 		return -EINVAL;
+	if (group_fd >= 0 && (attr->pinned || attr->exclusive))
+		return -EINVAL;
 	if (!event->pmu)
 		return attr->type == PERF_TYPE_SOFTWARE ? 0 : -ENOENT;
 	if ((!is_kind(event->pmu, "core") && excludes) ||
 	    (is_kind(event->pmu, "shared") && event->pid != -1))
+		return -EINVAL;
+	if (is_topdown_metric(event) &&
+	    (group_fd < 0 || events[group_fd].attr.config != TOPDOWN_SLOTS))
 		return -EINVAL;
 	add_demand(event, &demand);
 	if (group_fd >= 0)
@@ -229,6 +241,8 @@ long kernel_read(int fd, void *buffer, size_t size_bytes)
 		return -EINVAL;
 	if (events[fd].is_enabled)
 		advance(fd);
+	if (events[fd].attr.pinned && events[fd].running_ns < events[fd].enabled_ns)
+		return 0;
 	/* In the order of opening, which descriptors don't always keep. */
 	for (uint64_t id = events[fd].id; id <= last_id; id++)
 		for (int member = 0; member < fd_end; member++)

@@ -5,6 +5,7 @@
  *   held TYPE COUNTERS                         by a watchdog, which the check on opening ignores
  *   cost TYPE EVENT COUNTERS                   0 for a fixed counter, 2 for AMD's FLOP event
  *   narrow TYPE EVENT                          it fits the first four counters only
+ *   topdown TYPE                               it has Intel's slots and top-down metrics
  *   presence TYPE CPU SHARE                    of the program's time there; -1 stands for any
  *   count TYPE CONFIG CPU VALUE SHARE          SHARE of the time it runs; -1 leaves that to the
  * fake refuse TYPE CONFIG ERRNO

@@ -10,6 +10,7 @@
 
 /* Less than this is a launcher's start, before the program is placed. */
 #define NOTABLE_PART 0.01
+#define SHORTEST_DIVIDED_SECONDS 0.004
 
 struct perfctr_column {
 	unsigned cpu;
@@ -84,7 +85,8 @@ static struct pmu_value event_value(struct perfctr_column *column,
 	} else if (event->stand_in) {
 		value = metric_value(column, event->stand_in);
 		value.value = round(value.value / event->divisor);
-	} else if (!event->quantity->term_count && !event->quantity->problem) {
+	} else if (!event->quantity->term_count && !event->quantity->problem &&
+		   !event->quantity->time) {
 		value = (struct pmu_value){ 0 }; /* MERGE */
 	} else {
 		value = pmu_value_missing(pmu_translator_outlook.lacks);
@@ -353,14 +355,28 @@ static void add_divided(struct perfctr_context *context, const struct table *met
 	add_sheets(context, NULL, &columns);
 }
 
+/* As perfctr_shares_divide(), but false too where a program stayed on its CPUs for too few samples
+ * to tell those apart. */
+static bool divide(const struct perfctr_context *context, const struct counts *counts,
+		   struct quantities *work)
+{
+	const struct cpu_list *cpus = context->cpus;
+
+	if (!counts->is_sampled ||
+	    !perfctr_shares_divide(&context->shares, counts, cpus->ids, cpus->count, work))
+		return false;
+	return !context->is_pinned || cpus->count == 1 ||
+	       context->shares.own_seconds >= SHORTEST_DIVIDED_SECONDS ||
+	       work[cpus->count].of[QUANTITY_INSTRUCTIONS];
+}
+
 void perfctr_add_translated(struct perfctr_context *context, const struct counts *counts)
 {
 	const struct cpu_list *cpus = context->cpus;
 	struct quantities *work = memory_alloc(cpus->count + 1, sizeof(*work));
 	double *parts = memory_alloc(cpus->count + 1, sizeof(*parts));
 	struct document *divided = document_new(NULL);
-	bool is_known = counts->is_sampled && perfctr_shares_divide(&context->shares, counts,
-								    cpus->ids, cpus->count, work);
+	bool is_known = divide(context, counts, work);
 
 	if (!is_known)
 		work[0] = counts->total;

@@ -116,7 +116,7 @@ static int open_event_list(struct perfctr_set *set, struct pmu_plan *plan, const
 {
 	struct pmu_event_text *texts = NULL;
 	size_t count = 0;
-	int rc = pmu_event_split(list, &texts, &count, err);
+	int rc = pmu_event_split(plan->machine, list, &texts, &count, err);
 
 	set->name = text_copy("Custom");
 	for (size_t i = 0; rc == 0 && i < count; i++)
@@ -174,7 +174,8 @@ static size_t count_available(const struct perfctr_set *set, bool is_translated)
 	for (const struct perfctr_event *row = set->events; row < set->events + set->event_count;
 	     row++)
 		count += is_translated ? row->stand_in != NULL :
-					 row->quantity->term_count && !row->quantity->problem;
+					 (row->quantity->term_count || row->quantity->time) &&
+						 !row->quantity->problem;
 	return count;
 }
 

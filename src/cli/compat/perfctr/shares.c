@@ -54,6 +54,7 @@ static void hear_sample(const struct profile_leaf *leaf, const struct profile_sa
 
 	if (sample->cpu < 0 || seconds <= 0)
 		return;
+	shares->own_seconds += own;
 	while (root->caller)
 		root = root->caller;
 	add_place(&shares->by_place,

@@ -9,8 +9,9 @@
 /* Starts zeroed. */
 struct perfctr_shares {
 	struct map by_place; /* the samples of each instruction in each program */
-	struct map recent;   /* those in the program's own code since the last interval */
+	struct map recent;   /* those since the last interval */
 	struct map previous;
+	double own_seconds; /* sampled in the program's own code */
 };
 
 /* `shares` must outlive the profile's run. */

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* clang-format off */
-const struct stream_kernel stream_kernels[STREAM_KERNEL_COUNT] = {
+const struct stream_kernel stream_kernels[STREAM_ALL_KERNELS] = {
 	/* arrays, loads, stores, FLOPs */
 	{ STREAM_LOAD,      "load",      "a[i]",                      1, 1, 0, 0 },
 	{ STREAM_STORE,     "store",     "a[i] = s",                  1, 0, 1, 0 },
@@ -19,6 +19,8 @@ const struct stream_kernel stream_kernels[STREAM_KERNEL_COUNT] = {
 	{ STREAM_TRIAD,     "triad",     "a[i] = b[i] + s * c[i]",    3, 2, 1, 2 },
 	{ STREAM_TRIAD4,    "triad4",    "a[i] = b[i] + c[i] * d[i]", 4, 3, 1, 2 },
 	{ STREAM_PEAKFLOPS, "peakflops", "r += s * a[i], many times", 1, 1, 0, 30 },
+	{ STREAM_PEAK_FMA_ADD,      "fma_add",      "r += s * a[i] and q += a[i], many times", 1, 1, 0, 45 },
+	{ STREAM_PEAK_FMA_ADD_ZEN2, "fma_add_zen2", "r += s * a[i] and q += a[i], many times", 1, 1, 0, 20 },
 };
 /* clang-format on */
 

@@ -26,6 +26,11 @@ enum stream_kernel_id {
 	STREAM_TRIAD4,
 	STREAM_PEAKFLOPS, /* LIKWID's: a load and 15 or 16 arithmetic instructions */
 	STREAM_KERNEL_COUNT,
+
+	/* Only for `as likwid-bench`. AMD's cores add beside their multiply-adds. */
+	STREAM_PEAK_FMA_ADD = STREAM_KERNEL_COUNT, /* 15 of each */
+	STREAM_PEAK_FMA_ADD_ZEN2,		   /* 8 and 4 */
+	STREAM_ALL_KERNELS,
 };
 
 /* Counts are for one element. Only array `a` is ever written. */
@@ -39,7 +44,7 @@ struct stream_kernel {
 	unsigned flops; /* but see stream_flops() */
 };
 
-extern const struct stream_kernel stream_kernels[STREAM_KERNEL_COUNT];
+extern const struct stream_kernel stream_kernels[STREAM_ALL_KERNELS];
 
 enum stream_stores { STORES_ORDINARY, STORES_NON_TEMPORAL, STORES_COUNT };
 

@@ -58,6 +58,10 @@ static double expected(const struct stream_variant *variant, size_t index)
 		return b + c * initial(3, index);
 	case STREAM_PEAKFLOPS:
 		return (products * STREAM_SCALAR + flops % 2) * a;
+	case STREAM_PEAK_FMA_ADD:
+		return (15 * STREAM_SCALAR + 15) * a;
+	case STREAM_PEAK_FMA_ADD_ZEN2:
+		return (8 * STREAM_SCALAR + 4) * a;
 	default:
 		return a;
 	}

@@ -11,6 +11,8 @@
 #define TAIL_VECTORS 4 /* of the widest kind, one granule */
 #define SUMS 8
 #define PEAK_SUMS (FUSED ? 10 : 8) /* more would not fit in sixteen registers */
+#define MOST_SUMS 14		   /* where the only operands are s and a */
+#define HAS_AMD_KERNELS (FUSED && VECTOR_BYTES >= 32 && ELEMENT_BYTES == 8)
 
 #ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
@@ -30,7 +32,7 @@ struct shape {
 struct state {
 	char *at[STREAM_MOST_ARRAYS];
 	vector s;
-	vector sums[PEAK_SUMS];
+	vector sums[MOST_SUMS];
 };
 
 /* The instruction counts are those of LIKWID's peakflops kernels: see stream_flops(). */
@@ -49,6 +51,36 @@ INLINE void add_many_products(struct state *state, vector a, unsigned turn)
 		*sum = vector_opaque(i < products ? *sum + state->s * a : *sum + a);
 	}
 }
+
+#if HAS_AMD_KERNELS
+/* So many instructions of a kind for each vector, spread over so many sums to hide the latency. */
+struct chains {
+	unsigned steps, sums;
+};
+
+/* Few registers are spare: a compiler that may load early or choose a destination spills a sum. */
+INLINE void add_products_and_terms(struct state *state, const vector *from, unsigned turn,
+				   struct chains products, struct chains terms)
+{
+	vector *term_sums = state->sums + products.sums;
+	vector a;
+
+	__asm__ volatile("vmovupd %1, %0" : "=v"(a) : "m"(*from));
+	UNROLLED
+	for (unsigned i = 0; i < products.steps; i++) {
+		unsigned product = turn * products.steps + i;
+		unsigned term = product * terms.steps / products.steps;
+
+		__asm__ volatile("vfmadd231pd %2, %1, %0"
+				 : "+v"(state->sums[product % products.sums])
+				 : "v"(state->s), "v"(a));
+		if (i * terms.steps % products.steps == 0)
+			__asm__ volatile("vaddpd %1, %0, %0"
+					 : "+v"(term_sums[term % terms.sums])
+					 : "v"(a));
+	}
+}
+#endif
 
 /* One vector of the kernel. `turn` spreads a reduction over independent sums. */
 INLINE void step(struct shape shape, struct state *state, size_t offset, unsigned turn)
@@ -72,6 +104,16 @@ INLINE void step(struct shape shape, struct state *state, size_t offset, unsigne
 	case STREAM_PEAKFLOPS:
 		add_many_products(state, *a, turn);
 		return;
+#if HAS_AMD_KERNELS
+	case STREAM_PEAK_FMA_ADD:
+		add_products_and_terms(state, a, turn, (struct chains){ 15, 8 },
+				       (struct chains){ 15, 6 });
+		return;
+	case STREAM_PEAK_FMA_ADD_ZEN2:
+		add_products_and_terms(state, a, turn, (struct chains){ 8, 8 },
+				       (struct chains){ 4, 4 });
+		return;
+#endif
 	case STREAM_COPY:
 		result = vector_opaque(*b);
 		break;
@@ -177,13 +219,15 @@ static double add_lanes(const vector *sums, unsigned count)
 
 INLINE double outcome(struct shape shape, const struct state *state)
 {
-	const unsigned count = shape.kernel == STREAM_PEAKFLOPS ? PEAK_SUMS : SUMS;
-	vector sums[PEAK_SUMS];
+	const unsigned count = shape.kernel > STREAM_PEAKFLOPS	? MOST_SUMS :
+			       shape.kernel == STREAM_PEAKFLOPS ? PEAK_SUMS :
+								  SUMS;
+	vector sums[MOST_SUMS];
 
 	if (shape.kernel == STREAM_LOAD)
 		return vector_lane(state->sums[0], LANES - 1);
 	if (shape.kernel != STREAM_SUM && shape.kernel != STREAM_DOT &&
-	    shape.kernel != STREAM_PEAKFLOPS)
+	    shape.kernel < STREAM_PEAKFLOPS)
 		return 0;
 	/* A copy, so that the sums themselves can stay in registers. */
 	UNROLLED
@@ -199,7 +243,7 @@ INLINE double many_passes(struct shape shape, const struct stream_arrays *arrays
 
 	state.s = vector_opaque((vector){ 0 } + STREAM_SCALAR);
 	UNROLLED
-	for (unsigned i = 0; i < PEAK_SUMS; i++)
+	for (unsigned i = 0; i < MOST_SUMS; i++)
 		state.sums[i] = (vector){ 0 };
 	for (; passes; passes--) {
 		UNROLLED
@@ -236,6 +280,14 @@ INLINE double many_passes(struct shape shape, const struct stream_arrays *arrays
 #define WRITING READING
 #endif
 
+#if HAS_AMD_KERNELS
+#define AMD_LOOPS(X) \
+	X(fma_add, STREAM_PEAK_FMA_ADD, 1, ORDINARY, 1, 0, 8) \
+	X(fma_add_zen2, STREAM_PEAK_FMA_ADD_ZEN2, 1, ORDINARY, 1, 0, 8)
+#else
+#define AMD_LOOPS(X)
+#endif
+
 #define MULTIPLY_ADD_LOOPS(X) \
 	READING(X, dot, STREAM_DOT, 2) \
 	WRITING(X, daxpy, STREAM_DAXPY, 2) \
@@ -254,6 +306,7 @@ INLINE double many_passes(struct shape shape, const struct stream_arrays *arrays
 	WRITING(X, add, STREAM_ADD, 3) \
 	WRITING(X, update, STREAM_UPDATE, 1) \
 	READING(X, sum, STREAM_SUM, 1) \
+	AMD_LOOPS(X) \
 	MULTIPLY_ADD_LOOPS(X)
 #endif
 
