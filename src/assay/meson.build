@@ -1,4 +1,7 @@
 core_sources += files(
+  'annotate/annotate.c',
+  'annotate/lines.c',
+  'annotate/listing.c',
   'claims.c',
   'compare.c',
   'count.c',

@@ -120,9 +120,11 @@ static int count(const struct report_request *request, struct counts *counts,
 	};
 	int rc = count_program(&counting, usage, end, err);
 
-	if (rc == 0)
-		native_time_add_rates(usage);
-	return rc;
+	if (rc < 0)
+		return rc;
+	native_time_add_rates(usage);
+	annotate_code(counts, profile, request->source, usage);
+	return 0;
 }
 
 /* The program's counts may have taken hours, so they are delivered even without a verdict. */

@@ -1,6 +1,7 @@
 /* The steps of `report`: claims, a program's usage and limits, joined by a verdict. */
 #pragma once
 
+#include "assay/annotate/annotate.h"
 #include "assay/limits.h"
 #include "base/process.h"
 #include "platform/host/device_choice.h"
@@ -9,6 +10,7 @@ struct report_request {
 	const struct process_spec *program; /* NULL for the machine alone */
 	struct device_choice devices;
 	struct limits_source limits;
+	enum annotate_source source;
 
 	/* Where the time comes from, if not from the counted run: see struct count_request. */
 	bool native_time;

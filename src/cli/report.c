@@ -8,6 +8,8 @@
 #include "assay/report.h"
 #include "assay/saved_time.h"
 #include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/second_run.h"
 #include "cli/terminal.h"
@@ -21,6 +23,7 @@ struct report_options {
 	bool time_only;
 	const char *time_from;
 	const char *limits_from;
+	enum annotate_source source;
 	bool by_ptrace;
 	struct recorder_watch watch;
 };
@@ -35,7 +38,20 @@ enum {
 	OPTION_LIMITS_FROM,
 	OPTION_DURATION,
 	OPTION_PTRACE,
+	OPTION_SOURCE,
 };
+
+static error_t parse_source(const char *text, enum annotate_source *source)
+{
+	static const char *const names[] = { [ANNOTATE_LOOPS] = "loops",
+					     [ANNOTATE_FUNCTIONS] = "functions",
+					     [ANNOTATE_NONE] = "none" };
+
+	for (*source = 0; *source < ARRAY_LENGTH(names); (*source)++)
+		if (text_same_name(text, names[*source]))
+			return 0;
+	return command_bad_usage("--source takes loops, functions or none, not '%s'", text);
+}
 
 static error_t parse_report(int key, char *arg, struct argp_state *state)
 {
@@ -66,6 +82,8 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 		return watching_parse_pids(arg, &options->watch.pids, &options->watch.pid_count);
 	case OPTION_DURATION:
 		return watching_parse_time("--duration", arg, &options->watch.seconds);
+	case OPTION_SOURCE:
+		return parse_source(arg, &options->source);
 	case OPTION_PTRACE:
 		options->by_ptrace = true;
 		return 0;
@@ -160,6 +178,7 @@ static int report_run(struct invocation *call, const struct report_options *opti
 		.limits = { .fresh = options->fresh },
 		.native_time = options->native_time || options->repeats,
 		.repeats = options->repeats,
+		.source = options->source,
 	};
 	struct document *saved_time = NULL;
 	struct process_end end = { 0 };
@@ -204,6 +223,10 @@ static const struct argp_option report_options[] = {
 	  "Run the program natively first, for its true time and rates. Its side effects repeat",
 	  0 },
 	{ "repeat", OPTION_REPEAT, "N", 0, SECOND_RUN_REPEAT_HELP, 0 },
+	{ "source", OPTION_SOURCE, "WHICH", 0,
+	  "The source text that goes into a saved result or page: loops (the hot ones; the "
+	  "default), functions or none",
+	  0 },
 	{ "time-only", OPTION_TIME_ONLY, NULL, 0,
 	  "Run the program only once, natively, and give its call paths and times", 0 },
 	{ "pid", 'p', "PID,...", 0, "Give the call paths and times of processes that run already",

@@ -53,8 +53,7 @@ size_t plot_intern(char ***names, size_t *count, json_t *positions, char *name)
 	return *count - 1;
 }
 
-/* The row's cells in the comma-separated columns; a bare number gets its heading. */
-static char *name_row(const struct row *row, const char *columns)
+char *plot_name_row(const struct row *row, const char *columns)
 {
 	char *copy = text_copy(columns);
 	char *name = text_copy("");
@@ -80,9 +79,36 @@ static char *name_row(const struct row *row, const char *columns)
 	return name;
 }
 
+/* A roofline's points differ in the level whose traffic gives their intensity. Linked points share
+ * their name, so their series tells them apart. */
+static char *remark_on(const struct plot *plot, const struct chart *chart,
+		       const struct plot_point *point)
+{
+	char *level = chart->kind == CHART_ROOFLINE ? plot_name_row(point->row, "level") : NULL;
+	char *remark = chart->link ? text_format(" %s", plot->series[point->series]) : NULL;
+
+	if (level && *level)
+		text_append(&remark, " (%s)", level);
+	free(level);
+	return remark;
+}
+
+/* `latest` maps each link to the position of its last point. */
+static size_t link_point(const struct plot *plot, const struct chart *chart, const struct row *row,
+			 json_t *latest)
+{
+	const char *link = row_optional_text(row, chart->link);
+	const json_t *position = json_object_get(latest, link);
+	size_t origin = position ? (size_t)json_integer_value(position) : PLOT_NO_POINT;
+
+	json_object_set_new(latest, link, json_integer((json_int_t)plot->point_count));
+	return origin;
+}
+
 static void add_points(struct plot *plot, const struct chart *chart, const struct table *table,
 		       json_t *positions)
 {
+	json_t *latest = memory_require(json_object());
 	bool has_x = chart->kind != CHART_BARS;
 
 	for (size_t i = 0; plot->y_column && i < table->row_count; i++) {
@@ -98,10 +124,13 @@ static void add_points(struct plot *plot, const struct chart *chart, const struc
 		    (has_x && !axis_accepts(&plot->x, point.x)))
 			continue;
 		point.series = plot_intern(&plot->series, &plot->series_count, positions,
-					   name_row(row, chart->series));
-		point.label = chart->label ? name_row(row, chart->label) : NULL;
+					   plot_name_row(row, chart->series));
+		point.label = chart->label ? plot_name_row(row, chart->label) : NULL;
+		point.remark = remark_on(plot, chart, &point);
+		point.origin = link_point(plot, chart, row, latest);
 		*ARRAY_APPEND(plot->points, plot->point_count) = point;
 	}
+	json_decref(latest);
 }
 
 static struct plot_guide read_guide(const struct chart *chart, const struct row *row)
@@ -126,7 +155,7 @@ static void add_guides(struct plot *plot, const struct chart *chart, const struc
 
 		if (!plot_takes_row(chart, row) || !axis_accepts(&plot->x, guide.value))
 			continue;
-		series = name_row(row, chart->series);
+		series = plot_name_row(row, chart->series);
 		/* With no points to match, the guides get colours of their own. */
 		if (*series && !plot->point_count)
 			plot_intern(&plot->series, &plot->series_count, positions,
@@ -134,7 +163,8 @@ static void add_guides(struct plot *plot, const struct chart *chart, const struc
 		position = *series ? json_object_get(positions, series) : NULL;
 		guide.series = position ? (size_t)json_integer_value(position) : PLOT_NO_SERIES;
 		guide.row = row;
-		guide.label = name_row(row, guide.kind == GUIDE_MARK ? chart->label : "ceiling");
+		guide.label =
+			plot_name_row(row, guide.kind == GUIDE_MARK ? chart->label : "ceiling");
 		if (guide.kind != GUIDE_MARK)
 			text_append(&guide.label, " %s",
 				    unit_format(guide.value, guide.kind == GUIDE_FLAT ?
@@ -171,7 +201,7 @@ static void pull_in(struct plot_point *point, double farthest)
 	if (point->x <= farthest)
 		return;
 	point->x = farthest;
-	text_append(&point->label, " →");
+	text_append(&point->remark, " →");
 }
 
 static void frame_roofline(struct plot *plot)
@@ -286,12 +316,19 @@ bool plot_open(struct plot *plot, const struct document *document, const struct 
 	return true;
 }
 
+char *plot_label(const struct plot_point *point, struct short_names *names)
+{
+	return text_format("%s%s", short_names_get(names, point->label), point->remark ?: "");
+}
+
 void plot_close(struct plot *plot)
 {
 	for (size_t i = 0; i < plot->series_count; i++)
 		free(plot->series[i]);
-	for (size_t i = 0; i < plot->point_count; i++)
+	for (size_t i = 0; i < plot->point_count; i++) {
 		free(plot->points[i].label);
+		free(plot->points[i].remark);
+	}
 	for (size_t i = 0; i < plot->guide_count; i++)
 		free(plot->guides[i].label);
 	free(plot->series);

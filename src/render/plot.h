@@ -3,9 +3,11 @@
 #pragma once
 
 #include "render/axis.h"
+#include "render/short_names.h"
 #include "result/document.h"
 
 #define PLOT_NO_SERIES SIZE_MAX
+#define PLOT_NO_POINT SIZE_MAX
 
 struct plot_point {
 	const struct row *row;
@@ -13,7 +15,9 @@ struct plot_point {
 	double y;
 	double shade; /* NAN if it has none */
 	size_t series;
-	char *label; /* may be NULL */
+	char *label;   /* these two may be NULL */
+	char *remark;  /* follows the label, and is never shortened: " (DRAM)" */
+	size_t origin; /* the earlier point that it is linked to, or PLOT_NO_POINT */
 };
 
 enum plot_guide_kind {
@@ -53,11 +57,17 @@ struct plot {
 bool plot_open(struct plot *plot, const struct document *document, const struct chart *chart);
 void plot_close(struct plot *plot);
 
+/* A new string: the label of a point that has one, made short, and then its remark. */
+char *plot_label(const struct plot_point *point, struct short_names *names);
+
 /* Whether the chart's filter lets the row through. A table without that column is not filtered. */
 bool plot_takes_row(const struct chart *chart, const struct row *row);
 
 /* NULL if `table` or `name` is NULL, or there is no such column. */
 const struct column *plot_column(const struct table *table, const char *name);
+
+/* A new string: the row's cells in the comma-separated columns. A bare number gets its heading. */
+char *plot_name_row(const struct row *row, const char *columns);
 
 /* A new string: the chart's own title, or else its table's. */
 char *plot_title(const struct chart *chart, const struct table *table);

@@ -214,6 +214,21 @@ static void write_key(struct pen *pen, const struct canvas *canvas, char symbol,
 	free(shown);
 }
 
+static void write_point_keys(struct pen *pen, const struct canvas *canvas)
+{
+	struct short_names names = { .cells = LONGEST_NAME_CELLS / 2 };
+
+	for (size_t i = 0; i < MIN(canvas->plot->point_count, strlen(point_symbols)); i++) {
+		const struct plot_point *point = &canvas->plot->points[i];
+		char *label = point->label ? plot_label(point, &names) : NULL;
+
+		if (label)
+			write_key(pen, canvas, point_symbols[i], series_ink(point->series), label);
+		free(label);
+	}
+	short_names_release(&names);
+}
+
 static void write_legend(struct pen *pen, const struct canvas *canvas, bool joined,
 			 const bool *labelled)
 {
@@ -223,10 +238,8 @@ static void write_legend(struct pen *pen, const struct canvas *canvas, bool join
 		if (*plot->series[i])
 			write_key(pen, canvas, series_symbols[i % strlen(series_symbols)],
 				  series_ink(i), plot->series[i]);
-	for (size_t i = 0; !joined && i < MIN(plot->point_count, strlen(point_symbols)); i++)
-		if (plot->points[i].label)
-			write_key(pen, canvas, point_symbols[i], series_ink(plot->points[i].series),
-				  plot->points[i].label);
+	if (!joined)
+		write_point_keys(pen, canvas);
 	if (pen->column)
 		pen_end_line(pen);
 	for (size_t i = 0; i < plot->guide_count; i++)

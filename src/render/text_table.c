@@ -291,6 +291,9 @@ static void write_panels(struct pen *pen, const struct view *view)
 				MAX(layout.marks_cells, 1 + strlen(view->rows[i].marks));
 	if (terminal)
 		narrow_text(&layout, terminal);
+	for (size_t i = 0; terminal && i < view->column_count; i++)
+		if (view->columns[i].holds_names)
+			view_shorten_names(view, &view->columns[i], figure_cells(&layout.slots[i]));
 	widen_headings(&layout, terminal ? terminal : 120);
 	for (size_t first = 0; first < view->column_count;) {
 		if (first)

@@ -6,8 +6,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "render/short_names.h"
 
 #define ROWS_BEFORE_TAIL 200
+#define NAME_CELLS 60
 
 static bool is_empty(const struct view *view, const struct column *column)
 {
@@ -28,12 +30,21 @@ static bool is_constant(const struct table *table, const struct column *column)
 	return true;
 }
 
-static void add_constant(struct view *view, const struct column *column)
+static bool wants_short_names(const struct column *column, unsigned flags)
+{
+	return short_names_apply_to(column) &&
+	       (flags & VIEW_SHORT_NAMES || !(flags & VIEW_DETAILS));
+}
+
+static void add_constant(struct view *view, const struct column *column, unsigned flags)
 {
 	char *value = cell_string(view->rows[0].row, column);
 	char *heading = cell_heading(column);
+	struct short_names names = { .cells = NAME_CELLS };
 
-	text_append(&view->constants, "%s%s: %s", view->constants ? ", " : "", heading, value);
+	text_append(&view->constants, "%s%s: %s", view->constants ? ", " : "", heading,
+		    wants_short_names(column, flags) ? short_names_get(&names, value) : value);
+	short_names_release(&names);
 	free(heading);
 	free(value);
 }
@@ -61,19 +72,37 @@ static void settle_units(struct view_column *shown, size_t row_count)
 	}
 }
 
-static void add_column(struct view *view, const struct column *column, bool exact)
+void view_shorten_names(const struct view *view, const struct view_column *shown, size_t cells)
+{
+	struct short_names names = { .cells = cells };
+
+	for (size_t i = 0; i < view->row_count; i++) {
+		const char *name = row_text(view->rows[i].row, shown->column->name);
+
+		if (!name)
+			continue;
+		free(shown->cells[i].text);
+		shown->cells[i].text = text_copy(short_names_get(&names, name));
+	}
+	short_names_release(&names);
+}
+
+static void add_column(struct view *view, const struct column *column, unsigned flags)
 {
 	struct view_column shown = {
 		.column = column,
 		.heading = cell_heading(column),
 		.is_numeric = true,
+		.holds_names = wants_short_names(column, flags),
 		.cells = memory_alloc(view->row_count, sizeof(struct cell)),
 	};
 
 	for (size_t i = 0; i < view->row_count; i++) {
-		shown.cells[i] = cell_of(view->rows[i].row, column, exact);
+		shown.cells[i] = cell_of(view->rows[i].row, column, flags & VIEW_EXACT);
 		shown.is_numeric &= shown.cells[i].is_number || shown.cells[i].is_null;
 	}
+	if (shown.holds_names)
+		view_shorten_names(view, &shown, NAME_CELLS);
 	settle_units(&shown, view->row_count);
 	*ARRAY_APPEND(view->columns, view->column_count) = shown;
 }
@@ -239,9 +268,9 @@ void view_open(struct view *view, const struct table *table, unsigned flags)
 		    cell_describes_value(table, column))
 			continue;
 		if (is_constant(table, column))
-			add_constant(view, column);
+			add_constant(view, column, flags);
 		else
-			add_column(view, column, flags & VIEW_EXACT);
+			add_column(view, column, flags);
 	}
 	settle_sources(view);
 	settle_notes(view, details);

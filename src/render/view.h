@@ -10,6 +10,7 @@ struct view_column {
 	char *unit;	    /* when it stands in the heading instead of in every cell */
 	enum source source; /* when the columns differ in it */
 	bool is_numeric;
+	bool holds_names; /* of code, made short */
 	struct cell *cells;
 };
 
@@ -38,10 +39,14 @@ struct view {
 };
 
 enum view_flag {
-	VIEW_DETAILS = 1 << 0, /* detail columns, and rows past summary_rows */
-	VIEW_EXACT = 1 << 1,   /* every digit of counts */
-	VIEW_NO_TAIL = 1 << 2, /* but only a few hundred such rows */
+	VIEW_DETAILS = 1 << 0,	   /* detail columns, and rows past summary_rows */
+	VIEW_EXACT = 1 << 1,	   /* every digit of counts */
+	VIEW_NO_TAIL = 1 << 2,	   /* but only a few hundred such rows */
+	VIEW_SHORT_NAMES = 1 << 3, /* of functions and kernels, as they are without details */
 };
 
 void view_open(struct view *view, const struct table *table, unsigned flags);
+
+/* Makes the names in a column that holds them at most this wide, and keeps them distinct. */
+void view_shorten_names(const struct view *view, const struct view_column *shown, size_t cells);
 void view_close(struct view *view);

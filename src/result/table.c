@@ -321,6 +321,11 @@ bool row_bool(const struct row *row, const char *column)
 	return json_is_true(read_cell(row, column));
 }
 
+const char *row_optional_text(const struct row *row, const char *column)
+{
+	return json_string_value(json_object_get(row->cells, column));
+}
+
 double row_optional_real(const struct row *row, const char *column)
 {
 	return row_has(row, column) ? row_real(row, column) : NAN;

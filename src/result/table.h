@@ -112,8 +112,9 @@ void row_add_note(struct row *row, const char *column, const char *format, ...)
 void row_set_missing(struct row *row, const char *column, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* For columns that only some tables have: an absent one is null, and null is false or NAN. */
+/* For columns that only some tables have: an absent one is null, and null is NULL, NAN or false. */
 bool row_has(const struct row *row, const char *column);
+const char *row_optional_text(const struct row *row, const char *column);
 double row_optional_real(const struct row *row, const char *column);
 bool row_is_marked(const struct row *row, const char *column);
 

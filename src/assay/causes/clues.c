@@ -8,6 +8,7 @@
 #include "assay/causes/places.h"
 #include "assay/causes/rivals.h"
 #include "base/memory.h"
+#include "platform/x86/format.h"
 
 #define STEADY_SHARE 0.8
 #define WHOLE_LINE_SHARE 0.95
@@ -16,17 +17,10 @@ struct model_instruction clues_instruction(const struct study_instruction *instr
 {
 	struct model_instruction described = { .offset = instruction->offset };
 	struct x86_instruction decoded;
-	ZydisFormatter formatter;
 
 	study_decode(instruction, &decoded);
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-				  ZYDIS_PADDING_DISABLED);
-	ZydisFormatterFormatInstruction(
-		&formatter, &decoded.info, decoded.operands, decoded.info.operand_count_visible,
-		described.text, sizeof(described.text),
-		instruction->flow ? instruction->offset : ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+	x86_format(&decoded, instruction->flow ? instruction->offset : X86_NO_ADDRESS,
+		   described.text, sizeof(described.text));
 	return described;
 }
 

@@ -140,13 +140,28 @@ bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct sym
 	return line->file && line->line > 0;
 }
 
-const char *symbols_producer(struct symbol_object *object, uint64_t file_offset)
+static const char *unit_text(struct symbol_object *object, uint64_t file_offset, unsigned name)
 {
 	uint64_t address;
 	Dwarf_Die *unit = unit_at(object, file_offset, &address);
 	Dwarf_Attribute attribute;
 
-	return unit ? dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) : NULL;
+	return unit ? dwarf_formstring(dwarf_attr(unit, name, &attribute)) : NULL;
+}
+
+const char *symbols_producer(struct symbol_object *object, uint64_t file_offset)
+{
+	return unit_text(object, file_offset, DW_AT_producer);
+}
+
+const char *symbols_build_folder(struct symbol_object *object, uint64_t file_offset)
+{
+	return unit_text(object, file_offset, DW_AT_comp_dir);
+}
+
+uint64_t symbols_built_nanoseconds(const struct symbol_object *object)
+{
+	return object->file.identity.modified_nanoseconds;
 }
 
 /* Functions lie in namespaces and modules; lambdas, OpenMP bodies and Fortran's contained

@@ -116,6 +116,7 @@ struct symbol_object *symbols_object_as_mapped(struct symbols *symbols,
 	if (mapping->copy && !object->file.image && !symbol_object_was_read(object)) {
 		elf_file_close(&object->file);
 		elf_file_open_copy(&object->file, mapping->copy, size_bytes);
+		object->file.identity.modified_nanoseconds = mapping->identity.modified_nanoseconds;
 	}
 	return object;
 }

@@ -130,5 +130,11 @@ struct symbol_scope {
 size_t symbols_scopes(struct symbol_object *object, uint64_t file_offset,
 		      struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT]);
 
+/* The folder that the compiler ran in, where relative names of source files start; or NULL. */
+const char *symbols_build_folder(struct symbol_object *object, uint64_t file_offset);
+
+/* When its file was last written. */
+uint64_t symbols_built_nanoseconds(const struct symbol_object *object);
+
 /* The compiler and its flags, as the debug information has them; NULL without it. */
 const char *symbols_producer(struct symbol_object *object, uint64_t file_offset);

@@ -3,6 +3,7 @@ core_sources += files(
   'call_number.c',
   'classify.c',
   'effects.c',
+  'format.c',
   'loop_frame.c',
   'stack_layout.c',
 )

@@ -68,8 +68,10 @@ static void write_legend(FILE *out, const struct plot *plot)
 	fputs("</p>", out);
 }
 
-void html_chart(FILE *out, const struct document *document, const struct chart *chart)
+void html_chart(const struct html_page *page, const struct chart *chart)
 {
+	const struct document *document = page->document;
+	FILE *out = page->out;
 	struct plot plot;
 	struct grid grid;
 
@@ -85,7 +87,7 @@ void html_chart(FILE *out, const struct document *document, const struct chart *
 		if (chart->kind == CHART_BARS) {
 			write_bars(out, &plot);
 		} else {
-			html_svg(out, &plot, chart->kind == CHART_LINES);
+			html_svg(page, &plot, chart->kind == CHART_LINES);
 			write_legend(out, &plot);
 		}
 		fputs("</figure>\n", out);

@@ -1,8 +1,12 @@
+/* Elements, attributes and data, with all text escaped. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "render/cell.h"
 #include "render/html/html.h"
+
+#define DATA_DIGITS 5
 
 void html_text(FILE *out, const char *text)
 {
@@ -33,6 +37,53 @@ void html_element(FILE *out, const char *tag, const char *class, const char *tex
 		fprintf(out, "<%s>", tag);
 	html_text(out, text);
 	fprintf(out, "</%s>", tag);
+}
+
+void html_attribute(FILE *out, const char *name, const char *text)
+{
+	if (!text)
+		return;
+	fprintf(out, " %s=\"", name);
+	html_text(out, text);
+	fputc('"', out);
+}
+
+void html_data(FILE *out, const char *name, json_t *data)
+{
+	char *text =
+		memory_require(json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(DATA_DIGITS)));
+
+	html_attribute(out, name, text);
+	free(text);
+	json_decref(data);
+}
+
+json_t *html_intern(struct html_texts *texts, const char *text)
+{
+	char *printable = text_to_printable(text ?: "");
+	json_t *position = json_object_get(texts->positions, printable);
+
+	if (!texts->positions)
+		texts->positions = memory_require(json_object());
+	if (!position) {
+		position = json_integer((json_int_t)json_object_size(texts->positions));
+		json_object_set_new(texts->positions, printable, position);
+	}
+	free(printable);
+	return position;
+}
+
+/* An object keeps its members in the order in which they came. */
+json_t *html_texts_finish(struct html_texts *texts)
+{
+	json_t *array = memory_require(json_array());
+	const char *text;
+	json_t *position;
+
+	json_object_foreach (texts->positions, text, position)
+		json_array_append_new(array, json_string(text));
+	json_decref(texts->positions);
+	return array;
 }
 
 /* A tab parts each heading from its value; html_text() lets neither separator through. */

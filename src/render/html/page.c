@@ -1,33 +1,25 @@
-/* The document as one page that needs no network. Without scripts it only loses its search boxes,
- * sorting and hover details. */
+/* The document as one page that needs no network. Without scripts it loses its flame graph and
+ * timeline, its search boxes, sorting and hover details. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "render/cell.h"
 #include "render/formats.h"
-#include "render/html/html.h"
+#include "render/html/code.h"
 
 /* A sentence that starts "subject: " within this many bytes has its subject in bold. */
 #define LONGEST_SUBJECT_BYTES 100
-
-extern const char embedded_page_css[];
-extern const char embedded_page_js[];
 
 static const char *run_text(const struct document *document, const char *name)
 {
 	return json_string_value(json_object_get(document->run, name));
 }
 
-static const char *title_of(const struct table *table)
-{
-	return table->title ? table->title : table->id;
-}
-
 /* By these a page is known as ours. */
 #define PAGE_START "<!DOCTYPE html>\n"
 #define PAGE_MAKER "<header><p class=\"facts\"><span><b>hwassay</b> "
-#define PAGE_END "</script></body></html>\n"
+#define PAGE_END "</body></html>\n"
 
 static void write_head(FILE *out, const char *title)
 {
@@ -38,7 +30,8 @@ static void write_head(FILE *out, const char *title)
 	      "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
 	      out);
 	html_element(out, "title", NULL, title);
-	fprintf(out, "\n<style>\n%s</style></head>\n<body>", embedded_page_css);
+	html_styles(out);
+	fputs("</head>\n<body>", out);
 }
 
 static void write_header(FILE *out, const struct document *document, const char *title)
@@ -57,19 +50,13 @@ static void write_header(FILE *out, const struct document *document, const char 
 	free(command);
 }
 
-static void write_navigation(FILE *out, const struct document *document)
+static void write_navigation(const struct html_page *page)
 {
-	fputs("<nav>", out);
-	if (document->finding_count)
-		fputs("<a href=\"#findings\">Findings</a>", out);
-	for (size_t i = 0; i < document->table_count; i++) {
-		if (!document->tables[i]->row_count)
-			continue;
-		fprintf(out, "<a href=\"#table-%zu\">", i);
-		html_text(out, title_of(document->tables[i]));
-		fputs("</a>", out);
-	}
-	fputs("<a href=\"#run\">About this run</a></nav>\n", out);
+	fputs("<nav>", page->out);
+	if (page->document->finding_count)
+		fputs("<a href=\"#findings\">Findings</a>", page->out);
+	html_section_links(page);
+	fputs("<a href=\"#run\">About this run</a></nav>\n", page->out);
 }
 
 static void write_summary(FILE *out, const struct document *document)
@@ -146,28 +133,6 @@ static void write_findings(FILE *out, const struct document *document, bool grav
 		fputs("</section>\n", out);
 }
 
-static void write_section(FILE *out, const struct document *document, size_t index, bool everything)
-{
-	const struct table *table = document->tables[index];
-	bool has_chart = false;
-
-	for (size_t i = 0; i < document->chart_count; i++)
-		has_chart |= text_equal(document->charts[i].table, table->id);
-	if (!table->row_count && !has_chart)
-		return;
-	fprintf(out, "<section id=\"table-%zu\"><details%s><summary>", index,
-		table->detail && !has_chart ? "" : " open");
-	html_element(out, "h2", NULL, title_of(table));
-	fprintf(out, "<small>%zu row%s</small></summary>\n", table->row_count,
-		table->row_count == 1 ? "" : "s");
-	for (size_t i = 0; i < document->chart_count; i++)
-		if (text_equal(document->charts[i].table, table->id))
-			html_chart(out, document, &document->charts[i]);
-	if (table->row_count)
-		html_table(out, table, everything);
-	fputs("</details></section>\n", out);
-}
-
 static void write_listing(FILE *out, const struct listing *listing)
 {
 	char *copy = text_copy(listing->text);
@@ -211,25 +176,30 @@ static void write_run(FILE *out, const struct document *document)
 
 void html_render(const struct document *document, const struct render_options *options, FILE *out)
 {
+	const struct html_page page = { out, document, options->everything,
+					html_code_open(document) };
 	const char *title = document->title ? document->title : "hwassay";
 
 	write_head(out, title);
 	write_header(out, document, title);
-	write_navigation(out, document);
+	write_navigation(&page);
 	fputs("<main>", out);
 	write_summary(out, document);
 	write_findings(out, document, true);
-	for (size_t i = 0; i < document->table_count; i++)
-		write_section(out, document, i, options->everything);
+	html_sections(&page, true);
 	for (size_t i = 0; i < document->listing_count; i++)
 		write_listing(out, &document->listings[i]);
+	html_sections(&page, false);
 	write_findings(out, document, false);
 	write_run(out, document);
-	fprintf(out, "</main>\n<script>\n%s" PAGE_END, embedded_page_js);
+	fputs("</main>\n", out);
+	html_scripts(out);
+	fputs(PAGE_END, out);
+	html_code_close(page.code);
 }
 
 bool html_is_ours(const char *content, size_t size_bytes)
 {
 	return text_starts_with(content, PAGE_START) && strstr(content, "<body>" PAGE_MAKER) &&
-	       strlen(content) == size_bytes && text_ends_with(content, PAGE_END);
+	       strlen(content) == size_bytes && text_ends_with(content, "</script>" PAGE_END);
 }

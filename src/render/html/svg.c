@@ -1,70 +1,61 @@
-/* Lines and rooflines as SVG. Labels go where they cover no point, guide or other label. */
+/* Lines and rooflines as SVG. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "render/html/html.h"
-#include "render/pen.h"
+#include "render/html/code.h"
+#include "render/html/placement.h"
 
-/* In the picture's units, which are pixels at full size. They follow page.css. */
+/* In the picture's units, which are pixels at full size. They follow chart.css. */
 #define LEFT 52
 #define RIGHT 10
 #define TOP 26
 #define BOTTOM 44
-#define LINE_HEIGHT 14
-#define CHARACTER_WIDTH 6.9
+#define BASELINE 11
+#define HALO 2
+#define ARROW_HEAD 8
 
 /* Points past these get no label; their details still name them. */
 #define LABELLED_POINT_LIMIT 24
 #define LABELLED_GUIDE_LIMIT 24
-
-struct box {
-	double left;
-	double top;
-	double width;
-	double height;
-};
+#define RESERVED_POINT_LIMIT 200
 
 struct picture {
+	const struct html_page *page;
 	FILE *out;
 	const struct plot *plot;
-	struct box frame;
-	size_t label_cells;
-	struct box *taken;
-	size_t taken_count;
+	struct placement room;
+	struct short_names names;
 };
 
 static double x_of(const struct picture *picture, double x)
 {
-	return picture->frame.left + picture->frame.width * axis_position(&picture->plot->x, x);
+	return picture->room.frame.left +
+	       picture->room.frame.width * axis_position(&picture->plot->x, x);
 }
 
 static double y_of(const struct picture *picture, double y)
 {
-	return picture->frame.top +
-	       picture->frame.height * (1 - axis_position(&picture->plot->y, y));
+	return picture->room.frame.top +
+	       picture->room.frame.height * (1 - axis_position(&picture->plot->y, y));
 }
 
-static double overlap(const struct box *a, const struct box *b)
+static struct placement_point place_of(const struct picture *picture, double x, double y)
 {
-	return fmax(0, fmin(a->left + a->width, b->left + b->width) - fmax(a->left, b->left)) *
-	       fmax(0, fmin(a->top + a->height, b->top + b->height) - fmax(a->top, b->top));
+	return (struct placement_point){ x_of(picture, x), y_of(picture, y) };
 }
 
-/* The area of `box` that covers something, with what lies outside the frame counting fourfold. */
-static double cost_of(const struct picture *picture, const struct box *box)
+static double width_of(const char *label)
 {
-	double cost = 4 * (box->width * box->height - overlap(box, &picture->frame));
-
-	for (size_t i = 0; i < picture->taken_count; i++)
-		cost += overlap(box, &picture->taken[i]);
-	return cost;
+	return PLACEMENT_CHARACTER_WIDTH * (double)text_width(label);
 }
 
-static void take(struct picture *picture, struct box box)
+static void write_segment(FILE *out, const char *class, struct placement_point from,
+			  struct placement_point to)
 {
-	*ARRAY_APPEND(picture->taken, picture->taken_count) = box;
+	fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>", class, from.x, from.y, to.x,
+		to.y);
 }
 
 static void write_label(FILE *out, const char *class, double x, double y, double degrees,
@@ -78,7 +69,7 @@ static void write_label(FILE *out, const char *class, double x, double y, double
 
 static void write_axes(const struct picture *picture)
 {
-	const struct box *frame = &picture->frame;
+	const struct placement_box *frame = &picture->room.frame;
 	const struct plot *plot = picture->plot;
 	double bottom = frame->top + frame->height;
 	double ticks[AXIS_TICK_LIMIT];
@@ -104,49 +95,16 @@ static void write_axes(const struct picture *picture)
 		    plot->x_title);
 }
 
-/* Text that runs along a guide from (x, y), as a box for each few characters. */
-static double walk_label(struct picture *picture, double x, double y, double angle, double length,
-			 bool taking)
-{
-	double cost = 0;
-
-	for (int i = 0; i * LINE_HEIGHT < length; i++) {
-		double along = (i + 0.5) * LINE_HEIGHT;
-		const struct box box = { x + along * cos(angle) + 4 * sin(angle) - 7,
-					 y + along * sin(angle) - 4 * cos(angle) - 7, 14, 14 };
-
-		cost += cost_of(picture, &box);
-		if (taking)
-			take(picture, box);
-	}
-	return cost;
-}
-
-/* Slides the label along the guide from its free end, on either side, to the clearest place. */
 static void label_guide(struct picture *picture, const struct plot_guide *guide)
 {
-	double x = x_of(picture, guide->x[0]);
-	double y = y_of(picture, guide->y[0]);
-	double across = x_of(picture, guide->x[1]) - x;
-	double down = y_of(picture, guide->y[1]) - y;
-	double angle = atan2(down, across);
-	double length = CHARACTER_WIDTH * (double)text_width(guide->label);
-	double slack = fmax(hypot(across, down) - length - 6, 0);
-	struct box best = { .width = INFINITY }; /* its width is its cost */
+	const struct placement_point from = place_of(picture, guide->x[0], guide->y[0]);
+	const struct placement_point to = place_of(picture, guide->x[1], guide->y[1]);
+	struct placement_point start;
 
-	for (int i = 0; i < 40; i++) {
-		double part = (i % 20) / 20.0;
-		double along = slack * (guide->kind == GUIDE_SLOPE ? part + 0.04 : 1 - part);
-		double lift = i < 20 ? 5 : -13;
-		double left = x + along * cos(angle) + lift * sin(angle);
-		double top = y + along * sin(angle) - lift * cos(angle);
-		double cost = walk_label(picture, left, top, angle, length, false) + i;
-
-		if (cost < best.width)
-			best = (struct box){ left, top, cost, 0 };
-	}
-	walk_label(picture, best.left, best.top, angle, length, true);
-	write_label(picture->out, "label", best.left, best.top, angle * 180 / M_PI, guide->label);
+	if (placement_along(&picture->room, from, to, width_of(guide->label),
+			    guide->kind == GUIDE_SLOPE, &start))
+		write_label(picture->out, "label", start.x, start.y,
+			    atan2(to.y - from.y, to.x - from.x) * 180 / M_PI, guide->label);
 }
 
 static void open_group(FILE *out, const char *class, size_t series)
@@ -158,24 +116,14 @@ static void open_group(FILE *out, const char *class, size_t series)
 			series % HTML_SERIES_COUNT, series);
 }
 
-/* As a row of small boxes, so that labels keep off the line. */
-static void reserve_guide(struct picture *picture, const struct plot_guide *guide)
-{
-	double x = x_of(picture, guide->x[0]);
-	double y = y_of(picture, guide->y[0]);
-	double across = x_of(picture, guide->x[1]) - x;
-	double down = y_of(picture, guide->y[1]) - y;
-	int steps = (int)fmin(hypot(across, down) / 8, 150);
-
-	for (int i = 0; i < steps; i++)
-		take(picture, (struct box){ x + across * i / steps - 1.5,
-					    y + down * i / steps - 1.5, 3, 3 });
-}
-
 static void write_guides(struct picture *picture)
 {
-	for (size_t i = 0; i < picture->plot->guide_count && i < LABELLED_GUIDE_LIMIT; i++)
-		reserve_guide(picture, &picture->plot->guides[i]);
+	for (size_t i = 0; i < picture->plot->guide_count && i < LABELLED_GUIDE_LIMIT; i++) {
+		const struct plot_guide *guide = &picture->plot->guides[i];
+
+		placement_reserve_line(&picture->room, place_of(picture, guide->x[0], guide->y[0]),
+				       place_of(picture, guide->x[1], guide->y[1]));
+	}
 	for (size_t i = 0; i < picture->plot->guide_count; i++) {
 		const struct plot_guide *guide = &picture->plot->guides[i];
 
@@ -200,39 +148,19 @@ static double radius_of(const struct plot_point *point)
 
 static void label_point(struct picture *picture, const struct plot_point *point)
 {
-	/* In order of preference: 1 is right of the point or below it, -1 the opposite. */
-	static const signed char sides[][2] = { { 1, 0 },  { -1, 0 }, { 0, 1 },	 { 1, 1 },
-						{ -1, 1 }, { 0, -1 }, { 1, -1 }, { -1, -1 } };
-	char *label = pen_shorten(point->label, picture->label_cells);
-	double x = x_of(picture, point->x);
-	double y = y_of(picture, point->y);
-	struct box box = { 0, 0, CHARACTER_WIDTH * (double)text_width(label), LINE_HEIGHT };
-	struct box best = box;
-	double least = INFINITY;
-	size_t best_ring = 0;
+	const struct placement_point centre = place_of(picture, point->x, point->y);
+	char *label = plot_label(point, &picture->names);
+	struct placement_box box;
+	bool is_far;
 
-	for (size_t i = 0; i < 4 * ARRAY_LENGTH(sides); i++) {
-		const signed char *side = sides[i % ARRAY_LENGTH(sides)];
-		size_t ring = i / ARRAY_LENGTH(sides);
-		double gap = radius_of(point) + 3 + (double)ring * LINE_HEIGHT;
-		double cost;
-
-		box.left = x + side[0] * (gap + box.width / 2) - box.width / 2;
-		box.top = y + side[1] * (gap + box.height / 2) - box.height / 2;
-		cost = cost_of(picture, &box) + (double)i;
-		if (cost < least) {
-			least = cost;
-			best = box;
-			best_ring = ring;
-		}
+	if (placement_beside(&picture->room, centre, radius_of(point), width_of(label), &box,
+			     &is_far)) {
+		if (is_far)
+			write_segment(picture->out, "leader", centre,
+				      placement_nearest(&box, centre));
+		write_label(picture->out, "label middle", box.left + box.width / 2,
+			    box.top + BASELINE, 0, label);
 	}
-	take(picture, best);
-	if (best_ring)
-		fprintf(picture->out, "<path class=\"leader\" d=\"M%.1f %.1fL%.1f %.1f\"/>", x, y,
-			fmin(fmax(x, best.left), best.left + best.width),
-			fmin(fmax(y, best.top), best.top + best.height));
-	write_label(picture->out, "label middle", best.left + best.width / 2, best.top + 11, 0,
-		    label);
 	free(label);
 }
 
@@ -262,40 +190,63 @@ static void write_lines(const struct picture *picture)
 	}
 }
 
+static void write_arrow(struct picture *picture, const struct plot_point *point)
+{
+	const struct plot_point *origin = &picture->plot->points[point->origin];
+	const struct placement_point from = place_of(picture, origin->x, origin->y);
+	const struct placement_point to = place_of(picture, point->x, point->y);
+	double length = hypot(to.x - from.x, to.y - from.y) - radius_of(point) - HALO;
+
+	if (length < radius_of(origin) + ARROW_HEAD)
+		return;
+	placement_reserve_line(&picture->room, from, to);
+	fprintf(picture->out,
+		"<path class=\"arrow\" transform=\"translate(%.1f %.1f) rotate(%.1f)\" "
+		"d=\"M%.1f 0H%.1fm-%d -4l%d 4l-%d 4\"/>",
+		from.x, from.y, atan2(to.y - from.y, to.x - from.x) * 180 / M_PI, radius_of(origin),
+		length, ARROW_HEAD, ARROW_HEAD, ARROW_HEAD);
+}
+
 static void reserve_points(struct picture *picture)
 {
-	for (size_t i = 0; i < picture->plot->point_count && i < LABELLED_POINT_LIMIT; i++) {
+	for (size_t i = 0; i < picture->plot->point_count && i < RESERVED_POINT_LIMIT; i++) {
 		const struct plot_point *point = &picture->plot->points[i];
-		double radius = radius_of(point) + 2;
 
-		take(picture,
-		     (struct box){ x_of(picture, point->x) - radius,
-				   y_of(picture, point->y) - radius, 2 * radius, 2 * radius });
+		placement_reserve_disc(&picture->room, place_of(picture, point->x, point->y),
+				       radius_of(point) + HALO);
+		if (point->origin != PLOT_NO_POINT)
+			write_arrow(picture, point);
 	}
 }
 
+/* The weightiest come first, so they choose their labels' places first. */
 static void write_points(struct picture *picture)
 {
 	for (size_t i = 0; i < picture->plot->point_count; i++) {
 		const struct plot_point *point = &picture->plot->points[i];
+		bool is_link;
 
 		open_group(picture->out, "point", point->series);
+		is_link = html_code_open_link(picture->page, point->row);
 		if (point->label && i < LABELLED_POINT_LIMIT)
 			label_point(picture, point);
 		write_dot(picture, point, radius_of(point));
-		fputs("</g>\n", picture->out);
+		fputs(is_link ? "</a></g>\n" : "</g>\n", picture->out);
 	}
 }
 
-static void write_picture(FILE *out, const struct plot *plot, bool joined, bool wide)
+static void write_picture(const struct html_page *page, const struct plot *plot, bool joined,
+			  bool wide)
 {
+	FILE *out = page->out;
 	int width = wide ? 980 : 380;
 	int height = joined ? 380 : 500;
 	struct picture picture = {
+		.page = page,
 		.out = out,
 		.plot = plot,
-		.frame = { LEFT, TOP, width - LEFT - RIGHT, height - TOP - BOTTOM },
-		.label_cells = wide ? 32 : 18,
+		.room.frame = { LEFT, TOP, width - LEFT - RIGHT, height - TOP - BOTTOM },
+		.names.cells = wide ? 36 : 20,
 	};
 
 	fprintf(out, "<svg class=\"%s\" viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"",
@@ -311,11 +262,12 @@ static void write_picture(FILE *out, const struct plot *plot, bool joined, bool 
 	else
 		write_points(&picture);
 	fputs("</svg>\n", out);
-	free(picture.taken);
+	placement_release(&picture.room);
+	short_names_release(&picture.names);
 }
 
-void html_svg(FILE *out, const struct plot *plot, bool joined)
+void html_svg(const struct html_page *page, const struct plot *plot, bool joined)
 {
-	write_picture(out, plot, joined, true);
-	write_picture(out, plot, joined, false);
+	write_picture(page, plot, joined, true);
+	write_picture(page, plot, joined, false);
 }

@@ -1,9 +1,9 @@
-/* A table on the page. page.js adds the search box, the sorting and the switch for details. */
+/* A table on the page. table.js adds the search box, the sorting and the switch for details. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "render/html/html.h"
+#include "render/html/code.h"
 #include "render/view.h"
 
 /* Longer text wraps. */
@@ -19,11 +19,7 @@ static void open_cell(FILE *out, const char *tag, const struct view_column *show
 static void write_heading(FILE *out, const struct view_column *shown)
 {
 	open_cell(out, "th", shown, "");
-	if (shown->column && shown->column->help) {
-		fputs(" title=\"", out);
-		html_text(out, shown->column->help);
-		fputc('"', out);
-	}
+	html_attribute(out, "title", shown->column ? shown->column->help : NULL);
 	fputs(" scope=\"col\">", out);
 	html_element(out, "span", "name", shown->heading);
 	html_element(out, "small", NULL, shown->unit);
@@ -52,9 +48,29 @@ static void write_number(FILE *out, const struct view_column *shown, const struc
 	free(raw);
 }
 
-static void write_cell(FILE *out, const struct view_column *shown, const struct row *row,
-		       const struct cell *cell)
+static void write_name(const struct html_page *page, const struct view_column *shown,
+		       const struct row *row, const struct cell *cell)
 {
+	const char *whole = row_text(row, shown->column->name);
+	bool is_link;
+
+	open_cell(page->out, "td", shown, "");
+	html_attribute(page->out, "title", text_equal(whole, cell->text) ? NULL : whole);
+	fputc('>', page->out);
+	is_link = html_code_open_link(page, row);
+	html_text(page->out, cell->text);
+	fputs(is_link ? "</a></td>" : "</td>", page->out);
+}
+
+static void write_cell(const struct html_page *page, const struct view_column *shown,
+		       const struct row *row, const struct cell *cell)
+{
+	FILE *out = page->out;
+
+	if (shown->holds_names && !cell->is_null) {
+		write_name(page, shown, row, cell);
+		return;
+	}
 	if (cell->is_number) {
 		write_number(out, shown, row, cell);
 		return;
@@ -85,12 +101,14 @@ static void write_notes(FILE *out, const struct view *view)
 	}
 }
 
-void html_table(FILE *out, const struct table *table, bool everything)
+void html_table(const struct html_page *page, const struct table *table)
 {
+	FILE *out = page->out;
 	bool has_marks = false;
 	struct view view;
 
-	view_open(&view, table, VIEW_DETAILS | (everything ? 0 : VIEW_NO_TAIL));
+	view_open(&view, table,
+		  VIEW_DETAILS | VIEW_SHORT_NAMES | (page->everything ? 0 : VIEW_NO_TAIL));
 	for (size_t i = 0; i < view.note_count; i++)
 		has_marks |= view.notes[i].number;
 	fputs("<div class=\"tools\"><p>", out);
@@ -103,7 +121,7 @@ void html_table(FILE *out, const struct table *table, bool everything)
 	for (size_t row = 0; row < view.row_count; row++) {
 		fputs("<tr>", out);
 		for (size_t i = 0; i < view.column_count; i++)
-			write_cell(out, &view.columns[i], view.rows[row].row,
+			write_cell(page, &view.columns[i], view.rows[row].row,
 				   &view.columns[i].cells[row]);
 		if (has_marks)
 			html_element(out, "td", "marks",

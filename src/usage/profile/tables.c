@@ -38,6 +38,20 @@ static void remark_on_nameless_code(const struct profile *profile, double second
 			100 * nameless_seconds / seconds);
 }
 
+static void add_charts(struct document *document)
+{
+	static const struct chart charts[] = {
+		{ CHART_FLAME, .table = CALL_PATHS_TABLE, .y = "seconds", .label = "path",
+		  .shade = "object", .detail = true },
+		{ CHART_TIMELINE, .table = "thread_timeline", .x = "start", .y = "end",
+		  .series = "name,thread", .label = "function", .shade = "state", .detail = true },
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(charts); i++)
+		if (document_table(document, charts[i].table))
+			document_add_chart(document, &charts[i]);
+}
+
 void profile_tabulate_paths(const struct profile *profile, enum source source,
 			    struct document *document)
 {
@@ -49,6 +63,7 @@ void profile_tabulate_paths(const struct profile *profile, enum source source,
 		profile_tabulate_lines(profile, &outline, source, document);
 		profile_tabulate_system_time(profile, source, document);
 		profile_tabulate_timeline(profile, &outline, document);
+		add_charts(document);
 		profile_outline_describe(&outline, document);
 		remark_on_nameless_code(profile, outline.root.inclusive.seconds, document);
 	}
@@ -68,6 +83,7 @@ void profile_copy_paths(const struct document *from, struct document *document)
 		if (document_table(from, tables[i]))
 			document_copy_table(document, document_table(from, tables[i]))->detail =
 				true;
+	add_charts(document);
 	for (size_t i = 0; i < from->listing_count; i++)
 		if (text_equal(from->listings[i].id, "hot_paths"))
 			document_copy_listing(document, &from->listings[i]);

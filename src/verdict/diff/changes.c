@@ -101,7 +101,7 @@ static void compare_value(struct diff_changes *c, struct diff_change change, dou
 static void record_unmatched(struct diff_changes *c, const struct row *row,
 			     enum diff_verdict verdict)
 {
-	if (is_wanted(c, row->table->id, diff_text(row, "metric") ?: "", false))
+	if (is_wanted(c, row->table->id, row_optional_text(row, "metric") ?: "", false))
 		record(c, (struct diff_change){ .figure = { row, row, NULL },
 						.judgement.verdict = verdict,
 						.with_variant = true });
@@ -309,7 +309,7 @@ void diff_changes_tabulate(struct diff_changes *c, struct document *document)
 		struct row *row = table_add_row(table);
 
 		row_set_text(row, "table", original->table->id);
-		row_set_text(row, "figure", diff_text(original, "metric"));
+		row_set_text(row, "figure", row_optional_text(original, "metric"));
 		row_set_text(row, "verdict", diff_verdict_name(change->judgement.verdict));
 		row_set_source(row, SOURCE_DERIVED);
 		if (change->figure.column)

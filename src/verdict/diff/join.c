@@ -198,8 +198,9 @@ static json_t *functions_by_object(const struct diff_parts *parts)
 	}
 	for (size_t i = 0; programs && i < programs->row_count; i++)
 		json_object_set(
-			json_object_get(objects,
-					basename(diff_text(programs->rows[i], "program") ?: "")),
+			json_object_get(
+				objects,
+				basename(row_optional_text(programs->rows[i], "program") ?: "")),
 			"", json_true());
 	return objects;
 }
@@ -302,9 +303,9 @@ static void set_names(struct row *row, const struct diff_part *part, const char 
 char *diff_join_key(const struct diff_join *join, const struct row *row, bool with_variant)
 {
 	const char *loop_column = row_has(row, "loop") ? "loop" : "offset";
-	const char *function = diff_text(row, "function");
-	const char *object = diff_text(row, "object");
-	const char *offset = diff_text(row, loop_column);
+	const char *function = row_optional_text(row, "function");
+	const char *object = row_optional_text(row, "object");
+	const char *offset = row_optional_text(row, loop_column);
 	const struct diff_part *part = diff_parts_find(&join->before, object, function, offset);
 	struct row renamed = { row->table, NULL };
 	char *key;

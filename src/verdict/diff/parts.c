@@ -35,11 +35,6 @@ static const char *const passes_columns[] = {
 	[DIFF_PART_KERNEL] = "launches",
 };
 
-const char *diff_text(const struct row *row, const char *column)
-{
-	return row_has(row, column) ? row_text(row, column) : NULL;
-}
-
 /* The length of a suffix such as ".constprop.0" or " [clone .cold]" that starts here, or 0. */
 static size_t suffix_length(const char *text)
 {
@@ -130,8 +125,9 @@ static struct diff_part *part_of(struct diff_parts *parts, struct diff_part want
 
 static struct diff_part *function_of(struct diff_parts *parts, const struct row *row)
 {
-	return part_of(parts, (struct diff_part){ .function = diff_text(row, "function") ?: "",
-						  .object = diff_text(row, "object") });
+	return part_of(parts,
+		       (struct diff_part){ .function = row_optional_text(row, "function") ?: "",
+					   .object = row_optional_text(row, "object") });
 }
 
 static void add_to(double *sum, double value)
@@ -211,10 +207,10 @@ static void read_loops(struct diff_parts *parts, const struct table *table)
 		struct diff_part *loop = part_of(
 			parts, (struct diff_part){
 				       .kind = DIFF_PART_LOOP,
-				       .function = diff_text(row, "function") ?: "",
-				       .object = diff_text(row, "object"),
-				       .offset = diff_text(row, "offset") ?: "?",
-				       .file = diff_text(row, "file"),
+				       .function = row_optional_text(row, "function") ?: "",
+				       .object = row_optional_text(row, "object"),
+				       .offset = row_optional_text(row, "offset") ?: "?",
+				       .file = row_optional_text(row, "file"),
 				       .line = row_has(row, "line") ? row_int(row, "line") : 0,
 				       .owner = function_of(parts, row),
 			       });
@@ -224,7 +220,7 @@ static void read_loops(struct diff_parts *parts, const struct table *table)
 		loop->owner->has_loops = true;
 		add_counts(loop, row);
 		add_to(&loop->seconds, row_optional_real(row, "seconds") * parts->time_scale);
-		if (isnan(loop->width_bits) && diff_text(row, "widest"))
+		if (isnan(loop->width_bits) && row_optional_text(row, "widest"))
 			loop->width_bits = row_is_marked(row, "vectorised") ?
 						   strtod(row_text(row, "widest"), NULL) :
 						   0;
@@ -237,12 +233,14 @@ static void read_kernels(struct diff_parts *parts, const struct table *table)
 		const struct row *row = table->rows[i];
 		struct diff_part *kernel;
 
-		if (!diff_text(row, "kernel") || text_equal(row_text(row, "kernel"), METRICS_TOTAL))
+		if (!row_optional_text(row, "kernel") ||
+		    text_equal(row_text(row, "kernel"), METRICS_TOTAL))
 			continue;
-		kernel = part_of(parts, (struct diff_part){ .kind = DIFF_PART_KERNEL,
-							    .function = row_text(row, "kernel"),
-							    .object = diff_text(row, "device"),
-							    .bound = diff_text(row, "bound") });
+		kernel = part_of(parts,
+				 (struct diff_part){ .kind = DIFF_PART_KERNEL,
+						     .function = row_text(row, "kernel"),
+						     .object = row_optional_text(row, "device"),
+						     .bound = row_optional_text(row, "bound") });
 		add_counts(kernel, row);
 		add_to(&kernel->seconds, row_optional_real(row, "seconds"));
 		parts->are_timed |= kernel->seconds > 0;
@@ -262,11 +260,11 @@ static void read_causes(struct diff_parts *parts, const struct table *table)
 {
 	for (size_t i = 0; table && i < table->row_count; i++) {
 		const struct row *row = table->rows[i];
-		const char *cause = diff_text(row, "cause") ?: "";
+		const char *cause = row_optional_text(row, "cause") ?: "";
 		double seconds = row_optional_real(row, "seconds") * parts->time_scale;
-		struct diff_part *part =
-			diff_parts_find(parts, diff_text(row, "object"), diff_text(row, "function"),
-					diff_text(row, "loop"));
+		struct diff_part *part = diff_parts_find(parts, row_optional_text(row, "object"),
+							 row_optional_text(row, "function"),
+							 row_optional_text(row, "loop"));
 
 		if (!part || text_matches_any(CAUSES_OUTSIDE_CODE, cause, 0))
 			continue;
@@ -280,7 +278,7 @@ static void read_system_time(struct diff_parts *parts, const struct table *table
 {
 	for (size_t i = 0; table && i < table->row_count; i++) {
 		const struct row *row = table->rows[i];
-		const char *frame = diff_text(row, "frame") ?: "";
+		const char *frame = row_optional_text(row, "frame") ?: "";
 		const char *name = strchr(frame, ':') ?: frame;
 		struct diff_part *part = diff_parts_find(
 			parts, NULL,

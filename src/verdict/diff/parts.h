@@ -63,6 +63,3 @@ bool diff_parts_have_loops(const struct document *result);
 /* The part that a row of the result belongs to, or NULL. `offset` is NULL for a function. */
 struct diff_part *diff_parts_find(const struct diff_parts *parts, const char *object,
 				  const char *function, const char *offset);
-
-/* NULL if the row's table has no such column. */
-const char *diff_text(const struct row *row, const char *column);

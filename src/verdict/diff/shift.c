@@ -37,14 +37,14 @@ static const struct column columns[] = {
 static bool is_point(const struct row *row)
 {
 	return row_optional_real(row, "flops_per_second") > 0 &&
-	       row_optional_real(row, "flops_per_level_byte") > 0 && diff_text(row, "name");
+	       row_optional_real(row, "flops_per_level_byte") > 0 && row_optional_text(row, "name");
 }
 
 /* A function has the name of its partner in the later result, so that the two are linked. */
 static const char *name_of(const struct diff_parts *parts, const struct row *row, bool is_earlier)
 {
-	const struct diff_part *part =
-		diff_parts_find(parts, diff_text(row, "object"), diff_text(row, "function"), NULL);
+	const struct diff_part *part = diff_parts_find(parts, row_optional_text(row, "object"),
+						       row_optional_text(row, "function"), NULL);
 
 	if (!part)
 		return row_text(row, "name");
@@ -83,8 +83,8 @@ static void add_points(const struct diff_parts *parts, bool is_earlier, const js
 			     row_real(point, "flops_per_second") /
 				     (row_has(point, "object") ? parts->time_scale : 1));
 		row_set_real(row, "flops_per_level_byte", row_real(point, "flops_per_level_byte"));
-		row_set_text(row, "level", diff_text(point, "level"));
-		row_set_text(row, "bound", diff_text(point, "bound"));
+		row_set_text(row, "level", row_optional_text(point, "level"));
+		row_set_text(row, "bound", row_optional_text(point, "bound"));
 		row_set_source(row, SOURCE_DERIVED);
 	}
 	json_decref(left);

@@ -6,20 +6,16 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "limits/cpu/insn/recipes.h"
+#include "platform/x86/format.h"
 
 static void print_code(FILE *out, const uint8_t *code, size_t size)
 {
 	struct x86_instruction instruction;
-	ZydisFormatter formatter;
 	char text[128];
 
-	ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
-	ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
 	for (size_t at = 0; at < size && x86_decode(code + at, size - at, &instruction);
 	     at += instruction.info.length) {
-		ZydisFormatterFormatInstruction(&formatter, &instruction.info, instruction.operands,
-						instruction.info.operand_count_visible, text,
-						sizeof(text), ZYDIS_RUNTIME_ADDRESS_NONE, NULL);
+		x86_format(&instruction, X86_NO_ADDRESS, text, sizeof(text));
 		fprintf(out, "    %s\n", text);
 	}
 }

@@ -1,11 +1,7 @@
-"use strict";
+// Searching and sorting the tables of data.
 
 // A shorter table is taken in at a glance.
 const SEARCHABLE_ROWS = 6;
-
-function append(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
 
 // Every word must occur somewhere in the row.
 function addSearch(table, tools) {
@@ -53,45 +49,9 @@ function addSorting(table) {
   });
 }
 
-// data-tip holds a title, and then a line of heading, tab and value for each cell.
-function showTip(tip, event) {
-  const target = event.target.closest?.("[data-tip]");
-  tip.hidden = !target;
-  if (!target) return;
-  const [title, ...lines] = target.dataset.tip.split("\n");
-  tip.replaceChildren();
-  append(tip, "b", { textContent: title });
-  const list = append(tip, "dl");
-  for (const [heading, value] of lines.map((line) => line.split("\t"))) {
-    append(list, "dt", { textContent: heading });
-    append(list, "dd", { textContent: value });
-  }
-  const box = target.getBoundingClientRect();
-  const x = event.clientX ?? box.right;
-  const y = event.clientY ?? box.bottom;
-  tip.style.left = "0";
-  const left = x + 14 + tip.offsetWidth < innerWidth ? x + 14 : x - 14 - tip.offsetWidth;
-  tip.style.left = `${Math.max(8, left)}px`;
-  tip.style.top = `${Math.max(8, Math.min(y + 14, innerHeight - tip.offsetHeight - 8))}px`;
-}
-
-function addHighlight(key) {
-  const groups = key.closest("figure").querySelectorAll("g[data-series]");
-  const fade = (on) => groups.forEach((g) => g.classList.toggle("faded", on && g.dataset.series !== key.dataset.series));
-  key.addEventListener("pointerenter", () => fade(true));
-  key.addEventListener("pointerleave", () => fade(false));
-}
-
 for (const table of document.querySelectorAll("table.data")) {
   const tools = table.parentElement.previousElementSibling;
   if (table.querySelector("th.more") && table.querySelector("th:not(.more)")) addDetailsSwitch(table, tools);
   if (table.tBodies[0].rows.length >= SEARCHABLE_ROWS) addSearch(table, tools);
   addSorting(table);
 }
-document.querySelectorAll(".legend [data-series]").forEach(addHighlight);
-for (const link of document.querySelectorAll("nav a")) {
-  link.addEventListener("click", () => document.querySelector(`${link.hash} > details`)?.setAttribute("open", ""));
-}
-const tip = append(document.body, "div", { id: "tip", hidden: true });
-for (const type of ["pointerover", "focusin"]) document.addEventListener(type, (event) => showTip(tip, event));
-document.addEventListener("scroll", () => (tip.hidden = true));
