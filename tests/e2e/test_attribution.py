@@ -21,9 +21,9 @@ def flops_by(table, counted, *keys):
     return {tuple(row[key] for key in keys): row["flops"] for row in rows}
 
 
-def two_kernels(folder, second_source):
-    build(folder, "one.c", "one.o", "one", 300_000, "-c")
-    build(folder, second_source, "two.o", "two", 500_000, "-c")
+def two_kernels(folder, second_source, scale=1):
+    build(folder, "one.c", "one.o", "one", 300_000 * scale, "-c")
+    build(folder, second_source, "two.o", "two", 500_000 * scale, "-c")
     (folder / "main.c").write_text("int one(void), two(void); int main() { return one() + two(); }")
     assert run("cc", "main.c", "one.o", "two.o", "-o", "both", cwd=folder).returncode == 0
     return folder / "both"
@@ -36,6 +36,24 @@ def test_static_namesakes_are_told_apart_by_their_file(result, tmp_path, table):
         ("kernel (one.c)",): 300_000,
         ("kernel (two.c)",): 500_000,
     }
+
+
+def test_static_namesakes_stay_apart_in_every_table_of_a_report(report, tmp_path):
+    reported = report(two_kernels(tmp_path, "two.c", scale=150))
+    for name, flops in (("kernel (one.c)", 45e6), ("kernel (two.c)", 75e6)):
+        assert reported.row("roofline", function=name)["flops"] == flops
+        for table in ("profile", "loops", "causes"):
+            assert reported.rows(table, function=name), table
+        assert any(row["path"].endswith(name) for row in reported.rows("call_paths"))
+
+
+def test_a_replaced_program_keeps_its_own_time(report, tmp_path):
+    for name, flops in (("alpha", 40_000_000), ("beta_", 60_000_000)):
+        build(tmp_path, "part.c", name, "main", flops, f"-Dkernel={name}")
+    reported = report("sh", "-c", "cp alpha t; ./t; cp beta_ t; ./t", cwd=tmp_path)
+    for name, flops in (("alpha", 40e6), ("beta_", 60e6)):
+        row = reported.row("roofline", function=name)
+        assert row["flops"] == flops and row["seconds"] > 0
 
 
 def test_namesakes_in_files_of_one_name_get_a_row_each(result, tmp_path):

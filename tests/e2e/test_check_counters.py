@@ -5,7 +5,7 @@ import platform
 import pytest
 
 import fake_pmu
-from fake_pmu import CORE
+from fake_pmu import BRANCH_MISSES, CORE, HARDWARE
 from harness import Result, assert_refused, hwassay
 from real_pmu import need_hardware_counters
 
@@ -33,7 +33,7 @@ def test_groups_are_true_or_off_by_a_stated_factor(result, tmp_path):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the model is x86-64's")
 def test_the_model_of_causes_is_held_against_the_counters(result, tmp_path):
     """A chain of 2^28 additions takes as many cycles, and half of 2^25 random branches miss."""
-    machine = fake_pmu.zen5(tmp_path).count(CORE, 0x76, 2**28).count(0, 5, 2**20)
+    machine = fake_pmu.zen5(tmp_path).count(CORE, 0x76, 2**28).count(HARDWARE, BRANCH_MISSES, 2**20)
     checked = result("check", "--counters", *machine.options, env=machine.env, status=1)
     chain = checked.row("model_checks", kernel="chain", metric="cycles")
     assert chain["counted"] == 2**28

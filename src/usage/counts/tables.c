@@ -54,13 +54,13 @@ static void describe_model(const struct counts *counts, struct document *documen
 		document_set_condition_int(document, names[level], model->cache_bytes[level]);
 	document_set_condition_int(document, "model_sample_rate", model->sample_rate);
 	if (half - whole > fmax(SHARED_CACHE_SHARE * whole, SHARED_CACHE_REFILLS * l3_bytes))
-		document_add_remark(
-			document, FINDING_WARNING, "depends-on-l3-share",
-			"The DRAM traffic depends on having all %s of the L3 cache: with "
-			"half of it, it would be %s instead of %s. Neighbours in a cloud "
-			"share that cache; stat --cache L3=SIZE models a smaller one.",
-			unit_format(l3_bytes, UNIT_CAPACITY).text,
-			unit_format(half, UNIT_BYTES).text, unit_format(whole, UNIT_BYTES).text);
+		document_add_remark(document, FINDING_WARNING, "depends-on-l3-share",
+				    "With half of the %s L3 cache, as beside a neighbour in a "
+				    "cloud, the DRAM traffic would be %s instead of %s. stat "
+				    "--cache L3=SIZE models a smaller one.",
+				    unit_format(l3_bytes, UNIT_CAPACITY).text,
+				    unit_format(half, UNIT_BYTES).text,
+				    unit_format(whole, UNIT_BYTES).text);
 }
 
 static void add_gaps(const struct counts *counts, struct document *document)

@@ -84,9 +84,15 @@ static double explained_seconds(const struct split_part *part)
 
 static void set_measured_causes(struct split_part *part)
 {
-	const struct counts_time *time = &part->time;
+	struct counts_time *time = &part->time;
 	double *seconds = part->cause_seconds;
-	double rest = part->seconds = counts_wall_seconds(time);
+	double rest;
+
+	/* Other work takes the CPU from whichever code is running, so it says nothing of that code.
+	 */
+	if (part->function)
+		time->queued_seconds = 0;
+	rest = part->seconds = counts_wall_seconds(time);
 
 	seconds[CAUSE_PAGE_FAULTS] = time->fault_seconds;
 	seconds[CAUSE_SYSTEM_CALLS] = time->system_seconds;
@@ -156,7 +162,7 @@ static void add_stretch(struct splitter *splitter, struct split_part *function,
 	struct split *split = splitter->split;
 	struct split_part *stretch;
 
-	if (!code && counts_wall_seconds(time) <= 0)
+	if (!code && counts_wall_seconds(time) <= time->queued_seconds)
 		return;
 	stretch = memory_alloc(1, sizeof(*stretch));
 	*stretch = (struct split_part){
@@ -191,7 +197,6 @@ static void take_loop(struct remainder *rest, const struct counts_loop *loop)
 	take_away(&rest->time.fault_seconds, loop->time.fault_seconds);
 	take_away(&rest->time.system_seconds, loop->time.system_seconds);
 	take_away(&rest->time.asleep_seconds, loop->time.asleep_seconds);
-	take_away(&rest->time.queued_seconds, loop->time.queued_seconds);
 	take_away(&rest->time.cpu_seconds, loop->time.cpu_seconds);
 	take_away(&rest->time.spin_seconds, loop->time.spin_seconds);
 	take_away(&rest->time.faults, loop->time.faults);
@@ -205,7 +210,7 @@ static void add_functions(struct splitter *splitter, const struct counts *counts
 		const struct counts_function *function = &counts->functions[i];
 		struct remainder *rest;
 
-		if (counts_wall_seconds(&function->time) <= 0)
+		if (counts_wall_seconds(&function->time) <= function->time.queued_seconds)
 			continue;
 		rest = memory_alloc(1, sizeof(*rest));
 		*rest = (struct remainder){ memory_alloc(1, sizeof(*rest->function)),

@@ -124,12 +124,19 @@ static void set_gain(struct row *row, const struct split_part *part, double save
 		row_set_missing(row, "gain", "none of this code's time would be left");
 }
 
+static bool is_hot(const struct explanation *explanation, const struct split_part *part)
+{
+	const struct split_part *program = &explanation->split.program;
+
+	return part->seconds > HOT_SHARE * (program->seconds - program->time.queued_seconds);
+}
+
 static void add_causes_of(const struct explanation *explanation, const struct split_part *part,
 			  struct table *table)
 {
 	enum cause ranked[CAUSE_COUNT];
 
-	if (part->seconds < HOT_SHARE * explanation->split.program.seconds)
+	if (!is_hot(explanation, part))
 		return;
 	split_rank(part, ranked);
 	for (size_t i = 0; i < CAUSE_COUNT; i++) {
@@ -164,9 +171,7 @@ static void add_causes(const struct explanation *explanation, struct document *d
 	for (size_t i = 0; i < split->function_count; i++) {
 		add_causes_of(explanation, split->functions[i], table);
 		for (size_t j = 0;
-		     j < split->stretch_count &&
-		     split->stretches[j]->seconds >= HOT_SHARE * split->program.seconds;
-		     j++)
+		     j < split->stretch_count && is_hot(explanation, split->stretches[j]); j++)
 			if (split->stretches[j]->loop &&
 			    split->stretches[j]->function == split->functions[i]->function)
 				add_causes_of(explanation, split->stretches[j], table);

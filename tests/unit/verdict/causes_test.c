@@ -62,9 +62,9 @@ static int release(void **state)
 
 static void explain(double seconds, double threads)
 {
-	loop.time = (struct counts_time){ .seconds = seconds,
-					  .cpu_seconds = seconds * threads,
-					  .samples = 1000 };
+	loop.time.seconds = seconds;
+	loop.time.cpu_seconds = seconds * threads;
+	loop.time.samples = 1000;
 	function.time = loop.time;
 	counts_time_add(&counts.time, &loop.time);
 	explanation =
@@ -141,6 +141,16 @@ static void a_failed_replay_costs_only_its_figure(void **state)
 	assert_near(row_real(cause_row("total", "system-calls"), "gain"), 2, 1e-9);
 }
 
+static void a_busy_machine_is_no_cause_of_a_loop(void **state)
+{
+	(void)state;
+	loop.time.queued_seconds = 6;
+	explain(2, 1);
+	assert_null(cause_row("sum", "waiting"));
+	assert_near(row_real(cause_row("sum", "dependency"), "gain"), 4, 1e-9);
+	assert_near(row_real(cause_row("total", "waiting"), "share"), 0.75, 1e-9);
+}
+
 static void a_near_tie_names_both(void **state)
 {
 	(void)state;
@@ -175,6 +185,7 @@ int main(void)
 		TEST(a_model_that_predicts_too_much_is_unexplained_too),
 		TEST(threads_share_the_modelled_time),
 		TEST(a_failed_replay_costs_only_its_figure),
+		TEST(a_busy_machine_is_no_cause_of_a_loop),
 		TEST(a_near_tie_names_both),
 		TEST(only_a_predicted_gain_is_advised_and_the_greatest_comes_first),
 	};
