@@ -8,21 +8,8 @@
 #include "base/text.h"
 #include "render/pen.h"
 
-#define CLONE " [clone "
-
 /* No real name is as long, and the work grows with the square of the length. */
 #define LONGEST_NAME_BYTES 4096
-
-/* "f [clone ._omp_fn.0]" becomes "f._omp_fn.0", as in C. */
-static void join_clones(char *name)
-{
-	for (char *clone; (clone = strstr(name, CLONE)) && strchr(clone, ']');) {
-		char *end = strchr(clone, ']');
-
-		memmove(end, end + 1, strlen(end));
-		memmove(clone, clone + strlen(CLONE), strlen(clone + strlen(CLONE)) + 1);
-	}
-}
 
 /* Names that start alike often differ at their ends, so the middle goes. */
 static char *elide(const char *name, size_t cells)
@@ -47,7 +34,6 @@ static char *shorten(const char *printable, size_t cells, size_t number)
 	char *mark = number > 1 ? text_format(" #%zu", number) : text_copy("");
 	char *result;
 
-	join_clones(brief);
 	result = elide(brief, cells > strlen(mark) ? cells - strlen(mark) : 1);
 	text_append(&result, "%s", mark);
 	free(mark);

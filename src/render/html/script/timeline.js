@@ -3,7 +3,7 @@
 const TIMELINE_TICKS = 6;
 const SHORTEST_DRAG_PIXELS = 4;
 const NARROWEST_NAMED_SPAN = 0.03;
-const NANOSECOND = 1e-9;
+const TIME_UNIT_SECONDS = 1e-9;
 
 const KIND_COLOURS = new Map([["running", 2], ["kernel", 4], ["spinning", 1], ["queued", 6], ["waiting", 7], ["idle", 7]]);
 const OTHER_KIND_COLOURS = [0, 3, 5];
@@ -18,8 +18,8 @@ class Timeline {
     const { lanes, labels, kinds, spans } = JSON.parse(figure.dataset.timeline);
     let others = 0;
     this.colours = kinds.map((kind) => KIND_COLOURS.get(kind) ?? OTHER_KIND_COLOURS[others++ % OTHER_KIND_COLOURS.length]);
-    this.spans = spans.map(([lane, label, kind, start, end]) => ({ lane, label: labels[label], kind, start: start * NANOSECOND, end: end * NANOSECOND }));
-    Object.assign(this, { lanes, kinds, whole: this.spans.reduce((last, span) => Math.max(last, span.end), NANOSECOND) });
+    this.spans = spans.map(([lane, label, kind, start, end]) => ({ lane, label: labels[label], kind, start: start * TIME_UNIT_SECONDS, end: end * TIME_UNIT_SECONDS }));
+    Object.assign(this, { lanes, kinds, whole: this.spans.reduce((last, span) => Math.max(last, span.end), TIME_UNIT_SECONDS) });
     const tools = append(figure, "div", { className: "tools" });
     append(tools, "p", { textContent: "Drag to zoom in." });
     this.reset = append(tools, "button", { textContent: "Zoom out", onclick: () => this.zoom(0, this.whole) });
@@ -53,7 +53,7 @@ class Timeline {
       const [from, to] = range(event).map((part) => this.start + part * (this.end - this.start));
       document.removeEventListener("pointermove", follow);
       this.selection.hidden = true;
-      if (Math.abs(event.clientX - startX) >= SHORTEST_DRAG_PIXELS && to - from > NANOSECOND) this.zoom(from, to);
+      if (Math.abs(event.clientX - startX) >= SHORTEST_DRAG_PIXELS && to - from > TIME_UNIT_SECONDS) this.zoom(from, to);
     };
     document.addEventListener("pointermove", follow);
     document.addEventListener("pointerup", finish, { once: true });
