@@ -266,6 +266,9 @@ static int run(const struct parse *parse, struct error *err)
 	return status_of_failure(call, rc);
 }
 
+/* The process is about to end, and freeing a large document would take as long as making it. */
+static struct document *volatile last_document;
+
 int command_invoke(const struct command *command, int argc, char **argv)
 {
 	struct invocation call = { 0 };
@@ -291,6 +294,6 @@ int command_invoke(const struct command *command, int argc, char **argv)
 	free(parse.options);
 	free(call.program_path);
 	output_release(&call.output);
-	document_free(call.document);
+	last_document = call.document;
 	return status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "platform/host/elf_file.h"
 
@@ -31,6 +32,7 @@ struct mark {
 struct marks {
 	struct mark *items;
 	size_t count;
+	size_t found; /* last time, plus one: most searches come in the order of their addresses */
 };
 
 struct stub_table {
@@ -63,14 +65,10 @@ static int obscurity(const char *name)
 }
 
 /* Of aliases, the one that a programmer would have typed comes first. */
-static int compare_marks(const void *first, const void *second)
+static int compare_marks(const struct mark *a, const struct mark *b)
 {
-	const struct mark *a = first;
-	const struct mark *b = second;
 	int order;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
 	if (a->kind != b->kind || !a->name)
 		return a->kind - b->kind;
 	order = obscurity(a->name) - obscurity(b->name);
@@ -81,22 +79,34 @@ static int compare_marks(const void *first, const void *second)
 	return order ? order : strcmp(a->name, b->name);
 }
 
-/* Sorts, and keeps each mark that does not lie within the last one kept. */
+/* Sorts, and keeps for each address the best mark that does not lie within the last one kept. */
 static void settle(struct marks *marks,
 		   bool (*lies_within)(const struct mark *, const struct mark *))
 {
-	size_t kept = 0;
+	struct sort_item *places = memory_alloc(marks->count, sizeof(*places));
+	struct marks kept = { 0 };
 
-	if (marks->count)
-		qsort(marks->items, marks->count, sizeof(*marks->items), compare_marks);
-	for (size_t i = 0; i < marks->count; i++) {
-		const struct mark *mark = &marks->items[i];
-		const struct mark *last = kept ? &marks->items[kept - 1] : NULL;
+	for (size_t i = 0; i < marks->count; i++)
+		places[i] = (struct sort_item){ marks->items[i].address, &marks->items[i] };
+	sort_by_key(places, marks->count);
+	for (size_t at = 0; at < marks->count;) {
+		const struct mark *last = kept.count ? &kept.items[kept.count - 1] : NULL;
+		const struct mark *best = NULL;
 
-		if (!last || (mark->address != last->address && !lies_within(mark, last)))
-			marks->items[kept++] = *mark;
+		for (uint64_t address = places[at].key;
+		     at < marks->count && places[at].key == address; at++) {
+			const struct mark *mark = places[at].value;
+
+			if (!(last && lies_within(mark, last)) &&
+			    (!best || compare_marks(mark, best) < 0))
+				best = mark;
+		}
+		if (best)
+			add_mark(&kept, *best);
 	}
-	marks->count = kept;
+	free(places);
+	free(marks->items);
+	*marks = kept;
 }
 
 static bool within_symbol(const struct mark *mark, const struct mark *last)
@@ -114,11 +124,15 @@ static bool within_function(const struct mark *mark, const struct mark *last)
 	return mark->kind == MARK_POINTED_AT && last->kind < MARK_POINTED_AT;
 }
 
-static const struct mark *mark_at_or_before(const struct marks *marks, uint64_t address)
+static const struct mark *mark_at_or_before(struct marks *marks, uint64_t address)
 {
-	size_t low = 0;
+	size_t low = marks->found;
 	size_t high = marks->count;
 
+	if (low && marks->items[low - 1].address > address)
+		low = 0;
+	else if (low == high || marks->items[low].address > address)
+		high = low;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
@@ -127,6 +141,7 @@ static const struct mark *mark_at_or_before(const struct marks *marks, uint64_t 
 		else
 			high = middle;
 	}
+	marks->found = low;
 	return low ? &marks->items[low - 1] : NULL;
 }
 

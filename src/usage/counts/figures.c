@@ -1,5 +1,7 @@
 #include "usage/counts/figures.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -200,10 +202,21 @@ void figures_add_columns(struct table *table, const struct counts_model *model,
 						});
 }
 
+/* The columns are in the order of the figures, so each search goes on from the last. */
 void figures_fill_row(struct row *row, const struct quantities *work)
 {
+	const struct table *table = row->table;
+	size_t next = 0;
+
 	for (const struct figure *figure = figures; figure < figures + ARRAY_LENGTH(figures);
-	     figure++)
-		if (table_column(row->table, figure->name))
+	     figure++) {
+		const struct column *column = &table->columns[next];
+
+		if (next == table->column_count || strcmp(column->name, figure->name) != 0)
+			column = table_column(table, figure->name);
+		if (column) {
+			next = column - table->columns + 1;
 			set_figure(row, figure->name, figure, work);
+		}
+	}
 }

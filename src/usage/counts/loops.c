@@ -254,9 +254,10 @@ static void place_stray_pieces(struct counts *counts)
 	for (size_t i = 0; i < counts->piece_count; i++) {
 		struct counts_piece *piece = &counts->pieces[i];
 		const struct counts_piece *cover =
-			counts_find_piece(counts, piece->object, piece->offset);
+			piece->loop ? NULL :
+				      counts_find_piece(counts, piece->object, piece->offset);
 
-		if (!piece->loop && cover && cover->function == piece->function)
+		if (cover && cover->function == piece->function)
 			piece->loop = cover->loop;
 	}
 }

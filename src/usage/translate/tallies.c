@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-
-#define DIGIT_BITS 11
-#define DIGIT_VALUES (1U << DIGIT_BITS)
+#include "base/sort.h"
 
 /* The parts of a key. */
 enum { PAUSES_SHIFT = 0, PAIRED_SHIFT = 1, KIND_SHIFT = 2, SIZE_SHIFT = 8, OFFSET_SHIFT = 16 };
@@ -16,11 +14,6 @@ static const enum counts_piece_kind piece_kinds[] = {
 	[SITE_CONDITIONAL] = COUNTS_CONDITIONAL,
 	[SITE_NOT_TAKEN] = COUNTS_NOT_TAKEN,
 	[SITE_ELEMENTS] = COUNTS_ELEMENTS,
-};
-
-struct place {
-	uint64_t offset;
-	const struct site_tally *tally;
 };
 
 /* A program that runs again meets its code in much the same order, which spares most searches. */
@@ -70,40 +63,6 @@ struct site_tally *tallies_add(struct site_tallies *tallies, const struct sessio
 	return tally;
 }
 
-static void sort_by_digit(const struct place *from, struct place *to, size_t count, unsigned shift)
-{
-	size_t starts[DIGIT_VALUES + 1] = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		starts[(from[i].offset >> shift) % DIGIT_VALUES + 1]++;
-	for (size_t digit = 0; digit < DIGIT_VALUES; digit++)
-		starts[digit + 1] += starts[digit];
-	for (size_t i = 0; i < count; i++)
-		to[starts[(from[i].offset >> shift) % DIGIT_VALUES]++] = from[i];
-}
-
-/* By radix, which is ten times as quick as qsort() here. */
-static struct place *sorted_places(const struct site_tallies *tallies)
-{
-	struct place *places = memory_alloc(tallies->count, sizeof(*places));
-	struct place *spare = memory_alloc(tallies->count, sizeof(*spare));
-	uint64_t used_bits = 0;
-
-	for (size_t i = 0; i < tallies->count; i++) {
-		places[i] = (struct place){ tallies->all[i].key >> OFFSET_SHIFT, &tallies->all[i] };
-		used_bits |= places[i].offset;
-	}
-	for (unsigned shift = 0; used_bits >> shift; shift += DIGIT_BITS) {
-		struct place *sorted = spare;
-
-		sort_by_digit(places, sorted, tallies->count, shift);
-		spare = places;
-		places = sorted;
-	}
-	free(spare);
-	return places;
-}
-
 static void fill_piece(struct counts_piece *piece, const struct site_tally *tally)
 {
 	piece->offset = tally->key >> OFFSET_SHIFT;
@@ -126,11 +85,15 @@ static void fill_piece(struct counts_piece *piece, const struct site_tally *tall
 
 void tallies_deliver(const struct site_tallies *tallies, struct counts_piece *pieces)
 {
-	struct place *places = sorted_places(tallies);
+	struct sort_item *places = memory_alloc(tallies->count, sizeof(*places));
 
+	for (size_t i = 0; i < tallies->count; i++)
+		places[i] =
+			(struct sort_item){ tallies->all[i].key >> OFFSET_SHIFT, &tallies->all[i] };
+	sort_by_key(places, tallies->count);
 	for (size_t i = 0; i < tallies->count; i++) {
 		pieces[i].object = tallies->object;
-		fill_piece(&pieces[i], places[i].tally);
+		fill_piece(&pieces[i], places[i].value);
 	}
 	free(places);
 }
