@@ -1,27 +1,17 @@
 #include "assay/causes/caches.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "assay/causes/residence.h"
 #include "base/memory.h"
-#include "usage/counts/figures.h"
 
 #define PAGE_LINES (TRACE_PAGE_BYTES / TRACE_LINE_BYTES)
 #define MIX UINT64_C(0x9e3779b97f4a7c15)
 #define TLB_SETS 256
 #define TLB_WAYS 8
-#define RECENT_SLOTS 4093
-#define RECENT_MISSES 64 /* within which a neighbour's miss makes a stream */
-#define NEIGHBOUR_LINES 2
 #define PREFETCHED_STRIDE_BYTES 2048
 #define STEADY_STRIDES 4
-#define FEWEST_EARLY_LINES 8
-#define COLD_ONE_IN 2
-#define MOSTLY_DRAM 0.7
-#define SELDOM_DRAM 0.1
-#define WIDE_BYTES (32U << 20) /* more than a guest can count on in any L3 */
-#define FETCHED_ONE_IN 3
 
 struct way {
 	uint64_t tag;
@@ -35,18 +25,11 @@ struct cache {
 	struct way *ways;
 };
 
-/* Of lines whose first load was timed early in the pause. */
-struct early {
-	uint32_t lines, slow;
-};
-
 /* What is kept for each instruction. */
 struct site {
 	uint64_t last_address, run_start;
-	uint64_t lowest, highest; /* of the lines that it used first */
 	int64_t last_stride;
 	unsigned steady_strides;
-	struct early early;
 };
 
 struct caches {
@@ -56,12 +39,8 @@ struct caches {
 	struct map huge_areas;
 	size_t first_step; /* of the instruction under way */
 	size_t next_line;  /* the first that no step has used yet */
-	struct early early;
-	uint32_t now, miss_count;
-	struct {
-		uint64_t line;
-		uint32_t miss;
-	} recent[RECENT_SLOTS];
+	uint32_t now;
+	struct residence_recent recent;
 };
 
 static struct cache new_cache(size_t set_count, size_t way_count)
@@ -132,60 +111,7 @@ static uint64_t physical_index(uint64_t line, bool is_huge)
 	return is_huge ? line : line % PAGE_LINES + (line / PAGE_LINES * MIX >> 40) * PAGE_LINES;
 }
 
-static bool continues_stream(struct caches *caches, uint64_t line)
-{
-	bool is_near = false;
-
-	caches->miss_count++;
-	for (uint64_t other = line - NEIGHBOUR_LINES; other != line + NEIGHBOUR_LINES + 1; other++)
-		is_near |= other != line && caches->recent[other % RECENT_SLOTS].line == other &&
-			   caches->miss_count - caches->recent[other % RECENT_SLOTS].miss <
-				   RECENT_MISSES;
-	caches->recent[line % RECENT_SLOTS].line = line;
-	caches->recent[line % RECENT_SLOTS].miss = caches->miss_count;
-	return is_near;
-}
-
-/* Of this code's traffic beyond L2, by the counted run's cache model. NAN if it is not known. */
-static double dram_share(const struct study_instruction *instruction)
-{
-	const struct quantities *work = instruction->piece ? &instruction->piece->work : NULL;
-
-	return work && figures_know_traffic(work) && work->of[QUANTITY_L3_BYTES] ?
-		       (double)figures_dram_bytes(work) / (double)work->of[QUANTITY_L3_BYTES] :
-		       NAN;
-}
-
-/* A stream that no L3 could hold is cold. For the rest the time of the first load decides; that of
- * a stream was prefetched for the tracer too, so its page speaks for it. A slow load late in the
- * pause is believed only of an instruction whose early ones were slow as well. */
-static bool is_cold(struct caches *caches, struct site *site, const struct trace_line *line,
-		    bool is_streamed)
-{
-	unsigned flags = line->flags;
-	const struct study *study = caches->study;
-	double share = dram_share(&study->instructions[site - caches->sites]);
-	bool is_slow = flags & TRACE_LINE_SLOW || (is_streamed && flags & TRACE_LINE_PAGE_SLOW);
-	const struct early *early =
-		site->early.lines >= FEWEST_EARLY_LINES ? &site->early : &caches->early;
-
-	if (flags & TRACE_LINE_EARLY) {
-		site->early.lines++;
-		site->early.slow += is_slow;
-		caches->early.lines++;
-		caches->early.slow += is_slow;
-	}
-	site->lowest = MIN(site->lowest ?: line->address, line->address);
-	site->highest = MAX(site->highest, line->address);
-	if (is_streamed && share >= MOSTLY_DRAM)
-		return true;
-	if (study->trace->is_slowed && share < SELDOM_DRAM &&
-	    site->highest - site->lowest < WIDE_BYTES)
-		return false;
-	return is_slow && (share >= SELDOM_DRAM || early->slow * COLD_ONE_IN >= early->lines);
-}
-
-/* The saved line, if this is its first use.  */
+/* The saved line, if this is its first use. */
 static const struct trace_line *take_new_line(struct caches *caches, uint64_t line)
 {
 	const struct trace_line *lines = caches->study->lines;
@@ -212,17 +138,15 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	const struct trace_line *saved = take_new_line(caches, line);
 	bool is_huge =
 		map_get(&caches->huge_areas, line * TRACE_LINE_BYTES / TRACE_HUGE_PAGE_BYTES);
-	bool is_streamed = continues_stream(caches, line);
+	bool is_streamed = residence_continues_stream(&caches->recent, line);
 	unsigned beyond = 1 + (study->stays_in_l2 ? MACHINE_L2 : MACHINE_L3);
 	union study_access access = { .key = 0 };
 	uint64_t page = line / PAGE_LINES;
 
-	if (saved && !study->stays_in_l2 && is_cold(caches, site, saved, is_streamed)) {
-		study->is_cold[saved - study->lines] = true;
+	if (saved && study->is_cold[saved - study->lines])
 		beyond = 1 + MACHINE_DRAM;
-	} else if (saved && study->is_brief) {
+	else if (saved && study->is_brief && study->stays_in_l2)
 		beyond = 0;
-	}
 	access.level = level_of(
 		false, hits(caches, &caches->l2, physical_index(line, is_huge), line), beyond);
 	access.padded_level = level_of(
@@ -294,30 +218,6 @@ static void follow(struct caches *caches, size_t position, unsigned number)
 	accesses->page_walks += access.walks_pages;
 }
 
-/* A first use says nothing of a line that is used all the time. The counted run's cache model tells
- * whether this code goes beyond L2 often enough to account for the trace's lines. */
-static bool stays_in_l2(const struct study *study)
-{
-	const struct trace *trace = study->trace;
-	double runs = 0, bytes = 0;
-
-	for (size_t i = 0; i < trace->instruction_count; i++) {
-		const struct counts_piece *piece = study->instructions[i].piece;
-
-		if (!piece || !piece->work.of[QUANTITY_INSTRUCTIONS] ||
-		    !figures_know_traffic(&piece->work))
-			continue;
-		runs += study->instructions[i].runs;
-		bytes += study->instructions[i].runs * (double)piece->work.of[QUANTITY_L3_BYTES] /
-			 (double)piece->work.of[QUANTITY_INSTRUCTIONS];
-	}
-	return (uint64_t)trace->line_count * TRACE_LINE_BYTES < study->machine->l2.size_bytes &&
-	       (2 * runs < (double)(study->end - study->start) ?
-			study->is_brief :
-			bytes / runs * trace->step_count * FETCHED_ONE_IN <
-				(double)trace->line_count * TRACE_LINE_BYTES);
-}
-
 void caches_follow(struct study *study)
 {
 	struct caches *caches = memory_alloc(1, sizeof(*caches));
@@ -330,7 +230,6 @@ void caches_follow(struct study *study)
 	caches->padded_l2 = cache_like(&study->machine->l2);
 	caches->tlb = new_cache(TLB_SETS, TLB_WAYS);
 	caches->sites = memory_alloc(study->trace->instruction_count, sizeof(*caches->sites));
-	study->stays_in_l2 = stays_in_l2(study);
 	for (size_t i = 0; i < study->trace->line_count; i++)
 		if (study->lines[i].flags & TRACE_LINE_HUGE)
 			map_put(&caches->huge_areas,

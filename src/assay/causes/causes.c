@@ -13,6 +13,7 @@
 #include "assay/causes/dataflow.h"
 #include "assay/causes/places.h"
 #include "assay/causes/replay.h"
+#include "assay/causes/residence.h"
 #include "assay/causes/shares.h"
 #include "assay/causes/stops.h"
 #include "base/clock.h"
@@ -27,7 +28,6 @@
 /* A trace from the first hundredth of its code's time may show only how that code starts. */
 #define LEAST_WEIGHT 0.05
 #define SETTLED_SHARE 0.05
-#define SLOWED_WEIGHT 0.5
 
 /* What is known of code already is worth this much again. */
 #define REPEAT_WORTH 0.15
@@ -73,7 +73,6 @@ static void find_places(const struct trace_store *store, struct candidate *candi
 		samples += store->places[place].samples;
 	}
 	candidate->weight = fmin(1, LEAST_WEIGHT + trace->prior_samples / samples / SETTLED_SHARE);
-	candidate->weight *= trace->is_slowed ? SLOWED_WEIGHT : 1;
 	free(is_listed);
 	free(runs);
 }
@@ -129,6 +128,7 @@ static int study_trace(struct search *search, const struct candidate *candidate,
 	study_lay_out(&study);
 	stops_plan_windows(&study);
 	places_find_code(&study, search->counts);
+	residence_find(&study);
 	caches_follow(&study);
 	branches_predict(&study);
 	dataflow_link(&study);

@@ -13,6 +13,7 @@ if is_x86
     'places.c',
     'replay.c',
     'replay_gate.S',
+    'residence.c',
     'rivals.c',
     'shares.c',
     'simulate.c',

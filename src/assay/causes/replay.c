@@ -156,9 +156,10 @@ static void warm_up(struct replay *replay)
 	/* It would otherwise know the trace by heart from the last pass. */
 	if (!study->is_brief)
 		machine_confuse_predictor();
-	stage_reset(&replay->stage);
+	stage_restore(&replay->stage);
 	machine_await_quiet(study->machine);
 	fma_units_hold(&replay->hold, study->width);
+	stage_warm(&replay->stage);
 	run_to(replay, &replay->warm_up);
 }
 

@@ -13,6 +13,7 @@
 #define SHIFT_BYTES (UINT64_C(3) << 44)
 #define AREA_BYTES TRACE_HUGE_PAGE_BYTES
 #define NEAR_BYTES (INT64_C(1) << 28)
+#define WARMING_PASSES 3
 #define TRAP 0xcc
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
@@ -123,6 +124,9 @@ bool stage_build(struct stage *stage, const struct study *study, double deadline
 		if (i % TRACE_LINE_BYTES == 0 && clock_seconds() > deadline_seconds)
 			return false;
 		write_line(stage, &study->lines[i]);
+		if (!study->is_cold[i])
+			*ARRAY_APPEND(stage->warm_lines, stage->warm_count) =
+				(const uint8_t *)stage_address(stage, study->lines[i].address);
 	}
 	for (size_t i = 0; i < study->trace->instruction_count; i++) {
 		const struct trace_instruction *code = study->instructions[i].code;
@@ -132,7 +136,7 @@ bool stage_build(struct stage *stage, const struct study *study, double deadline
 	return true;
 }
 
-void stage_reset(const struct stage *stage)
+void stage_restore(const struct stage *stage)
 {
 	const struct study *study = stage->study;
 
@@ -141,16 +145,20 @@ void stage_reset(const struct stage *stage)
 
 		if (line->flags & TRACE_LINE_WRITTEN)
 			write_line(stage, line);
-		else if (!study->is_cold[i])
-			(void)*(const volatile uint8_t *)stage_address(stage, line->address);
-	}
-	for (size_t i = 0; i < study->trace->line_count; i++)
 		if (study->is_cold[i])
-			machine_flush_line(
-				(const void *)stage_address(stage, study->lines[i].address));
+			machine_flush_line((const void *)stage_address(stage, line->address));
+	}
 	_mm_mfence();
-	if (!study->stays_in_l2)
-		machine_empty_l2(study->machine);
+}
+
+/* An L3 lets lines that were used only once go first, or never takes them in. */
+void stage_warm(const struct stage *stage)
+{
+	for (int pass = 0; pass < WARMING_PASSES; pass++)
+		for (size_t i = 0; i < stage->warm_count; i++)
+			(void)*stage->warm_lines[i];
+	if (!stage->study->stays_in_l2)
+		machine_empty_l2(stage->study->machine);
 }
 
 /* A page of code, which starts with the exit, and then a page for the counter. */

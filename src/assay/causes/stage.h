@@ -8,6 +8,8 @@
 struct stage {
 	const struct study *study;
 	uint64_t shift; /* by which high addresses are lower here, if the program's were taken */
+	const volatile uint8_t **warm_lines;
+	size_t warm_count;
 	uint8_t *near_pages[2 * STUDY_SEGMENTS + 1];
 	size_t near_count;
 	size_t detour_count;
@@ -18,8 +20,11 @@ bool stage_build(struct stage *stage, const struct study *study, double deadline
 /* The stage's address for one of the program's. Any other value stays as it is. */
 uint64_t stage_address(const struct stage *stage, uint64_t address);
 
-/* Gives the lines their first contents again, and their first places: DRAM, or else L3. */
-void stage_reset(const struct stage *stage);
+/* Gives the lines their first contents again, and sends the cold ones to DRAM. */
+void stage_restore(const struct stage *stage);
+
+/* Brings the others into their cache. Do it last, since they may not stay long. */
+void stage_warm(const struct stage *stage);
 
 /* Finds room for what a stop needs beside the code at `site`. Its exit leads to `gate`. */
 bool stage_find_places(struct stage *stage, uint64_t site, const void *gate,

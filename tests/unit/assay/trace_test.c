@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "assay/causes/caches.h"
 #include "assay/causes/replay.h"
 #include "assay/causes/stops.h"
 #include "base/clock.h"
@@ -241,7 +240,6 @@ static double replay_with(const char *spoil)
 	assert_non_null(trace);
 	assert_true(study_open(&study, &machine, trace) && stops_plan_segments(&study));
 	study_lay_out(&study);
-	caches_follow(&study);
 	if (spoil)
 		memcpy((uint8_t *)study_instruction_at(&study, study.start)->code->bytes, spoil, 2);
 	replay_study(&study, clock_seconds() + PATIENCE_SECONDS);

@@ -23,8 +23,7 @@ bool tracing_offer(const struct runtime_thread *thread, const struct blame *blam
 					      .pc = blame->state.pc,
 					      .fs_base = thread->cpu.fs_base,
 					      .vectors = blame->state.vectors,
-					      .identity = thread,
-					      .is_slowed = thread->variant != VARIANT_COUNTING };
+					      .identity = thread };
 
 	return store && !runtime.detached &&
 	       (blame->place == SAMPLE_IN_PROGRAM || blame->place == SAMPLE_IN_ADDED_CODE) &&

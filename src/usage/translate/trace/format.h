@@ -54,8 +54,7 @@ enum trace_line_flag {
 	TRACE_LINE_WRITTEN = 1 << 0,
 	TRACE_LINE_SLOW = 1 << 1,      /* its first load took as long as one from DRAM */
 	TRACE_LINE_PAGE_SLOW = 1 << 2, /* so did one from its page, out of a prefetcher's reach */
-	TRACE_LINE_EARLY = 1 << 3, /* it was loaded before the pause could have cost it its place */
-	TRACE_LINE_HUGE = 1 << 4,  /* it lies in a huge page */
+	TRACE_LINE_HUGE = 1 << 3,      /* it lies in a huge page */
 };
 
 /* As it was before the first step. Lines are in the order of their first use. */
@@ -89,9 +88,7 @@ struct trace {
 	uint32_t cpu;
 	uint32_t busy_threads;	/* of its process */
 	uint32_t prior_samples; /* that its modelled code had had by then */
-	uint32_t
-		is_slowed; /* it has not been running at its own pace, so its lines may be colder */
-	uint32_t is_cut_short; /* by an instruction that can't be run ahead, not by a limit */
+	uint32_t is_cut_short;	/* by an instruction that can't be run ahead, not by a limit */
 	uint32_t step_count;
 	uint32_t instruction_count;
 	uint32_t line_count;

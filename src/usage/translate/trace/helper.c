@@ -16,9 +16,6 @@
 #include "usage/translate/trace/watch.h"
 
 #define STACK_BYTES (128U << 10)
-#define PROMPT_TICKS                                                                 \
-	2000000 /* any later, it has waited for its CPU while others used the caches \
-		 */
 #define MOST_CPUS 8192
 #define FEWEST_RUNS_TO_COVER 8
 #define CLOSE_RANGE_CALL 436
@@ -28,7 +25,6 @@ struct helper {
 	struct tracer tracer;
 	struct trace_store *store;
 	const struct trace_thread *thread;
-	uint64_t start_ticks;
 	bool is_finishing;
 	size_t size_bytes; /* of the trace, once it is whole */
 	char maps[TRACE_MOST_MAPS_BYTES];
@@ -141,7 +137,6 @@ static int run(void *context)
 		return 0;
 	trace->maps_bytes = read_maps(helper->maps);
 	shadow_begin(&helper->tracer.shadow, helper->maps);
-	trace->is_slowed |= shadow_ticks() - helper->start_ticks > PROMPT_TICKS;
 	if (trace->maps_bytes)
 		tracer_run(&helper->tracer, helper->thread);
 	finish(helper);
@@ -184,7 +179,6 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 							  TRACE_MOST_LINES, TRACE_MOST_MAPS_BYTES));
 	size_t offset = page_ceiling(store->used_bytes);
 	size_t index = store->trace_count;
-	uint64_t start_ticks = shadow_ticks();
 	struct helper *helper;
 	struct trace *trace;
 
@@ -195,11 +189,8 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 	if (!helper)
 		return;
 	trace = (struct trace *)(store->bytes + offset);
-	*trace = (struct trace){ .pid = kernel(SYS_getpid),
-				 .busy_threads = busy_threads,
-				 .is_slowed = thread->is_slowed };
+	*trace = (struct trace){ .pid = kernel(SYS_getpid), .busy_threads = busy_threads };
 	kernel(SYS_getcpu, &trace->cpu, NULL, NULL);
-	helper->start_ticks = start_ticks;
 	helper->store = store;
 	helper->thread = thread;
 	helper->tracer.trace = trace;

@@ -7,7 +7,6 @@
 
 #include "usage/translate/kernel.h"
 
-#define EARLY_TICKS 2000000 /* under a millisecond; others take over a shared L3 in a few */
 #define DRAM_TRIES 7
 
 /* PAGEMAP_SCAN of Linux 6.7 (Documentation/admin-guide/mm/pagemap.rst). */
@@ -80,7 +79,6 @@ void shadow_begin(struct shadow *shadow, const char *maps)
 	shadow->pages_are_always_huge = pages_are_always_huge();
 	shadow->copies[0][0] = 0;
 	shadow->slow_ticks = find_slow_ticks(shadow->copies[0]);
-	shadow->early_until_ticks = shadow_ticks() + EARLY_TICKS;
 }
 
 static bool is_huge(const struct shadow *shadow, uint64_t page)
@@ -184,8 +182,6 @@ static bool add_line(struct shadow *shadow, const struct shadow_page *page, uint
 		line.flags |= TRACE_LINE_SLOW;
 	if (line.is_present)
 		shadow_copy_line(line.words, (const uint64_t *)line.address);
-	if (__builtin_ia32_rdtsc() < shadow->early_until_ticks)
-		line.flags |= TRACE_LINE_EARLY;
 	shadow->lines[shadow->line_count++] = line;
 	return true;
 }

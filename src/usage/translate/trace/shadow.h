@@ -39,7 +39,6 @@ struct shadow {
 	int pagemap_fd;
 	bool pages_are_always_huge;
 	uint64_t slow_ticks; /* a load that takes longer came from DRAM */
-	uint64_t early_until_ticks;
 	bool is_full;
 	size_t line_count, copy_count, page_count, area_count, device_count;
 	struct shadow_range {

@@ -14,8 +14,7 @@
 static const uint16_t credits[] = { FULL_CREDIT, FULL_CREDIT / 32, FULL_CREDIT / 100,
 				    FULL_CREDIT / 120 };
 #define FEWEST_SAMPLES 3
-#define SLOWED_SAMPLES 12 /* more, since a trace at the program's own pace is better */
-#define HOT_ONE_IN 128	  /* of all samples so far */
+#define HOT_ONE_IN 128 /* of all samples so far */
 
 /* The length of a run is unknown, so its allowance grows each time that the samples double. That
  * leaves traces for a phase that starts late. */
@@ -73,8 +72,6 @@ static bool is_due(struct trace_store *store, const struct trace_thread *thread)
 	uint64_t price = (FEWEST_SAMPLES + samples / HOT_ONE_IN) * FULL_CREDIT;
 
 	__atomic_add_fetch(&place->samples, 1, __ATOMIC_RELAXED);
-	if (thread->is_slowed)
-		price += SLOWED_SAMPLES * FULL_CREDIT;
 	/* Credit that was saved up meanwhile goes to code that has no trace, while there is any. */
 	return credit >= price && (!traces || credit - earned < price || credit >= 2 * price) &&
 	       is_allowed(store);

@@ -11,7 +11,6 @@ struct trace_thread {
 	uint64_t fs_base;
 	const void *vectors; /* as xsave stores them */
 	const void *identity;
-	bool is_slowed; /* by the cache model */
 };
 
 /* Call it on the thread itself for each sample, with signals blocked and no lock held. It changes
