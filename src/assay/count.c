@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "assay/ending.h"
+#include "assay/handover.h"
 #include "assay/native.h"
 #include "assay/repeat.h"
 #include "base/clock.h"
@@ -49,9 +50,14 @@ static int run_translated(const struct count_request *request, const struct proc
 	const struct markers_setup setup = { .interpose_likwid = request->interpose_likwid };
 	struct run_observers observers = { 0 };
 	struct markers *markers = NULL;
+	struct translate_options options = request->translate;
+	struct recorder *recorder =
+		request->keeps_profile && !request->native_time ? handover_prepare(&options) : NULL;
 	struct translate_run *run;
-	int rc = translate_open(&request->translate, request->counts, &run, err);
+	int rc = translate_open(&options, request->counts, &run, err);
 
+	if (recorder)
+		run_observers_add(&observers, recorder_observer(recorder));
 	if (rc == 0 && request->translate.markers)
 		rc = markers_open(&setup, &markers, err);
 	if (markers)
@@ -59,7 +65,11 @@ static int run_translated(const struct count_request *request, const struct proc
 	if (rc == 0) {
 		run_observers_add(&observers, translate_observer(run));
 		rc = run_program(program, &observers, end, err);
+		if (rc == -ENOTSUP && request->keeps_profile && translate_was_refused(run))
+			rc = COUNT_ONLY_TIMED;
 	}
+	if (rc == COUNT_ONLY_TIMED && recorder)
+		handover_tabulate(recorder, request->counts, end, err, document);
 	if (rc == 0 && markers)
 		counts_read_markers(request->counts, markers);
 	if (rc == 0 && request->translate.profile)
@@ -67,6 +77,7 @@ static int run_translated(const struct count_request *request, const struct proc
 	if (rc == 0)
 		tabulate(&request->translate, request->counts, document);
 	markers_close(markers);
+	recorder_free(recorder);
 	translate_close(run);
 	return rc;
 }
@@ -145,6 +156,10 @@ static int run_twice(const struct count_request *request, struct document *docum
 	}
 	if (rc == 0)
 		add_time(request, timed, &counted, document);
+	if (rc == COUNT_ONLY_TIMED) {
+		document_absorb(document, timed);
+		handover_warn(err, document);
+	}
 	for (size_t i = 0; rc == 0 && request->keeps_profile && i < timed->finding_count; i++)
 		document_add_finding(document, &timed->findings[i]);
 	document_free(timed);
@@ -160,10 +175,10 @@ static int count_and_time(const struct count_request *request, struct document *
 
 	if (rc < 0)
 		return rc;
-	if (!request->native_time)
+	if (rc == 0 && !request->native_time)
 		add_time(request, request->saved_time, end, document);
 	ending_record(end, document);
-	return 0;
+	return rc;
 }
 
 int count_program(const struct count_request *request, struct document *document,

@@ -19,8 +19,11 @@ struct count_request {
 	struct counts *counts;
 };
 
+/* With `keeps_profile`: the translator gave up, so there are times and a warning, but no counts. */
+#define COUNT_ONLY_TIMED 1
+
 /* Adds the tables `metrics`, `functions` and `programs`, and how the program ended. Sets `end`, to
  * that of the run which the user saw, whenever there was one. Returns -ECANCELED if a first run of
- * two was cut short. */
+ * two was cut short, and may return COUNT_ONLY_TIMED. */
 int count_program(const struct count_request *request, struct document *document,
 		  struct process_end *end, struct error *err);

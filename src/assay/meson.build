@@ -7,6 +7,7 @@ core_sources += files(
   'count.c',
   'devices.c',
   'ending.c',
+  'handover.c',
   'limits.c',
   'model_audit.c',
   'native.c',

@@ -120,7 +120,7 @@ static int count(const struct report_request *request, struct counts *counts,
 	};
 	int rc = count_program(&counting, usage, end, err);
 
-	if (rc < 0)
+	if (rc != 0)
 		return rc;
 	native_time_add_rates(usage);
 	annotate_code(counts, profile, request->source, usage);
@@ -161,6 +161,9 @@ static int report_program(const struct report_request *request, struct document 
 	} else if (rc == 0) {
 		ceilings_describe(limits, true, document);
 		append_details(document, usage, false);
+	} else if (rc == COUNT_ONLY_TIMED) {
+		document_absorb(document, usage);
+		rc = 0;
 	}
 	if (interrupt_signal)
 		end->status = 128 + interrupt_signal;

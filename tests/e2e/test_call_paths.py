@@ -132,6 +132,26 @@ def test_the_terminal_shows_the_hottest_paths(scenes):
     assert max(len(line) for line in listing.splitlines()) <= 100
 
 
+@pytest.mark.parametrize("options", [[], ["--native-time"]])
+def test_a_program_that_leaves_the_translator_keeps_its_paths(result, known, paths, options):
+    need_sampler()
+    script = f"{paths} light sandbox heavy nap fail; exit $?"
+    saved = result("report", known, *options, "--", "sh", "-c", script, status=7)
+    assert "program-not-counted" in saved.finding_ids()
+    assert not {"functions", "roofline", "causes"} & set(saved.tables)
+    assert own(saved, ";main;light;burn$") > 0.01 and own(saved, ";main;heavy;burn$") > 0.05
+    assert own(saved, r";main;nap;.*\[waiting") > 0.1
+    assert sum(row["seconds"] for row in saved.rows("profile")) == pytest.approx(
+        saved.metric("seconds")
+    )
+
+
+def test_it_keeps_its_time_where_perf_events_are_denied(report, program, paths):
+    saved = report(paths, "light", "sandbox", "nap", wrapper=[program("sample/deny.c"), "perf"])
+    assert {"program-not-counted", "no-sampler"} <= set(saved.finding_ids())
+    assert saved.row("profile", function="[not sampled]")["seconds"] > 0.19
+
+
 @pytest.mark.parametrize("options", [[], ["--ptrace"]], ids=["perf", "ptrace"])
 def test_a_running_process_gives_its_paths_and_goes_on(result, paths, options):
     need_sampler(*options)

@@ -26,7 +26,7 @@ struct entry {
 static void drop_tags(char *name)
 {
 	for (char *tag, *end; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 /* In a relocatable file, the compiler has set each section's address to where it put it. */

@@ -22,12 +22,14 @@
 #define TRACE_HERTZ 199
 
 #define LOOK_SECONDS 0.0053
+#define JOIN_SECONDS 0.02
 #define LOOK_SHARE 0.05	  /* of a CPU, at most */
 #define KERNEL_SHARE 0.05 /* of the time; less is not worth a finding */
 
 struct recorder {
 	struct symbols *symbols;
 	bool by_ptrace;
+	bool only_joins;
 	struct perf_sampler *perf; /* at most one of the two */
 	struct trace_sampler *trace;
 	struct ledger ledger;
@@ -50,6 +52,15 @@ struct recorder *recorder_new(struct symbols *symbols, bool by_ptrace)
 	return recorder;
 }
 
+struct recorder *recorder_new_joining(struct profile *profile)
+{
+	struct recorder *recorder = recorder_new(NULL, false);
+
+	recorder->only_joins = true;
+	recorder->ledger.profile = profile;
+	return recorder;
+}
+
 static int open_sampler(struct recorder *recorder, pid_t child, struct error *err)
 {
 	struct ledger *ledger = &recorder->ledger;
@@ -57,7 +68,8 @@ static int open_sampler(struct recorder *recorder, pid_t child, struct error *er
 
 	perf_event_raise_descriptor_limit();
 	recorder->start_seconds = clock_seconds();
-	ledger->profile = profile_new(recorder->symbols, recorder->start_seconds);
+	if (!recorder->only_joins)
+		ledger->profile = profile_new(recorder->symbols, recorder->start_seconds);
 	ledger->period_seconds = 1.0 / (recorder->by_ptrace ? TRACE_HERTZ : PERF_HERTZ);
 	if (recorder->by_ptrace) {
 		recorder->trace = trace_sampler_open(TRACE_HERTZ, child, ledger_follow, ledger);
@@ -65,7 +77,7 @@ static int open_sampler(struct recorder *recorder, pid_t child, struct error *er
 		return 0;
 	}
 	rc = perf_sampler_open(PERF_HERTZ, PERF_DETAIL_PATHS, &recorder->perf, err);
-	if (rc == -EACCES)
+	if (rc == -EACCES && !recorder->only_joins)
 		error_format(err,
 			     "%s. Or add --ptrace to sample by brief stops, which can cut a system "
 			     "call short",
@@ -144,7 +156,9 @@ static double poll_sampler(void *context, double seconds)
 
 	while (recorder->trace && take_trace_round(recorder))
 		continue;
-	return recorder->perf ? seconds + take_perf_round(recorder) : INFINITY;
+	if (recorder->perf)
+		return seconds + take_perf_round(recorder);
+	return recorder->only_joins ? seconds + JOIN_SECONDS : INFINITY;
 }
 
 /* Time on a CPU without a tick may also have been stolen by a hypervisor, or be too short for one.
@@ -197,6 +211,8 @@ static void finish(struct recorder *recorder, pid_t pid, double system_seconds)
 	}
 	close_sampler(recorder);
 	ledger_close(ledger, end_seconds);
+	if (recorder->only_joins)
+		return;
 	profile_finish(ledger->profile, end_seconds);
 	if (pathless)
 		add_kernel_time(recorder, pathless, system_seconds);
@@ -217,9 +233,10 @@ static int collect(void *context, const struct process_end *end, struct error *e
 
 struct run_observer recorder_observer(struct recorder *recorder)
 {
-	return (struct run_observer){
-		.context = recorder, .attach = attach, .poll = poll_sampler, .collect = collect
-	};
+	return (struct run_observer){ .context = recorder,
+				      .attach = recorder->only_joins ? NULL : attach,
+				      .poll = poll_sampler,
+				      .collect = collect };
 }
 
 static int attach_threads(struct recorder *recorder, pid_t pid, struct error *err)
@@ -255,6 +272,19 @@ static int attach_process(struct recorder *recorder, pid_t pid, struct error *er
 		return error_set(err, EINVAL, "process %d is this hwassay itself", pid);
 	return recorder->trace ? trace_sampler_add(recorder->trace, pid, err) :
 				 attach_threads(recorder, pid, err);
+}
+
+void recorder_join(struct recorder *recorder, pid_t pid)
+{
+	struct error err;
+	int rc;
+
+	/* Once the run has been collected, there is nothing left to join. */
+	if (recorder->seconds || recorder->obstacle)
+		return;
+	rc = recorder->perf ? 0 : open_sampler(recorder, 0, &err);
+	if (rc < 0 || attach_threads(recorder, pid, &err) < 0)
+		recorder->obstacle = text_copy(err.message);
 }
 
 /* False once all have ended. Each one's time in the kernel is kept as it was last seen. */
@@ -307,11 +337,17 @@ struct profile *recorder_profile(const struct recorder *recorder)
 	return recorder->ledger.profile;
 }
 
-static void describe_gaps(const struct recorder *recorder, const struct profile_time *total,
-			  struct document *document)
+void recorder_describe_gaps(const struct recorder *recorder, struct document *document)
 {
 	const struct ledger *ledger = &recorder->ledger;
+	struct profile_time total = profile_total(ledger->profile);
 
+	if (recorder->obstacle)
+		document_add_remark(document, FINDING_WARNING, "no-sampler",
+				    "There is no time per function while the program runs "
+				    "natively, since it may not be "
+				    "sampled: %s.",
+				    recorder->obstacle);
 	if (recorder->lost_samples)
 		document_add_remark(document, FINDING_WARNING, "samples-lost",
 				    "Some samples found their buffer full; their time is under %s.",
@@ -327,8 +363,8 @@ static void describe_gaps(const struct recorder *recorder, const struct profile_
 			"Python's own functions are missing, since the process's memory "
 			"may not be read. Start the program under hwassay, or run "
 			"hwassay as root.");
-	if (!ledger->sees_kernel &&
-	    total->seconds[PROFILE_SYSTEM] + total->seconds[PROFILE_FAULTS] >
+	if (!ledger->sees_kernel && !recorder->only_joins &&
+	    total.seconds[PROFILE_SYSTEM] + total.seconds[PROFILE_FAULTS] >
 		    KERNEL_SHARE * recorder->seconds)
 		document_add_remark(
 			document, FINDING_NOTE, "kernel-not-sampled",
@@ -340,34 +376,31 @@ static void describe_gaps(const struct recorder *recorder, const struct profile_
 void recorder_tabulate(const struct recorder *recorder, struct document *document)
 {
 	const struct profile *profile = recorder->ledger.profile;
-	struct profile_time total = profile_total(profile);
 	unsigned threads = profile_crowd(profile).threads;
 
 	document_set_condition_text(document, "sampler",
 				    recorder->obstacle	? "none" :
 				    recorder->by_ptrace ? "ptrace" :
 							  "perf");
-	if (recorder->obstacle) {
-		document_add_remark(document, FINDING_WARNING, "no-sampler",
-				    "There is no time per function, since the program may not be "
-				    "sampled: %s.",
-				    recorder->obstacle);
+	if (recorder->obstacle)
 		threads = (unsigned)fmax(1, round(recorder->cpu_seconds / recorder->seconds));
-	} else {
+	else
 		document_set_condition_real(document, "sample_hertz",
 					    round(1 / recorder->ledger.period_seconds));
-	}
 	document_set_condition_int(document, "working_threads", threads);
 	profile_tabulate_functions(profile, SOURCE_SAMPLED, recorder->seconds, document);
 	profile_tabulate_paths(profile, SOURCE_SAMPLED, document);
-	describe_gaps(recorder, &total, document);
+	recorder_describe_gaps(recorder, document);
 }
 
 void recorder_free(struct recorder *recorder)
 {
+	if (!recorder)
+		return;
 	close_sampler(recorder);
 	ledger_close(&recorder->ledger, 0);
-	profile_free(recorder->ledger.profile);
+	if (!recorder->only_joins)
+		profile_free(recorder->ledger.profile);
 	free(recorder->obstacle);
 	free(recorder);
 }

@@ -18,6 +18,11 @@ void recorder_free(struct recorder *recorder);
 /* If nothing may sample the program, it still runs, and a finding will say why. */
 struct run_observer recorder_observer(struct recorder *recorder);
 
+/* A recorder whose observer samples nothing but the running processes that it is told to join, with
+ * what they start. It adds to `profile`, which another observer finishes. */
+struct recorder *recorder_new_joining(struct profile *profile);
+void recorder_join(struct recorder *recorder, pid_t pid);
+
 struct recorder_watch {
 	pid_t *pids;
 	size_t pid_count;
@@ -39,3 +44,6 @@ struct profile *recorder_profile(const struct recorder *recorder);
 /* Adds the tables of usage/profile/tables.h, the conditions `sampler` (perf, ptrace or none),
  * `sample_hertz` and `working_threads`, and findings on what could not be seen. */
 void recorder_tabulate(const struct recorder *recorder, struct document *document);
+
+/* Those findings alone. */
+void recorder_describe_gaps(const struct recorder *recorder, struct document *document);

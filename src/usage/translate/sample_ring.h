@@ -70,5 +70,6 @@ struct sample_ring {
 	uint64_t read_bytes;
 	uint32_t unsampled_threads; /* for some of their time */
 	uint32_t has_unsupported_python;
+	uint32_t went_native; /* so no more samples will come */
 	uint8_t bytes[SAMPLE_RING_BYTES] __attribute__((aligned(64)));
 };

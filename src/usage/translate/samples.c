@@ -222,6 +222,13 @@ static void read_image(struct samples_reader *reader, const struct supervisor *s
 		free(program);
 	}
 	read_ring(&source);
+	if (reader->options->went_native &&
+	    __atomic_exchange_n(&source.image->samples.went_native, false, __ATOMIC_RELAXED)) {
+		reader->has_native_process = true;
+		/* A pid from another namespace would be some other process here. */
+		if (!entry->foreign_pids)
+			reader->options->went_native(reader->options->native_context, source.pid);
+	}
 }
 
 static int by_number(const void *first, const void *second, void *images)

@@ -5,11 +5,14 @@
 #include "usage/profile/profile.h"
 #include "usage/translate/supervisor.h"
 
-/* Zeroed, but for `profile` and `counts`, is empty. Without a profile, nothing is read. */
+/* Zeroed, but for `profile`, `counts` and `options`, is empty. Without a profile, nothing is read.
+ */
 struct samples_reader {
 	struct profile *profile;
-	struct counts *counts;			    /* for its symbols and transfers */
-	bool has_gaps;				    /* some thread was not sampled throughout */
+	struct counts *counts; /* for its symbols and transfers */
+	bool has_gaps;	       /* some thread was not sampled throughout */
+	bool has_native_process;
+	const struct translate_options *options;
 	double last_seconds;			    /* of the latest sample, as clock_seconds() */
 	uint32_t image_numbers[SESSION_MAX_IMAGES]; /* that the profile knows of */
 };

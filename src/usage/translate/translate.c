@@ -111,7 +111,8 @@ static void finish_profile(const struct samples_reader *samples, const struct pr
 
 	last.seconds[end->signal ? PROFILE_WAIT : PROFILE_SYSTEM] =
 		fmin(end->seconds, last.end_seconds - samples->last_seconds);
-	profile_add(samples->profile, &last);
+	if (!samples->has_native_process)
+		profile_add(samples->profile, &last);
 	profile_finish(samples->profile, last.end_seconds);
 }
 
@@ -146,6 +147,7 @@ int translate_open(const struct translate_options *options, struct counts *count
 	(*run)->harvest.counts = counts;
 	(*run)->harvest.samples.profile = options->profile;
 	(*run)->harvest.samples.counts = counts;
+	(*run)->harvest.samples.options = options;
 	(*run)->next_tick_seconds = options->tick ? options->tick_seconds : INFINITY;
 	return supervisor_open(options, &(*run)->supervisor, err);
 }
@@ -161,4 +163,9 @@ double translate_sample_hertz(const struct translate_run *run)
 {
 	return run->harvest.samples.has_gaps ? 0 :
 					       1e9 / run->supervisor.settings.sample_nanoseconds;
+}
+
+bool translate_was_refused(const struct translate_run *run)
+{
+	return !run->harvest.damaged && run->supervisor.session->refusal.stands;
 }

@@ -31,6 +31,10 @@ struct translate_options {
 	bool models_in_bursts; /* which needs those samples; traffic is then scaled up */
 	const struct trace_segment *traces; /* so does this: if set, hot code is traced into it */
 
+	/* If set, called soon after a process that sampled itself has left the translator. */
+	void (*went_native)(void *context, pid_t pid);
+	void *native_context;
+
 	/* If set, called at about that interval with a `metrics` table of the totals so far. */
 	void (*tick)(void *context, double seconds, const struct table *metrics);
 	void *tick_context;
@@ -55,3 +59,7 @@ struct run_observer translate_observer(struct translate_run *run);
 
 /* After the run: the samples a second that each thread took, or 0 if some had to do without. */
 double translate_sample_hertz(const struct translate_run *run);
+
+/* After the run: whether collecting failed for something that the program did. Its profile is then
+ * finished all the same. */
+bool translate_was_refused(const struct translate_run *run);

@@ -33,3 +33,9 @@ double translate_sample_hertz(const struct translate_run *run)
 	(void)run;
 	return 0;
 }
+
+bool translate_was_refused(const struct translate_run *run)
+{
+	(void)run;
+	return false;
+}

@@ -1,12 +1,15 @@
 /* paths SCENE...: each scene spends a tenth of a second or two on call paths that tests know. */
 #include <alloca.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -184,6 +187,21 @@ SEPARATE void crew(void)
 	NO_TAIL_CALL();
 }
 
+/* The translator gives up on a program that filters its system calls. */
+SEPARATE void sandbox(void)
+{
+	struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }) < 0)
+		exit(1);
+}
+
+SEPARATE void fail(void)
+{
+	exit(7);
+}
+
 /* Until it is ended, or for two minutes. */
 SEPARATE void serve(void)
 {
@@ -205,10 +223,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(heavy),	 SCENE(light), SCENE(inlining),	 SCENE(signalled),
-		       SCENE(recursion), SCENE(abyss), SCENE(realigned), SCENE(undescribed),
-		       SCENE(nap),	 SCENE(dozes), SCENE(zeroes),	 SCENE(touches),
-		       SCENE(crew),	 SCENE(serve) };
+	} scenes[] = { SCENE(heavy),	 SCENE(light),	 SCENE(inlining),  SCENE(signalled),
+		       SCENE(recursion), SCENE(abyss),	 SCENE(realigned), SCENE(undescribed),
+		       SCENE(nap),	 SCENE(dozes),	 SCENE(zeroes),	   SCENE(touches),
+		       SCENE(crew),	 SCENE(sandbox), SCENE(fail),	   SCENE(serve) };
 
 	for (int i = 1; i < argc; i++)
 		for (size_t k = 0; k < sizeof(scenes) / sizeof(*scenes); k++)

@@ -28,6 +28,7 @@ static void detach(struct runtime_thread *thread, uint64_t pc, const char *obsta
 	else
 		runtime_refuse("%s, at %#" PRIx64, obstacle, pc);
 	runtime.detached = true;
+	runtime.image->samples.went_native = true;
 	signals_hand_back(thread);
 	code_cache_flush();
 }
