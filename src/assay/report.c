@@ -70,6 +70,7 @@ static void find_causes(const struct trace_segment *traces, const struct counts 
 			const struct roofs *roofs, struct model *model, struct document *document)
 {
 	struct causes_input input = { .store = traces->store, .counts = counts };
+	double start = clock_seconds();
 	struct error err;
 
 	if (!traces->store)
@@ -79,6 +80,9 @@ static void find_causes(const struct trace_segment *traces, const struct counts 
 	trace_segment_seal(traces);
 	if (causes_find(&input, model, &err) < 0)
 		note_no_model(&err, document);
+	document_set_condition_real(document, "modelling_seconds",
+				    clock_seconds() - start +
+					    1e-9 * (double)traces->store->paused_ns);
 }
 
 static int judge(const struct report_request *request, struct document *document,

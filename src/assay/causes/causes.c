@@ -22,7 +22,6 @@
 #define MOST_SECONDS 0.95 /* tracing included */
 #define LOOP_SECONDS 0.15
 #define HOT_SHARE 0.01
-#define STUDY_SECONDS 0.045 /* that one more trace is expected to take */
 #define REPLAY_SECONDS 0.3
 
 /* A trace from the first hundredth of its code's time may show only how that code starts. */
@@ -148,6 +147,7 @@ out:
 static int study_all(struct search *search, struct candidate *candidate, double deadline,
 		     struct error *err)
 {
+	double longest = 0;
 	int rc = machine_open(&search->machine, candidate->trace->cpu, err);
 
 	if (rc == 0)
@@ -155,11 +155,14 @@ static int study_all(struct search *search, struct candidate *candidate, double 
 	if (rc == 0)
 		machine_measure(&search->machine);
 	while (rc == 0 && candidate) {
+		double start = clock_seconds();
+
 		rc = study_trace(search, candidate, err);
 		for (size_t i = 0; i < candidate->place_count; i++)
 			search->studies[candidate->places[i]]++;
 		candidate->weight = 0;
-		candidate = clock_seconds() + STUDY_SECONDS < deadline ? choose(search) : NULL;
+		longest = fmax(longest, clock_seconds() - start);
+		candidate = clock_seconds() + longest < deadline ? choose(search) : NULL;
 	}
 	machine_release(&search->machine);
 	return rc;

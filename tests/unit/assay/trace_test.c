@@ -194,7 +194,8 @@ static void a_trace_ends_at_a_fault_and_makes_no_page(void **state)
 	trace = trace_of(count_through, pages);
 	assert_non_null(trace);
 	assert_true(trace->is_cut_short);
-	assert_int_equal(trace->line_count, 2 * page / TRACE_LINE_BYTES);
+	assert_in_range(trace->line_count, 2 * page / TRACE_LINE_BYTES,
+			2 * page / TRACE_LINE_BYTES + 2); /* and the stack */
 	assert_int_equal(pages[0], 5);
 	assert_int_equal(mincore(pages + page, page, &residence), 0);
 	assert_int_equal(residence & 1, 0);
@@ -251,9 +252,6 @@ static double replay_with(const char *spoil)
 static void a_replay_that_faults_or_hangs_has_no_figure(void **state)
 {
 	(void)state;
-#ifdef __SANITIZE_ADDRESS__
-	skip(); /* its shadow memory lies where the stage would */
-#endif
 	assert_true(replay_with(NULL) > 0);
 	assert_true(replay_with("\x0f\x0b") == 0); /* ud2 */
 	assert_true(replay_with("\xeb\xfe") == 0); /* a jump to itself */

@@ -113,6 +113,7 @@ static void move_to(unsigned cpu)
 	kernel(SYS_sched_setaffinity, 0, sizeof(mask), mask);
 }
 
+/* 0 unless it is whole, since it tells where the devices are. */
 static size_t read_maps(char *text)
 {
 	int fd = kernel(SYS_open, "/proc/self/maps", O_RDONLY);
@@ -121,7 +122,7 @@ static size_t read_maps(char *text)
 
 	while ((got = kernel(SYS_read, fd, text + size, TRACE_MOST_MAPS_BYTES - 1 - size)) > 0)
 		size += got;
-	return size;
+	return got == 0 && size < TRACE_MOST_MAPS_BYTES - 1 ? size : 0;
 }
 
 static int run(void *context)
@@ -199,6 +200,9 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 		store->entries[index] = (struct trace_entry){ offset, helper->size_bytes };
 		store->used_bytes = offset + helper->size_bytes;
 		__atomic_store_n(&store->trace_count, index + 1, __ATOMIC_RELEASE);
+	} else {
+		/* The next try from here would end as soon. */
+		store->places[trace_place_of(thread->pc)].traces++;
 	}
 	/* The pages stay in the store, but no longer count as the program's. */
 	kernel(SYS_madvise, trace, most_bytes, MADV_DONTNEED);
