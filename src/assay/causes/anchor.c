@@ -10,6 +10,8 @@
 #define MOST_CORE_SCALE 8.0
 #define LEAST_STALL_SCALE 0.2
 #define MOST_STALL_SCALE 30.0
+#define MUCH_CODE_BYTES 16384
+#define MUCH_CODE_STALL_SCALE 2.0
 #define STALL_STEPS_A_LANE 8
 
 /* How far, as logarithms, a replay is likely to be from a right simulation, and the machine's costs
@@ -112,6 +114,16 @@ static double crowded_cycles(const struct study *study, const struct study_segme
 	return bytes * study->trace->busy_threads / bytes_per_second * study->hertz;
 }
 
+/* Fetching it stalls the core too, which the simulation would put down to branches and data. */
+static bool has_much_code(const struct study *study)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < study->trace->instruction_count; i++)
+		bytes += study->instructions[i].runs ? study->instructions[i].code->length : 0;
+	return bytes > MUCH_CODE_BYTES;
+}
+
 static double stall_scale_at(double lane)
 {
 	return LEAST_STALL_SCALE *
@@ -126,6 +138,7 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		fmax(segment->replay.flushed_cycles ?: segment->replay.cycles, least_cycles);
 	struct simulate_setting settings[SIMULATE_LANES];
 	double cycles[SIMULATE_LANES], least = INFINITY, rest = 1;
+	double most_scale = has_much_code(study) ? MUCH_CODE_STALL_SCALE : MOST_STALL_SCALE;
 
 	if (!segment->replay.cycles)
 		return 1;
@@ -141,7 +154,7 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		double gap = replayed / (cycles[lane] + part * (cycles[lane + 1] - cycles[lane]));
 		double distance = hypot(log(gap) / REPLAY_ERROR, log(scale) / STALL_ERROR);
 
-		if (distance < least) {
+		if (distance < least && scale <= most_scale) {
 			least = distance;
 			setting->stall_scale = scale;
 			rest = gap;

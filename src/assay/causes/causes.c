@@ -29,8 +29,9 @@
 #define SETTLED_SHARE 0.05
 
 /* What is known of code already is worth this much again. */
-#define REPEAT_WORTH 0.15
-#define LEAST_WORTH 0.01 /* of the run's samples */
+#define REPEAT_WORTH 0.3
+#define LEAST_WORTH 0.01	     /* of the run's samples */
+#define DOUBLING_INSTRUCTIONS 6000.0 /* distinct ones, which make a study take twice as long */
 #define FEWEST_RUNS 8
 
 struct candidate {
@@ -96,21 +97,31 @@ static void list_candidates(struct search *search)
 	}
 }
 
-/* The one that tells most about time that is not explained yet, or NULL if none tells much. */
+/* The samples that it would explain, less what is known of them already. */
+static double worth_of(const struct search *search, const struct candidate *candidate)
+{
+	double worth = 0;
+
+	for (size_t i = 0; i < candidate->place_count; i++)
+		worth += search->store->places[candidate->places[i]].samples *
+			 pow(REPEAT_WORTH, search->studies[candidate->places[i]]);
+	return worth;
+}
+
+/* The one that tells most for its cost, or NULL if none tells much. Of equals, the latest. */
 static struct candidate *choose(struct search *search)
 {
-	double most = 1 + LEAST_WORTH * (double)search->store->samples;
 	struct candidate *best = NULL;
+	double most = 0;
 
 	for (size_t i = 0; i < search->count; i++) {
 		struct candidate *candidate = &search->candidates[i];
-		double worth = 0;
+		double worth = candidate->weight ? worth_of(search, candidate) : 0;
+		double cost = 1 + candidate->trace->instruction_count / DOUBLING_INSTRUCTIONS;
+		double merit = worth * sqrt(candidate->weight) / cost;
 
-		for (size_t j = 0; j < candidate->place_count; j++)
-			worth += search->store->places[candidate->places[j]].samples *
-				 pow(REPEAT_WORTH, search->studies[candidate->places[j]]);
-		if (worth * candidate->weight >= most) {
-			most = worth * candidate->weight;
+		if (worth > LEAST_WORTH * (double)search->store->samples && merit >= most) {
+			most = merit;
 			best = candidate;
 		}
 	}

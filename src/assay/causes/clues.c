@@ -62,7 +62,7 @@ static double weigh_cause(const struct study_instruction *instruction, int cause
 
 static double weigh_misses(const struct study_instruction *instruction, int kind)
 {
-	return instruction->accesses.miss_cycles[kind];
+	return study_miss_cycles(&instruction->accesses, kind);
 }
 
 static double weigh_runs(const struct study_instruction *instruction, int only_calls)
@@ -98,11 +98,11 @@ static struct model_access describe_access(const struct study_code *code, enum s
 		.stride_bytes = study_is_steady(accesses) ? accesses->stride.value : 0,
 		.miss_rate = (double)count_misses(accesses) / accesses->count,
 		.line_share = study_line_share(accesses),
-		.miss_cycles = accesses->miss_cycles[kind] / accesses->misses[kind],
+		.miss_cycles = study_miss_cycles(accesses, kind) / accesses->misses[kind],
 		.set_count = l1->size_bytes / TRACE_LINE_BYTES / l1->ways,
 	};
 	for (int level = 0; level < MACHINE_LEVELS; level++)
-		if (accesses->levels[level] > accesses->levels[access.level])
+		if (accesses->miss_cycles[kind][level] > accesses->miss_cycles[kind][access.level])
 			access.level = level;
 	/* A stride reaches every set whose number is a multiple of its largest power of two. */
 	if (clashes(accesses))

@@ -54,7 +54,8 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 		for (size_t variant = 0; variant < VARIANT_COUNT; variant++)
 			sums->cycles[variant] += weight * member->cycles[variant];
 		for (size_t kind = 0; kind < MISS_KIND_COUNT; kind++) {
-			sums->miss_cycles[kind] += weight * member->accesses.miss_cycles[kind];
+			sums->miss_cycles[kind] +=
+				weight * study_miss_cycles(&member->accesses, kind);
 			sums->model.l1_misses += weight * member->accesses.misses[kind];
 		}
 		sums->denormal_cycles += weight * member->denormal_cycles;

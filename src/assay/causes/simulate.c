@@ -263,7 +263,7 @@ static void charge_miss(struct core *core, const struct study_step *step,
 	const struct miss_cost *cost = cost_of(core, step->access);
 	const union lanes *cycles = step->access.kind == MISS_CHAINED ? &cost->latency : &cost->gap;
 
-	instruction->accesses.miss_cycles[step->access.kind] +=
+	instruction->accesses.miss_cycles[step->access.kind][step->access.level - 1] +=
 		charge * cycles->each[VARIANT_AS_IS];
 }
 

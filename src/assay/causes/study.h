@@ -63,8 +63,16 @@ struct study_accesses {
 	struct study_vote outer_step; /* between the starts of two strided runs */
 	uint64_t evicted_lines;	      /* that it brought into L1 */
 	uint64_t used_bytes;	      /* of those */
-	double miss_cycles[MISS_KIND_COUNT]; /* before any overlap */
+	/* Before any overlap. */
+	double miss_cycles[MISS_KIND_COUNT][MACHINE_LEVELS];
 };
+
+static inline double study_miss_cycles(const struct study_accesses *accesses, enum study_miss kind)
+{
+	const double *cycles = accesses->miss_cycles[kind];
+
+	return cycles[MACHINE_L2] + cycles[MACHINE_L3] + cycles[MACHINE_DRAM];
+}
 
 struct study_instruction {
 	const struct trace_instruction *code;

@@ -17,6 +17,7 @@
 
 #define STACK_BYTES (128U << 10)
 #define MOST_CPUS 8192
+#define PLAIN_INSTRUCTIONS 48 /* a trace of so little code says as much as two of more */
 #define FEWEST_RUNS_TO_COVER 8
 #define CLOSE_RANGE_CALL 436
 #define CLOSE_RANGE_UNSHARING 2
@@ -39,6 +40,7 @@ static void mark_covered(struct helper *helper)
 {
 	struct tracer *tracer = &helper->tracer;
 	struct trace *trace = tracer->trace;
+	unsigned worth = trace->instruction_count < PLAIN_INSTRUCTIONS ? 2 : 1;
 	uint8_t seen[TRACE_STORE_PLACES / 8] = { 0 };
 
 	for (size_t i = trace_first_modelled_step(trace->step_count); i < trace->step_count; i++) {
@@ -52,7 +54,7 @@ static void mark_covered(struct helper *helper)
 		if (seen[place / 8] >> place % 8 & 1)
 			continue;
 		seen[place / 8] |= 1U << place % 8;
-		helper->store->places[place].traces++;
+		helper->store->places[place].traces += worth;
 		trace->prior_samples += helper->store->places[place].samples;
 	}
 }

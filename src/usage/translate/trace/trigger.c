@@ -11,8 +11,10 @@
 /* A sample earns credit towards the next trace: this much in code that has none, and less and less
  * in code that has some. */
 #define FULL_CREDIT 4096
-static const uint16_t credits[] = { FULL_CREDIT, FULL_CREDIT / 32, FULL_CREDIT / 100,
+static const uint16_t credits[] = { FULL_CREDIT,      FULL_CREDIT / 6,	 FULL_CREDIT / 32,
+				    FULL_CREDIT / 48, FULL_CREDIT / 100, FULL_CREDIT / 110,
 				    FULL_CREDIT / 120 };
+#define UNPAID_SAMPLES 2 /* of each place */
 #define FEWEST_SAMPLES 3
 #define HOT_ONE_IN 128 /* of all samples so far */
 
@@ -62,16 +64,18 @@ static bool is_allowed(const struct trace_store *store)
 	       store->paused_ns < MOST_PAUSE_NS;
 }
 
-static bool is_due(struct trace_store *store, const struct trace_thread *thread)
+static bool is_due(struct trace_store *store, uint64_t pc)
 {
-	struct trace_place *place = &store->places[trace_place_of(thread->pc)];
+	struct trace_place *place = &store->places[trace_place_of(pc)];
 	uint64_t samples = __atomic_add_fetch(&store->samples, 1, __ATOMIC_RELAXED);
-	size_t traces = place->traces;
-	uint64_t earned = traces < ARRAY_LENGTH(credits) ? credits[traces] : 0;
-	uint64_t credit = __atomic_add_fetch(&store->credit, earned, __ATOMIC_RELAXED);
 	uint64_t price = (FEWEST_SAMPLES + samples / HOT_ONE_IN) * FULL_CREDIT;
+	size_t traces = place->traces;
+	uint64_t earned = traces < ARRAY_LENGTH(credits) ? credits[traces] : 0, credit;
 
-	__atomic_add_fetch(&place->samples, 1, __ATOMIC_RELAXED);
+	/* Most of the code that starts a program is met once or twice, and is not worth a trace. */
+	if (__atomic_add_fetch(&place->samples, 1, __ATOMIC_RELAXED) <= UNPAID_SAMPLES)
+		return false;
+	credit = __atomic_add_fetch(&store->credit, earned, __ATOMIC_RELAXED);
 	/* Credit that was saved up meanwhile goes to code that has no trace, while there is any. */
 	return credit >= price && (!traces || credit - earned < price || credit >= 2 * price) &&
 	       is_allowed(store);
@@ -95,7 +99,7 @@ uint64_t trace_offer(struct trace_store *store, const struct trace_thread *threa
 
 	recent_threads[__atomic_fetch_add(&recent_count, 1, __ATOMIC_RELAXED) % RECENT_SAMPLES] =
 		thread->identity;
-	if (!is_due(store, thread))
+	if (!is_due(store, thread->pc))
 		return 0;
 	start = now_ns();
 	if (!take_turn(store, start))
