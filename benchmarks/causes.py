@@ -52,6 +52,8 @@ class Outcome:
     says_unexplained: bool = False
     gain: float = math.nan
     is_advised: bool = False
+    cost_seconds: float = 0
+    hot_loops: int = 1
 
     def ratio(self) -> float:
         return statistics.median(self.modelled) / self.measured
@@ -62,11 +64,9 @@ class Outcome:
 
 
 def own_cases(folder: Path, sources: Path, *, held_out: bool) -> list[Case]:
-    if not sources.exists():
-        return []
     program = folder / sources.name
     files = sorted({*sources.glob("*.c"), SOURCES / "main.c"})
-    run(need_program("gcc"), f"-I{SOURCES}", *files, "-o", program, *FLAGS)
+    run(need_program("gcc"), *files, "-o", program, *FLAGS)
     return [
         Case(name, (program, name), held_out, function, True, cause, remedy, after)
         for line in run(program).stdout.splitlines()
@@ -142,6 +142,12 @@ def read_gain(outcome: Outcome, report: Result, function: str) -> None:
     outcome.gain = next((row["gain"] for row in (*advised, *causes) if row["gain"]), math.nan)
 
 
+def read_cost(outcome: Outcome, report: Result) -> None:
+    outcome.cost_seconds = report.document["run"]["conditions"].get("modelling_seconds", 0)
+    hot = {(row["function"], row["loop"]) for row in report.rows("causes") if row["loop"]}
+    outcome.hot_loops = max(len(hot), 1)
+
+
 def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
     outcome = Outcome(case)
     function = time_natively(outcome)
@@ -155,6 +161,7 @@ def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
             outcome.says_unexplained = "unexplained" in causes
             outcome.peer = peer_seconds(report, row, case.command[0], mca) / passes_of(case, report)
             read_gain(outcome, report, function)
+            read_cost(outcome, report)
     is_wrong = case.cause and set(outcome.top_causes) != {case.cause}
     print(
         f"  {case.name:<26} model {outcome.ratio():5.2f}"
@@ -217,6 +224,14 @@ def judge_gains(board: Scoreboard, outcomes: list[Outcome]) -> None:
         )
 
 
+def judge_cost(board: Scoreboard, outcomes: list[Outcome]) -> None:
+    each = [outcome.cost_seconds / outcome.hot_loops for outcome in outcomes]
+    longest = max(outcome.cost_seconds for outcome in outcomes)
+    detail = f"at most {max(each):.2f}"
+    board.figure("seconds a hot loop, median", statistics.median(each), at_most=0.15, detail=detail)
+    board.figure("seconds in a run, at most", longest, at_most=1)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["*"], help="shell patterns for the loops")
@@ -244,6 +259,7 @@ def main() -> int:
         judge_times(board, label, chosen)
         judge_causes(board, label, chosen)
     judge_gains(board, outcomes)
+    judge_cost(board, outcomes)
     return board.status()
 
 
