@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -60,8 +61,12 @@ struct render_options terminal_render_options(FILE *stream)
 {
 	const char *no_colour = getenv("NO_COLOR");
 	struct winsize size = { 0 };
+	uint64_t columns;
 
 	ioctl(fileno(stream), TIOCGWINSZ, &size);
+	if (!size.ws_col && text_parse_u64(getenv("COLUMNS") ?: "", &columns) == 0 &&
+	    columns <= USHRT_MAX)
+		size.ws_col = columns;
 	return (struct render_options){
 		.colour = is_capable_terminal(stream) && !(no_colour && *no_colour),
 		.width_cells = size.ws_col,

@@ -172,6 +172,7 @@ void markdown_render(const struct document *document, const struct render_option
 	if (document->finding_count)
 		fputs("## Findings\n\n", out);
 	for (size_t i = 0; i < document->finding_count; i++)
-		write_finding(out, &document->findings[i]);
+		if (options->everything || !document->findings[i].detail)
+			write_finding(out, &document->findings[i]);
 	free(command);
 }

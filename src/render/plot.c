@@ -105,10 +105,23 @@ static size_t link_point(const struct plot *plot, const struct chart *chart, con
 	return origin;
 }
 
+/* Functions of one name in two objects are two points. `seen` counts each label. */
+static void number_namesake(struct plot_point *point, json_t *seen)
+{
+	char *key = text_format("%s\n%s", point->label ?: "", point->remark ?: "");
+	json_int_t number = json_integer_value(json_object_get(seen, key)) + 1;
+
+	json_object_set_new(seen, key, json_integer(number));
+	if (number > 1 && point->label)
+		text_append(&point->remark, " #%lld", number);
+	free(key);
+}
+
 static void add_points(struct plot *plot, const struct chart *chart, const struct table *table,
 		       json_t *positions)
 {
 	json_t *latest = memory_require(json_object());
+	json_t *seen = memory_require(json_object());
 	bool has_x = chart->kind != CHART_BARS;
 
 	for (size_t i = 0; plot->y_column && i < table->row_count; i++) {
@@ -127,10 +140,12 @@ static void add_points(struct plot *plot, const struct chart *chart, const struc
 					   plot_name_row(row, chart->series));
 		point.label = chart->label ? plot_name_row(row, chart->label) : NULL;
 		point.remark = remark_on(plot, chart, &point);
+		number_namesake(&point, seen);
 		point.origin = link_point(plot, chart, row, latest);
 		*ARRAY_APPEND(plot->points, plot->point_count) = point;
 	}
 	json_decref(latest);
+	json_decref(seen);
 }
 
 static struct plot_guide read_guide(const struct chart *chart, const struct row *row)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "render/cell.h"
 #include "render/formats.h"
+#include "result/code.h"
 
 /* Longer text is a listing, not something to select series by. */
 #define LONGEST_INFO_BYTES 200
@@ -227,6 +228,13 @@ static void write_run(struct exposition *to, const struct document *document)
 	}
 }
 
+/* A series for each instruction would swamp a server. */
+static bool is_code(const struct table *table)
+{
+	return text_starts_with(table->id, CODE_INSTRUCTIONS_TABLE) ||
+	       text_starts_with(table->id, CODE_LINES_TABLE);
+}
+
 void prometheus_render(const struct document *document, const struct render_options *options,
 		       FILE *out)
 {
@@ -239,7 +247,8 @@ void prometheus_render(const struct document *document, const struct render_opti
 	(void)options;
 	write_run(&to, document);
 	for (size_t i = 0; i < document->table_count; i++)
-		write_table(&to, document->tables[i]);
+		if (!is_code(document->tables[i]))
+			write_table(&to, document->tables[i]);
 	json_decref(to.written);
 	free(to.family);
 }

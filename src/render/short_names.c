@@ -85,7 +85,8 @@ void short_names_release(struct short_names *names)
 	json_decref(names->taken);
 }
 
-bool short_names_apply_to(const struct column *column)
+bool short_names_apply_to(const struct table *table, const struct column *column)
 {
-	return text_equal(column->name, "function") || text_equal(column->name, "kernel");
+	return text_equal(column->name, "function") || text_equal(column->name, "kernel") ||
+	       (text_equal(column->name, "name") && table_column(table, "flops_per_level_byte"));
 }

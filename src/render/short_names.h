@@ -15,5 +15,5 @@ struct short_names {
 const char *short_names_get(struct short_names *names, const char *name);
 void short_names_release(struct short_names *names);
 
-/* Whether the column holds the names of functions or kernels. */
-bool short_names_apply_to(const struct column *column);
+/* Whether the column holds the names of functions or kernels, or of a roofline's points. */
+bool short_names_apply_to(const struct table *table, const struct column *column);

@@ -96,9 +96,13 @@ static void write_findings(struct pen *pen, const struct document *document)
 
 	for (size_t i = 0; i < document->finding_count; i++) {
 		struct finding finding = document->findings[i];
-		char *message = pen->options->everything ? NULL : shorten(document, i, &finding);
-		bool has_details = render_finding_details(&finding, details);
+		char *message;
+		bool has_details;
 
+		if (finding.detail && !pen->options->everything)
+			continue;
+		message = pen->options->everything ? NULL : shorten(document, i, &finding);
+		has_details = render_finding_details(&finding, details);
 		if (set_apart || has_details)
 			pen_begin_block(pen);
 		write_finding(pen, &finding);

@@ -13,6 +13,7 @@
 #define GAP 2
 #define HEADING_LINES 3
 #define NARROWEST_TEXT_CELLS 18
+#define NARROWEST_NAME_CELLS 28 /* where that is no more than a third of the width */
 #define WIDEST_PADDING_CELLS 64 /* with no terminal, a longer cell pushes its own line only */
 
 struct slot {
@@ -104,14 +105,20 @@ static size_t total_cells(const struct layout *layout)
 	return cells;
 }
 
+static void cap_text(struct slot *slot, size_t cap, size_t width)
+{
+	if (slot->column->holds_names)
+		cap = MAX(cap, MIN(NARROWEST_NAME_CELLS, width / 3));
+	if (!slot->column->is_numeric)
+		slot->digits_cells = MIN(slot->digits_cells, cap);
+}
+
 /* Caps the text columns at the widest that lets the table fit. */
 static void narrow_text(struct layout *layout, size_t width)
 {
 	for (size_t cap = width; cap >= NARROWEST_TEXT_CELLS && total_cells(layout) > width; cap--)
 		for (size_t i = 0; i < layout->view->column_count; i++)
-			if (!layout->slots[i].column->is_numeric)
-				layout->slots[i].digits_cells =
-					MIN(layout->slots[i].digits_cells, cap);
+			cap_text(&layout->slots[i], cap, width);
 }
 
 /* Gives headings one line each, if there is room for all. */

@@ -9,6 +9,7 @@
 #include "render/short_names.h"
 
 #define ROWS_BEFORE_TAIL 200
+#define DETAIL_ROWS_BEFORE_TAIL 1000
 #define NAME_CELLS 60
 
 static bool is_empty(const struct view *view, const struct column *column)
@@ -30,9 +31,9 @@ static bool is_constant(const struct table *table, const struct column *column)
 	return true;
 }
 
-static bool wants_short_names(const struct column *column, unsigned flags)
+static bool wants_short_names(const struct view *view, const struct column *column, unsigned flags)
 {
-	return short_names_apply_to(column) &&
+	return short_names_apply_to(view->rows[0].row->table, column) &&
 	       (flags & VIEW_SHORT_NAMES || !(flags & VIEW_DETAILS));
 }
 
@@ -43,7 +44,8 @@ static void add_constant(struct view *view, const struct column *column, unsigne
 	struct short_names names = { .cells = NAME_CELLS };
 
 	text_append(&view->constants, "%s%s: %s", view->constants ? ", " : "", heading,
-		    wants_short_names(column, flags) ? short_names_get(&names, value) : value);
+		    wants_short_names(view, column, flags) ? short_names_get(&names, value) :
+							     value);
 	short_names_release(&names);
 	free(heading);
 	free(value);
@@ -93,7 +95,7 @@ static void add_column(struct view *view, const struct column *column, unsigned 
 		.column = column,
 		.heading = cell_heading(column),
 		.is_numeric = true,
-		.holds_names = wants_short_names(column, flags),
+		.holds_names = wants_short_names(view, column, flags),
 		.cells = memory_alloc(view->row_count, sizeof(struct cell)),
 	};
 
@@ -258,6 +260,8 @@ void view_open(struct view *view, const struct table *table, unsigned flags)
 		view->row_count = table->summary_rows;
 	if (flags & VIEW_NO_TAIL && table->summary_rows)
 		view->row_count = MIN(view->row_count, table->summary_rows + ROWS_BEFORE_TAIL);
+	else if (flags & VIEW_NO_TAIL && table->detail)
+		view->row_count = MIN(view->row_count, DETAIL_ROWS_BEFORE_TAIL);
 	view->rows = memory_alloc(view->row_count, sizeof(*view->rows));
 	for (size_t i = 0; i < view->row_count; i++)
 		view->rows[i].row = table->rows[i];

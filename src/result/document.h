@@ -22,6 +22,8 @@ struct finding {
 	const char *source;
 	const char *consequence;
 	const char *remedy;
+
+	bool detail; /* it is about a figure that the terminal summary leaves out, and so is it */
 };
 
 enum chart_kind {

@@ -119,7 +119,8 @@ static int read_listing(struct document *document, const json_t *object, struct 
 
 static int read_finding(struct document *document, const json_t *object, struct error *err)
 {
-	struct finding finding = { .level = finding_level_from_name(text_at(object, "level")) };
+	struct finding finding = { .level = finding_level_from_name(text_at(object, "level")),
+				   .detail = flag_at(object, "detail") };
 
 	read_fields(&finding, finding_fields, object);
 	if (!finding.id || !finding.message)

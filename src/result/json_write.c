@@ -110,6 +110,7 @@ static void put_finding(json_t *object, const struct finding *finding)
 	put_text(object, "level", finding_level_name(finding->level));
 	for (const struct document_field *field = finding_fields; field->name; field++)
 		put_text(object, field->name, *document_field_in(finding, field));
+	put_flag_if_set(object, "detail", finding->detail);
 }
 
 void document_write_json(const struct document *document, bool one_line, FILE *out)

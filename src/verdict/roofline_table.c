@@ -15,9 +15,10 @@
 #define LARGEST_PLAUSIBLE_SHARE 1.1
 
 static const struct column columns[] = {
-	{ .name = "function", .role = COLUMN_KEY, .type = TYPE_TEXT },
+	{ .name = "name", .heading = "code", .role = COLUMN_LABEL, .type = TYPE_TEXT },
+	{ .name = "function", .role = COLUMN_KEY, .type = TYPE_TEXT, .detail = true },
 	{ .name = "object", .role = COLUMN_KEY, .type = TYPE_TEXT, .detail = true },
-	{ .name = "region", .role = COLUMN_KEY, .type = TYPE_TEXT },
+	{ .name = "region", .role = COLUMN_KEY, .type = TYPE_TEXT, .detail = true },
 	{ .name = "time_share",
 	  .heading = "time",
 	  .help = "Of the program's native wall time",
@@ -128,11 +129,6 @@ static const struct column columns[] = {
 	  .type = TYPE_REAL,
 	  .unit = UNIT_BYTES_PER_SECOND,
 	  .detail = true },
-	{ .name = "name",
-	  .heading = "on the chart",
-	  .role = COLUMN_LABEL,
-	  .type = TYPE_TEXT,
-	  .detail = true },
 	{ .name = "hottest_line", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
 	{ .name = "advice", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
 	{ .name = "remarks", .role = COLUMN_LABEL, .type = TYPE_TEXT, .detail = true },
@@ -173,8 +169,6 @@ void roofline_table_feature(struct table *table, bool has_arithmetic)
 		if (!row_has(row, "seconds") && row_has(table->rows[0], "seconds"))
 			break;
 		has_bound |= !text_equal(row_text(row, "bound"), roof_name(ROOF_NONE));
-		if (words_is_unnamed(row_text(row, "function")) && !has_arithmetic)
-			show_column(table, "object", true);
 	}
 	table->summary_rows = count;
 	show_column(table, "flops_per_second", has_arithmetic);
@@ -247,7 +241,10 @@ struct row *roofline_table_add(struct table *table, const struct work *work,
 	row_set_text(row, "function", work->function);
 	row_set_text(row, "object", work->object);
 	row_set_text(row, "region", work->region);
-	take_text(row, "name", work_name(work));
+	/* Whole, since only a renderer can shorten names and keep them distinct. */
+	take_text(row, "name",
+		  work->region || words_is_unnamed(work->function) ? work_name(work) :
+								     text_copy(work->function));
 	row_set_source(row, SOURCE_DERIVED);
 	row_set_real(row, "time_share", work->seconds / total_seconds);
 	set_counts(row, work, place);

@@ -14,7 +14,7 @@ from html.parser import HTMLParser
 import pytest
 
 from documents import bandwidth, document, key, metrics, save, table, value
-from harness import HWASSAY, hwassay, need_program, run
+from harness import HWASSAY, hwassay
 
 FORMATS = ["table", "json", "csv", "html", "prom", "md"]
 MARKUP = '</title><img src=x> "a\\b" | *c*\x1b[2J\nnext'
@@ -162,30 +162,8 @@ def test_charts_of_missing_or_unplottable_data_do_no_harm(show, output_format):
     rows = [{"x": x, "y": y} for x, y in [(0, 0), (-1, 1e308), (1e-308, None), ("a", "b")]]
     charts = [
         {"kind": kind, "table": name, "x": "x", "y": y, "x_logarithmic": True, "guides": "t"}
-        for kind in ("lines", "bars", "grid", "roofline")
+        for kind in ("lines", "bars", "grid", "roofline", "flame", "timeline", "code")
         for name, y in [("t", "y"), ("t", "absent"), ("absent", "y")]
     ]
     text = show(document(table("t", [key("x"), value("y")], rows), charts=charts), output_format)
     assert text and "nan" not in text.lower()
-
-
-@pytest.mark.slow
-def test_the_page_sorts_searches_and_explains_a_point_in_a_browser(show, tmp_path):
-    rows = [{"name": f"<b>{size}", "size": size} for size in (5, 2000, 30, 4, 100, 6)]
-    chart = {"kind": "bars", "table": "t", "y": "size", "series": "name"}
-    content = document(table("t", [key("name"), value("size", "B")], rows), charts=[chart])
-    gestures = """<script>
-        const one = (selector) => document.querySelector(selector);
-        one("th.n").click();
-        one("[type=search]").value = "0";
-        one("[type=search]").dispatchEvent(new Event("input"));
-        one("[data-tip]").dispatchEvent(new Event("pointerover", { bubbles: true }));
-        const shown = [...one("table.data tbody").rows].filter((row) => !row.hidden);
-        document.title = [...shown.map((row) => row.cells[1].title), one("#tip b").textContent];
-        </script>"""
-    (tmp_path / "page.html").write_text(show(content, "html") + gestures)
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    page = run(
-        need_program("chromium"), *options, f"--user-data-dir={tmp_path}", tmp_path / "page.html"
-    )
-    assert "<title>2000,100,30,&lt;b&gt;5</title>" in page.stdout

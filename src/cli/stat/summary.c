@@ -11,6 +11,7 @@
 #define ALWAYS                                                                               \
 	"seconds,translated_seconds,calls,threads,declared_flops,declared_bytes,dram_write_" \
 	"allocate_bytes"
+#define UNLESS_ZERO "flops,flops_per_second"
 #define WITHOUT_GROUPS "instructions,flops,flops_per_second,load_bytes,store_bytes,dram_bytes"
 
 struct ranked_row {
@@ -29,7 +30,9 @@ static bool is_detail(const struct row *row, const struct pmu_wanted *wanted)
 	if (pmu_list_has(ALWAYS, name) || pmu_wanted_has(wanted, name) ||
 	    (!wanted->metrics.count && pmu_list_has(WITHOUT_GROUPS, name)))
 		return false;
-	return !text_equal(row_text(row, "region"), METRICS_TOTAL) || row_real(row, "value") == 0;
+	return (!text_equal(row_text(row, "region"), METRICS_TOTAL) &&
+		!pmu_list_has(UNLESS_ZERO, name)) ||
+	       row_real(row, "value") == 0;
 }
 
 static int compare_rows(const void *a, const void *b)

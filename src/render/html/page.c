@@ -109,7 +109,7 @@ static bool comes_first(const struct document *document, const struct finding *f
 	for (size_t i = 0; finding->query && i < document->chart_count; i++)
 		if (document->charts[i].kind == CHART_ROOFLINE)
 			return false;
-	return finding->level != FINDING_NOTE;
+	return finding->level != FINDING_NOTE && !finding->detail;
 }
 
 static void write_findings(FILE *out, const struct document *document, bool grave)

@@ -14,7 +14,8 @@ static const struct chart *first_of_kind(const struct document *document, enum c
 {
 	for (size_t i = 0; i < document->chart_count; i++)
 		if (document->charts[i].kind == kind &&
-		    document_table(document, document->charts[i].table))
+		    document_table(document, document->charts[i].table) &&
+		    document_table(document, document->charts[i].table)->row_count)
 			return &document->charts[i];
 	return NULL;
 }
@@ -35,6 +36,8 @@ static enum rank rank_of(const struct html_page *page, const struct table *table
 		return RANK_NONE;
 	if (!chart)
 		return !table->row_count ? RANK_NONE : table->detail ? RANK_FOLDED : RANK_OPEN;
+	if (!table->row_count && chart->kind > CHART_ROOFLINE)
+		return RANK_NONE;
 	switch (chart->kind) {
 	case CHART_CODE:
 		return page->code && chart == page->code->chart ? RANK_CODE : RANK_NONE;

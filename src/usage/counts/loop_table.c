@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/function_name.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "usage/counts/figures.h"
 #include "usage/counts/tables.h"
 
 #define MOST_ROWS 50
+#define NAME_CELLS 72
 #define SUMMARY_ROWS 12
 #define SMALLEST_SHARE 0.001
 #define NOTABLE_SHARE 0.05
@@ -18,6 +20,7 @@ static const struct column columns[] = {
 	{ .name = "object", .role = COLUMN_KEY, .type = TYPE_TEXT, .detail = true },
 	{ .name = "offset",
 	  .heading = "at",
+	  .detail = true,
 	  .role = COLUMN_KEY,
 	  .type = TYPE_TEXT,
 	  .help = "Of the loop's first instruction, in the object's file" },
@@ -27,7 +30,7 @@ static const struct column columns[] = {
 	  .type = TYPE_INT,
 	  .detail = true,
 	  .help = "At which the loop begins" },
-	{ .name = "place", .heading = "source", .role = COLUMN_LABEL, .type = TYPE_TEXT },
+	{ .name = "place", .heading = "loop at", .role = COLUMN_LABEL, .type = TYPE_TEXT },
 	{ .name = "iterations",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_INT,
@@ -37,7 +40,8 @@ static const struct column columns[] = {
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_INT,
 	  .unit = UNIT_COUNT,
-	  .better = BETTER_LOWER },
+	  .better = BETTER_LOWER,
+	  .detail = true },
 	{ .name = "share",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
@@ -72,6 +76,7 @@ static void set_place(struct row *row, const struct counts_loop *loop)
 	row_set_text(row, "function", function->name);
 	row_set_text(row, "object", function->object_name);
 	row_set_text(row, "offset", text);
+	row_set_text(row, "place", text);
 	free(text);
 	if (!counts_loop_line(loop, &line))
 		return;
@@ -106,15 +111,17 @@ struct row *counts_add_loop_row(struct table *table, const struct counts *counts
 static void remark_if_scalar(struct document *document, const struct row *row,
 			     const struct counts_loop *loop, double share)
 {
+	char *function = function_name_brief(row_text(row, "function"), NAME_CELLS);
 	uint64_t flops = figures_flops(&loop->work);
 
 	if (!loop->is_vectorised && share >= NOTABLE_SHARE && flops)
 		document_add_remark(document, FINDING_NOTE, "loop-not-vectorised",
 				    "The loop at %s in %s is not vectorised. It runs %s of all "
 				    "instructions, and does %s.",
-				    row_text(row, "place") ?: row_text(row, "offset"),
-				    row_text(row, "function"), unit_format(share, UNIT_SHARE).text,
+				    row_text(row, "place"), function,
+				    unit_format(share, UNIT_SHARE).text,
 				    unit_format(flops, UNIT_FLOPS).text);
+	free(function);
 }
 
 static int by_instructions(const void *a, const void *b)

@@ -15,7 +15,7 @@
 #include "result/document.h"
 #include "usage/profile/outline.h"
 
-#define LINE_LIMIT 12
+#define LINE_LIMIT 9
 #define LEAST_SHARE 0.02
 #define SHARE_STEP 1.25
 #define CHAIN_CELLS 84

@@ -1,0 +1,92 @@
+"""What a person reads of a program: the terminal's summary, and the annotated code."""
+
+import os
+import shutil
+
+import pytest
+
+from documents import document, key, save, table, value
+from harness import BUILD, PROGRAMS, hwassay, need_program, run
+
+SCREEN = {"COLUMNS": 100}
+SCALAR = ("compare/products.c", "-fno-tree-vectorize")
+
+
+def source_of(result):
+    return "\n".join(row["text"] or "" for row in result.rows("annotated_source"))
+
+
+def test_each_instruction_has_its_exact_count_and_its_line(report, program):
+    result = report(program(*SCALAR), 100)
+    rows = [row for row in result.rows("disassembly") if row["function"].startswith("multiply")]
+    (product,) = [row for row in rows if row["instruction"].startswith("mulsd")]
+    assert (product["runs"], product["line"]) == (100 * 512 * 512, 22)
+    assert result.row("loops", offset=product["loop"])["iterations"] >= 100 * 511 * 512
+    whole = result.row("roofline", function=product["function"])["seconds"]
+    assert sum(row["seconds"] for row in rows) == pytest.approx(whole, rel=0.01)
+    assert "down a column" in result.row("annotated_source", line=22)["text"]
+
+
+@pytest.mark.parametrize(
+    ("option", "has_loop", "has_rest"),
+    [([], True, False), (["--source=none"], False, False), (["--source=functions"], True, True)],
+)
+def test_only_the_source_that_was_allowed_is_saved(
+    result, known, program, option, has_loop, has_rest
+):
+    saved = result("report", known, *option, "--", program(*SCALAR), 100)
+    assert ("down a column" in source_of(saved)) == has_loop
+    assert ("void multiply" in source_of(saved) or "\n}" in source_of(saved)) == has_rest
+    assert "--source" in saved.tables["annotated_source"]["caption"]
+    assert has_rest or "no hot loop" not in str(saved.json)
+
+
+@pytest.mark.parametrize("fate", ["kept", "edited", "removed"])
+def test_source_is_found_from_anywhere_and_never_shown_stale(report, tmp_path, fate):
+    source = tmp_path / "products.c"
+    source.write_bytes((PROGRAMS / SCALAR[0]).read_bytes().replace(b"\n", b"\r\n"))
+    run(need_program("cc"), "-O1", "-g", "products.c", "-o", "products", cwd=tmp_path)
+    if fate == "edited":
+        os.utime(source, (0, (tmp_path / "products").stat().st_mtime + 1))
+    if fate == "removed":
+        shutil.move(source, tmp_path / "elsewhere.c")
+    row = report(tmp_path / "products", 100).row("annotated_source", line=22)
+    if fate == "kept":
+        assert row["text"].endswith("/* down a column */")
+    else:
+        assert row["text"] is None
+        assert {"edited": "has changed", "removed": "not here"}[fate] in row["note"]
+
+
+def test_long_names_keep_the_columns_and_stay_distinct(tmp_path):
+    long = "void ns::Solver<{}>::relax_the_{}_half_of_the_grid_once(std::vector<double>&) const"
+    names = [long.format(kind, half) for kind in ("float", "double") for half in ("red", "tan")]
+    figures = [f"figure_{i}" for i in range(5)]
+    rows = [{"function": name} | dict.fromkeys(figures, 1.5e9) for name in names]
+    content = document(table("t", [key("function"), *(value(n, "B/s") for n in figures)], rows))
+    path = save(tmp_path / "in.json", content)
+    lines = [line for line in hwassay("show", path, env=SCREEN).stdout.splitlines() if "GB" in line]
+    assert len({line.split("1.50")[0] for line in lines}) == len(lines) == 4
+    assert {len(line) for line in lines} <= set(range(101)) and "vector" not in str(lines)
+    assert names[0] in hwassay("show", path, "--details").stdout
+
+
+def test_the_summary_of_a_report_fits_one_screen(result, known, program):
+    saved = result("report", known, "--", program("sample/solver.cpp"), env=SCREEN)
+    lines = saved.process.stderr.splitlines()
+    assert len(lines) <= 45 and max(map(len, lines)) <= 100
+
+
+def test_a_markers_row_has_its_name_and_its_flops(result, report, program):
+    marked = program("markers/regions.c", f"{BUILD}/lib/libhwassay.a")
+    lines = result("stat", "--engine=translate", "-m", "-g", "MEM", "--", marked).process.stderr
+    assert ["work", "flops"] in [line.split()[:2] for line in lines.splitlines()]
+    rows = [line.split()[:2] for line in report(marked).process.stderr.splitlines()]
+    assert ["region", "work"] in rows
+
+
+def test_a_finding_on_a_hidden_figure_is_hidden_with_it(tmp_path):
+    finding = {"id": "x", "level": "warning", "message": "of the DRAM", "detail": True}
+    path = save(tmp_path / "in.json", document(findings=[finding]))
+    assert "DRAM" not in hwassay("show", path).stdout
+    assert "DRAM" in hwassay("show", path, "--details").stdout
