@@ -32,6 +32,17 @@ static void append_details(struct document *document, struct document *details, 
 	document_absorb(document, details);
 }
 
+/* The summary shows DRAM traffic only as the ceiling of a row. */
+static void hide_remarks_on_dram(struct document *usage, const struct table *roofline)
+{
+	for (size_t i = 0; roofline && i < roofline->summary_rows; i++)
+		if (text_equal(row_text(roofline->rows[i], "bound"), roof_name(ROOF_DRAM)))
+			return;
+	for (size_t i = 0; i < usage->finding_count; i++)
+		usage->findings[i].detail |= text_matches_any("depends-on-l3-share dram-counters",
+							      usage->findings[i].id, 0);
+}
+
 static int report_machine(const struct report_request *request, struct document *document,
 			  const struct topology *topology, struct document *limits,
 			  struct error *err)
@@ -164,6 +175,7 @@ static int report_program(const struct report_request *request, struct document 
 		document_absorb(document, usage);
 	} else if (rc == 0) {
 		ceilings_describe(limits, true, document);
+		hide_remarks_on_dram(usage, document_table(document, "roofline"));
 		append_details(document, usage, false);
 	} else if (rc == COUNT_ONLY_TIMED) {
 		document_absorb(document, usage);

@@ -70,6 +70,8 @@ def chromium():
     webdriver = pytest.importorskip("selenium.webdriver")
     options = webdriver.ChromeOptions()
     options.binary_location = need_program("chromium")
+    if options.binary_location.startswith("/snap/"):
+        pytest.skip("Chromium is a snap, which can't read the tests' files")
     for option in OPTIONS:
         options.add_argument(option)
     service = webdriver.chrome.service.Service(need_program("chromedriver"))
