@@ -16,6 +16,7 @@
 /* One thread's dealings with one region. */
 struct account {
 	struct ledger_record *record;
+	struct account *other_cpu; /* the next of those that it has left, where each CPU has one */
 	struct ledger_totals *totals;  /* this thread's finished passes */
 	struct ledger_totals *earlier; /* what the record held when this thread took it over */
 	uint32_t owner;		       /* the `occupant` that last used it */
@@ -43,9 +44,18 @@ enum account_mode hwassay_account_mode;
 
 static struct ledger_header *ledger;
 static size_t counter_count;
+static bool is_by_cpu;
 static pthread_key_t thread_key;
 static struct thread_state *vacant_states;
 static pthread_mutex_t vacant_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void free_accounts(struct account *account)
+{
+	for (struct account *next; account; account = next) {
+		next = account->other_cpu;
+		free(account);
+	}
+}
 
 static void on_thread_exit(void *value)
 {
@@ -61,7 +71,7 @@ static void on_thread_exit(void *value)
 		return;
 	}
 	for (size_t i = 0; i < thread->account_count; i++)
-		free(thread->accounts[i]);
+		free_accounts(thread->accounts[i]);
 	free(thread->accounts);
 	free(thread);
 }
@@ -82,7 +92,7 @@ static void in_forked_child(void)
 
 		if (account && account->owner == thread->occupant)
 			account->inherited_depth += account->depth;
-		if (account) {
+		for (; account; account = account->other_cpu) {
 			account->depth = 0;
 			account->record = NULL;
 		}
@@ -98,8 +108,10 @@ static void connect_to_hwassay(void)
 	ledger = hwassay_ledger_attach();
 	connected = ledger && pthread_key_create(&thread_key, on_thread_exit) == 0 &&
 		    pthread_atfork(NULL, NULL, in_forked_child) == 0;
-	if (connected)
+	if (connected) {
 		counter_count = hwassay_counters_start(ledger);
+		is_by_cpu = ledger->plan.by_cpu;
+	}
 	__atomic_store_n(&hwassay_account_mode, connected ? ACCOUNT_ON : ACCOUNT_OFF,
 			 __ATOMIC_RELEASE);
 	errno = saved_errno;
@@ -234,6 +246,45 @@ static struct account *need_account(struct hwassay_region *region, struct thread
 	return account;
 }
 
+/* Puts the account for `cpu` first in its region's list, and opens it. NULL if memory has run out.
+ */
+static struct account *move_account(struct thread_state *thread, struct hwassay_region *region,
+				    int cpu)
+{
+	struct account **first = &thread->accounts[region->number];
+	struct account **link = first;
+	uint64_t inherited_depth = (*first)->inherited_depth;
+	int saved_errno = errno;
+	struct account *account;
+
+	while (*link && (*link)->record && (*link)->record->cpu != cpu)
+		link = &(*link)->other_cpu;
+	account = *link ?: new_account();
+	errno = saved_errno;
+	if (!account)
+		return NULL;
+	*link = account->other_cpu;
+	account->other_cpu = *first;
+	*first = account;
+	if (!need_account(region, &thread))
+		return NULL;
+	account->inherited_depth = inherited_depth;
+	return account;
+}
+
+/* The account for a pass that begins now, on the current CPU. */
+static struct account *place_account(struct thread_state *thread, struct account *account,
+				     struct hwassay_region *region)
+{
+	int cpu = sched_getcpu();
+
+	if (is_by_cpu && account->record->cpu >= 0 && account->record->cpu != cpu)
+		account = move_account(thread, region, cpu);
+	if (account)
+		account->record->cpu = cpu;
+	return account;
+}
+
 int hwassay_account_find(const char *name, struct hwassay_region **region)
 {
 	int rc = hwassay_region_find(name, region);
@@ -259,6 +310,8 @@ int hwassay_account_begin(struct hwassay_region *region)
 	struct thread_state *thread;
 	struct account *account = need_account(region, &thread);
 
+	if (account && account->depth == 0)
+		account = place_account(thread, account, region);
 	if (!account) {
 		ledger_count(&ledger->dropped_calls);
 		return -ENOMEM;
@@ -268,7 +321,6 @@ int hwassay_account_begin(struct hwassay_region *region)
 		account->flops = 0;
 		account->bytes = 0;
 		account->record->unfinished++;
-		account->record->cpu = sched_getcpu();
 		/* The clock is innermost: reading, or first opening, the events is far slower. */
 		account->counters_epoch =
 			hwassay_counters_read(&thread->counters, account->begin_counters);
@@ -378,8 +430,12 @@ int hwassay_account_reset(struct hwassay_region *region)
 		return 0;
 	if (account->depth)
 		return -EBUSY;
-	memset(account->totals, 0, ledger_totals_bytes(counter_count));
-	publish(account);
+	for (; account; account = account->other_cpu) {
+		if (!account->record || account->owner != thread->occupant)
+			continue;
+		memset(account->totals, 0, ledger_totals_bytes(counter_count));
+		publish(account);
+	}
 	return 0;
 }
 

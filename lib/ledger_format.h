@@ -33,11 +33,11 @@ struct ledger_group {
 	int32_t cpu;
 };
 
-/* The perf events that the library is to open. */
+/* What the library is to count. It holds no padding, so that plans can be compared as bytes. */
 struct ledger_plan {
 	uint32_t group_count;
 	struct ledger_group groups[LEDGER_GROUPS_MAX];
-	uint32_t unused; /* so that plans hold no padding, and can be compared as bytes */
+	uint32_t by_cpu; /* asks for a record for each CPU too; the library of 0.1.0 ignores it */
 	struct ledger_event events[LEDGER_EVENTS_MAX];
 };
 

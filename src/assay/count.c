@@ -47,7 +47,8 @@ static void derive_time(const struct count_request *request, double hertz,
 static int run_translated(const struct count_request *request, const struct process_spec *program,
 			  struct document *document, struct process_end *end, struct error *err)
 {
-	const struct markers_setup setup = { .interpose_likwid = request->interpose_likwid };
+	const struct markers_setup setup = { .interpose_likwid = request->interpose_likwid,
+					     .by_cpu = request->markers_by_cpu };
 	struct run_observers observers = { 0 };
 	struct markers *markers = NULL;
 	struct translate_options options = request->translate;

@@ -7,6 +7,7 @@ struct count_request {
 	struct process_spec program;
 	struct translate_options translate;
 	bool interpose_likwid; /* serve the markers of a program that is linked to liblikwid too */
+	bool markers_by_cpu;
 
 	/* At most one of the two. A native run comes first and has the program's streams; see
 	 * rerun_obstacle(). The counted run is then silent. */

@@ -71,7 +71,7 @@ void pinning_say_remark(const struct pinning *pinning, bool is_quiet)
 int pinning_parse(struct pinning *pinning, const char *expression, enum cpu_numbering numbering,
 		  struct error *err)
 {
-	struct topology topology;
+	struct topology topology = { 0 };
 	struct map seen = { 0 };
 	int rc = numbering == CPU_NUMBERS_AS_LIKWID ? pinning_load_likwid_topology(&topology, err) :
 						      topology_load(&topology, err);

@@ -5,8 +5,9 @@ import platform
 
 import pytest
 
+import fake_pmu
 from fake_pmu import figures, needs_cpus_0_and_1
-from harness import HWASSAY, need_program, run
+from harness import BUILD, HWASSAY, need_program, run
 
 pytestmark = needs_cpus_0_and_1
 needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator needs x86-64")
@@ -87,3 +88,32 @@ def test_threads_in_one_loop_share_its_exact_count(flops):
     first, second = flops("-C 0,1", 0, ADDS, 1, 8 * ADDS)
     assert first + second == pytest.approx(9 * ADDS, rel=0.01)
     assert 0 < first < second
+
+
+@pytest.fixture
+def mover(program):
+    return program("markers/mover.c", "-O1", "-D_GNU_SOURCE", str(BUILD / "lib" / "libhwassay.a"))
+
+
+@needs_x86
+@pytest.mark.parametrize(
+    ("work", "calls", "expected"),
+    [
+        ("1 5e7 0 1e7 1 5e7 0 1e7 0 1e7", ["3", "2"], [3e7, 10e7]),
+        ("1 5e7 0 1e7 reset 1 5e7 0 3e7", ["1", "1"], [3e7, 5e7]),
+        ("1 5e7 0 2e7 fork 1 5e7 0 2e7", ["2", "2"], [4e7, 10e7]),
+    ],
+)
+def test_each_pass_of_a_moving_thread_counts_for_its_own_cpu(mover, work, calls, expected):
+    argv = ("as", "likwid-perfctr", "--engine", "translate", "-g", "FLOPS_DP", "-c", "0,1", "-m")
+    shown = figures(run(HWASSAY, *argv, mover, *work.split()).stdout)
+    rates = zip(shown["DP [MFLOP/s]"], shown["Runtime (RDTSC) [s]"])
+    assert shown["call count"] == calls
+    flops = [1e6 * float(rate) * float(seconds) for rate, seconds in rates]
+    assert flops == pytest.approx(expected, rel=0.02)
+
+
+def test_counters_follow_a_moving_thread_too(mover, tmp_path):
+    argv = ("-c", "0,1", "-g", "CPI", "-m", mover, 1, 9, 0, 9, 1, 9)
+    shown = figures(fake_pmu.perfctr(fake_pmu.zen3(tmp_path), *argv).stdout)
+    assert shown["call count"] == ["1", "2"]

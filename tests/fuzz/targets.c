@@ -170,13 +170,15 @@ static bool run_index(const char *text, size_t size_bytes)
 static bool run_secrets(const char *text, size_t size_bytes)
 {
 	char *copy = text_format("%s\nAPI_KEY=value", text);
+	char *rest = copy;
 	char **words = NULL;
 	size_t count = 0;
 	bool has_url;
 
 	(void)size_bytes;
-	for (char *rest = copy; rest;)
+	do
 		*ARRAY_APPEND(words, count) = text_copy(strsep(&rest, "\n"));
+	while (rest);
 	secret_mask_words(words, count);
 	fuzz_require(text_ends_with(words[count - 1], SECRET_MASK));
 	while (count)
@@ -238,8 +240,8 @@ static const struct fuzz_target indexes = {
 	.seeds =
 		SEEDS("lid * 2", "store tile[lx][ly + k]\n__local float4 tile[32][32 + 1];\nk=0..3",
 		      "buf[lid % N]\ndouble buf[N]\nN=16",
-		      "s[F(static_cast<int>(get_global_id(0u)), sizeof(s[0]))]\nint "
-		      "s[999]\nF(a,b)=__popc(a)*(size_t)b"),
+		      "s[F(static_cast<int>(get_global_id(0u)))]\nint s[999]\nF(a)=__popc(a)",
+		      "(size_t)threadIdx.x * sizeof(s[0])\nint s[999]"),
 };
 
 const struct fuzz_target *const fuzz_targets[] = {

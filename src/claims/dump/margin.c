@@ -247,8 +247,10 @@ void paste_strip_margin(struct paste *paste)
 	keeps_width = has_bare_remainder(paste, shape, indent);
 	for (size_t i = 0; i < paste->count; i++) {
 		struct paste_line line = paste->lines[i];
+		char *rest = skip_margin(line.text, shape, indent);
 
-		line.text = skip_margin(line.text, shape, indent) ?: line.text;
+		if (rest)
+			line.text = rest;
 		if (!keeps_width)
 			line.columns = paste_count_columns(line.text) + (*shape ? 0 : indent);
 		if (*words_first(line.text))

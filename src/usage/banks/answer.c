@@ -104,7 +104,7 @@ int bank_answer(struct document *document, const struct bank_index_request *requ
 			error_format(err, "%s; %s has %u lanes, so give --group", err->message,
 				     chosen[count]->id, chosen[count]->wave);
 	}
-	if (rc == 0 && by_wave[chosen[0]->wave].assumes_first_group)
+	if (rc == 0 && count && by_wave[chosen[0]->wave].assumes_first_group)
 		document_add_summary(
 			document,
 			"This is for work-group 0, in a grid of one. To take the worst of "

@@ -19,6 +19,7 @@ static int plan_events(const struct markers_setup *setup, struct ledger_plan *pl
 {
 	size_t event_count = 0;
 
+	plan->by_cpu = setup->by_cpu;
 	for (size_t i = 0; i < setup->group_count; i++) {
 		const struct markers_group *group = &setup->groups[i];
 

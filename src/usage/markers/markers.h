@@ -31,6 +31,10 @@ struct markers_setup {
 	const struct markers_group *groups;
 	size_t group_count;
 	bool interpose_likwid; /* also serve programs that are linked to liblikwid */
+
+	/* A region's parts are then the CPUs on which its passes began, and not its threads. The
+	 * part of CPU N has pid 1 and thread N + 1. */
+	bool by_cpu;
 };
 
 struct markers_region {

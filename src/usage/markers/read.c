@@ -226,9 +226,8 @@ static struct markers_region *add_sum(struct markers_result *result, const struc
 	return sum;
 }
 
-static void add_region(struct markers_result *result, const struct entry *items, size_t count)
+static void add_threads(struct markers_result *result, const struct entry *items, size_t count)
 {
-	add_sum(result, items, count);
 	for (size_t first = 0, end; first < count; first = end) {
 		struct markers_region *thread;
 
@@ -240,6 +239,33 @@ static void add_region(struct markers_result *result, const struct entry *items,
 		thread->pid = items[first].region.pid;
 		thread->thread = items[first].region.thread;
 		thread->cpu = items[first].region.cpu;
+	}
+}
+
+static int by_cpu(const void *a, const void *b)
+{
+	const struct entry *left = a;
+	const struct entry *right = b;
+
+	return compare_numbers(left->region.cpu, right->region.cpu) ?:
+								      by_first_use_then_thread(a, b);
+}
+
+static void add_cpus(struct markers_result *result, struct entry *items, size_t count)
+{
+	qsort(items, count, sizeof(*items), by_cpu);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		int cpu = items[first].region.cpu;
+		struct markers_region *part;
+
+		while (end < count && items[end].region.cpu == cpu)
+			end++;
+		if (cpu < 0)
+			continue;
+		part = add_sum(result, items + first, end - first);
+		part->pid = 1;
+		part->thread = (int64_t)cpu + 1;
+		part->cpu = cpu;
 	}
 }
 
@@ -264,7 +290,11 @@ void markers_read(const struct markers *markers, struct markers_result *result)
 			while (end < entries.count &&
 			       entries.items[end].first_order == entries.items[first].first_order)
 				end++;
-			add_region(result, entries.items + first, end - first);
+			add_sum(result, entries.items + first, end - first);
+			if (markers->plan.by_cpu)
+				add_cpus(result, entries.items + first, end - first);
+			else
+				add_threads(result, entries.items + first, end - first);
 		}
 	}
 	for (size_t i = 0; i < entries.count; i++)

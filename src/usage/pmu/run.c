@@ -40,7 +40,8 @@ static int open_markers(struct session *session, struct error *err)
 	static const pid_t each_thread = 0;
 	const struct pmu_places places = { .pids = &each_thread, .pid_count = 1 };
 	struct pmu_layout *layout = &session->run->region_layout;
-	struct markers_setup setup = { .interpose_likwid = session->options->interpose_likwid };
+	struct markers_setup setup = { .interpose_likwid = session->options->interpose_likwid,
+				       .by_cpu = session->options->markers_by_cpu };
 	struct perf_event_attr *attrs;
 	struct markers_group *groups;
 	int rc;

@@ -18,6 +18,7 @@ struct pmu_run_options {
 	 * software events: a second set would make both take turns. */
 	bool markers;
 	bool interpose_likwid;
+	bool markers_by_cpu;
 
 	/* If set, called for each interval of about that length, and for the rest at the end. */
 	void (*tick)(void *context, double seconds, struct pmu_counts *interval);

@@ -262,7 +262,9 @@ static void place_followers(struct pmu_plan *plan)
 
 		if (!slot->is_used || !slot->leader)
 			continue;
-		if (slot->leader->batch || try_new_batch(plan, &slot->event, &slot->leader, 1))
+		if (!slot->leader->batch)
+			try_new_batch(plan, &slot->leader->event, &slot->leader, 1);
+		if (slot->leader->batch)
 			try_adding(plan, slot->leader->batch, &slot->event, &slot, 1);
 		slot->is_used = slot->batch;
 	}

@@ -19,7 +19,6 @@ struct perfctr_column {
 	bool is_blank; /* its share is in the first column */
 
 	struct pmu_counts counts; /* its plan is NULL after a translated run */
-	uint64_t *values;	  /* a region's own */
 	struct pmu_translated translated;
 };
 
@@ -193,10 +192,8 @@ static void add_sheets(struct perfctr_context *context, const char *region, stru
 		sheet->group = context->sets[i].name;
 		fill_sheet(context, &context->sets[i], columns, sheet);
 	}
-	for (size_t i = 0; i < columns->count; i++) {
-		free(columns->items[i].values);
+	for (size_t i = 0; i < columns->count; i++)
 		free(columns->items[i].translated.rows);
-	}
 	free(columns->items);
 }
 
@@ -221,16 +218,13 @@ static struct columns measured_cpus(const struct perfctr_context *context)
 	return columns;
 }
 
-/* Also caps the time of threads that shared a CPU, and were in the region together. */
-static void drop_idle_columns(struct columns *columns, double region_seconds)
+static void drop_idle_columns(struct columns *columns)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		columns->items[i].seconds = fmin(columns->items[i].seconds, region_seconds);
+	for (size_t i = 0; i < columns->count; i++)
 		if (columns->items[i].calls > 0)
 			columns->items[kept++] = columns->items[i];
-	}
 	columns->count = kept;
 }
 
@@ -246,44 +240,22 @@ void perfctr_add_counts(struct perfctr_context *context, const struct pmu_counts
 	add_sheets(context, NULL, &columns);
 }
 
-static void add_thread(struct perfctr_column *column, const struct pmu_run *run,
-		       const struct markers_region *thread)
-{
-	if (!column->values)
-		column->values = memory_alloc(thread->counter_count, sizeof(*column->values));
-	for (size_t i = 0; i < thread->counter_count; i++)
-		column->values[i] += thread->counters[i];
-	column->calls += (double)thread->calls;
-	column->seconds += thread->thread_seconds;
-	column->counts =
-		pmu_counts_of(run->plan, &run->region_layout, column->values, column->seconds);
-}
-
-static void remark_on_pooling(struct perfctr_context *context)
-{
-	if (context->cpus->count > 1)
-		perfctr_remark(context, "where the threads' shares are not known, the first column "
-					"holds them all");
-}
-
-/* `sum` is followed by `thread_count` threads. */
+/* `sum` is followed by the parts of `cpu_count` CPUs. */
 static void add_region(struct perfctr_context *context, struct pmu_run *run,
-		       const struct markers_region *sum, size_t thread_count)
+		       const struct markers_region *sum, size_t cpu_count)
 {
 	struct columns columns = measured_cpus(context);
 	struct cpu_list cpus = { 0 };
-	uint64_t calls = 0;
 
-	for (size_t i = 1; i <= thread_count; i++)
-		calls += sum[i].cpu >= 0 ? sum[i].calls : 0;
-	for (size_t i = 1; calls == sum->calls && i <= thread_count; i++)
-		if (sum[i].calls)
-			add_thread(column_of(&columns, sum[i].cpu), run, &sum[i]);
-	if (calls != sum->calls) {
-		add_thread(column_of(&columns, context->cpus->ids[0]), run, sum);
-		remark_on_pooling(context);
+	for (const struct markers_region *part = sum + 1; part <= sum + cpu_count; part++) {
+		struct perfctr_column *column = column_of(&columns, part->cpu);
+
+		column->calls = (double)part->calls;
+		column->seconds = part->seconds;
+		column->counts = pmu_counts_of(run->plan, &run->region_layout, part->counters,
+					       part->thread_seconds);
 	}
-	drop_idle_columns(&columns, sum->seconds);
+	drop_idle_columns(&columns);
 	for (struct perfctr_column *column = columns.items; column < columns.items + columns.count;
 	     column++) {
 		*ARRAY_APPEND(cpus.ids, cpus.count) = column->cpu;
@@ -342,12 +314,13 @@ static void add_divided(struct perfctr_context *context, const struct table *met
 	}
 	for (size_t i = 0; parts && i <= columns.count; i++)
 		busy += parts[i] > NOTABLE_PART;
-	if (!parts && context->is_pinned)
-		remark_on_pooling(context);
-	else if (!parts)
+	if (!parts && !context->is_pinned)
 		perfctr_remark(context,
 			       "no sample shows on which CPU the program ran; pin it with -C");
-	else if (parts[columns.count] > NOTABLE_PART)
+	else if (!parts && columns.count > 1)
+		perfctr_remark(context, "where the threads' shares are not known, the first column "
+					"holds them all");
+	else if (parts && parts[columns.count] > NOTABLE_PART)
 		perfctr_remark(context, "the program also ran on CPUs that were not asked for, and "
 					"its work there is not shown");
 	if (busy > 1)
@@ -426,41 +399,25 @@ void perfctr_add_translated_interval(struct perfctr_context *context, const stru
 static void add_translated_region(struct perfctr_context *context, const struct table *metrics,
 				  const char *region)
 {
-	const struct metrics_scope sum = { .region = region };
 	struct columns columns = measured_cpus(context);
 	const struct row_list list = table_rows_with(metrics, "region", region);
-	double instructions = 0;
 
 	for (size_t i = 0; i < list.count; i++) {
 		const struct row *row = list.rows[i];
-		const struct metrics_scope thread = { region, row_int(row, "pid"),
-						      row_int(row, "thread") };
+		const struct metrics_scope part = { region, row_int(row, "pid"),
+						    row_int(row, "thread") };
+		struct perfctr_column *column;
 
-		if (text_equal(row_text(row, "metric"), "cpu"))
-			pmu_translated_select(
-				&column_of(&columns, row_int(row, "value"))->translated, metrics,
-				&thread);
-	}
-	for (size_t i = 0; i < columns.count; i++)
-		instructions += value_among(&columns.items[i].translated, "instructions");
-	if (instructions != metrics_value(metrics, region, "instructions")) {
-		for (size_t i = 0; i < columns.count; i++) {
-			free(columns.items[i].translated.rows);
-			columns.items[i].translated = (struct pmu_translated){ 0 };
-		}
-		pmu_translated_select(&column_of(&columns, context->cpus->ids[0])->translated,
-				      metrics, &sum);
-		remark_on_pooling(context);
-	}
-	for (size_t i = 0; i < columns.count; i++) {
-		struct perfctr_column *column = &columns.items[i];
-
+		if (!text_equal(row_text(row, "metric"), "cpu"))
+			continue;
+		column = column_of(&columns, row_int(row, "value"));
+		pmu_translated_select(&column->translated, metrics, &part);
 		column->calls = value_among(&column->translated, "calls");
 		column->seconds = value_among(&column->translated, "translated_seconds");
 		if (column->calls == 0)
 			free(column->translated.rows);
 	}
-	drop_idle_columns(&columns, metrics_value(metrics, region, "translated_seconds"));
+	drop_idle_columns(&columns);
 	add_sheets(context, region, &columns);
 }
 

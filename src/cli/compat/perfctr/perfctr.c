@@ -136,6 +136,7 @@ static int count_by_pmu(struct job *job, struct error *err)
 		.duration_seconds = options->duration_seconds,
 		.markers = options->markers,
 		.interpose_likwid = options->markers,
+		.markers_by_cpu = true,
 		.tick = job->timeline ? on_counted_interval : NULL,
 		.tick_context = job,
 		.tick_seconds = options->interval_seconds,
@@ -184,6 +185,7 @@ static int translate(struct job *job, struct counts *counts, struct profile *pro
 			       .tick_context = job,
 			       .tick_seconds = job->options->interval_seconds },
 		.interpose_likwid = job->options->markers,
+		.markers_by_cpu = true,
 		.counts = counts,
 	};
 	struct process_end end = { 0 };

@@ -31,7 +31,7 @@ static void add_place(struct map *places, struct place place)
 {
 	const uint64_t words[] = { (uintptr_t)place.code, (uintptr_t)place.program, place.cpu,
 				   place.is_own };
-	uint64_t key = hash_bytes(HASH_START, words, sizeof(words));
+	uint64_t key = hash_words(HASH_START, words, sizeof(words));
 	struct place *known = map_get(places, key);
 
 	if (known) {

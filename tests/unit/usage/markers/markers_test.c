@@ -272,7 +272,8 @@ static void perf_events_are_counted_and_reopened(void **state)
 						.exclude_kernel = 1 };
 	const struct markers_group group = { &faults, 1, .cpu = -1 };
 	struct markers_result result =
-		observe(guest_touches_pages, &(struct markers_setup){ &group, 1, false }, 0);
+		observe(guest_touches_pages,
+			&(struct markers_setup){ .groups = &group, .group_count = 1 }, 0);
 
 	(void)state;
 	if (result.group_errors[0]) {
