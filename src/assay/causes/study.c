@@ -160,7 +160,6 @@ static bool describe(const struct trace_instruction *code, struct study_instruct
 		.width = decoded.info.avx.vector_length == 512 ? CPU_WIDTH_512 :
 			 decoded.info.avx.vector_length == 256 ? CPU_WIDTH_256 :
 								 CPU_WIDTH_128,
-		.element_bytes = first->element_size / 8,
 		.is_non_temporal = class.non_temporal,
 		.is_vector = (effects.reads | effects.writes) & X86_VECTOR_PLACES,
 		.is_float = class.kind == X86_KIND_FLOAT,

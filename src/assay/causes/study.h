@@ -85,7 +85,6 @@ struct study_instruction {
 	uint8_t factor_links; /* a bit for each value link that is scaled before it is folded in */
 	enum cpu_width width;
 	uint8_t size_bytes; /* of one access */
-	uint8_t element_bytes;
 	bool loads, stores;
 	bool loads_then_stores; /* at two addresses */
 	bool prefetches, is_non_temporal, is_locked, is_string, has_lanes;

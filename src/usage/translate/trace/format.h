@@ -28,8 +28,7 @@
 
 /* A step is a word: the instruction's number, a mark, and the address that it touched or 0. Each
  * further address follows in a word of its own, under the number TRACE_FURTHER. A load comes before
- * its store, and a string has both for each 64 bytes.
- */
+ * its store, and a string has both for each 64 bytes. */
 #define TRACE_NUMBER_SHIFT 48
 #define TRACE_FURTHER 0xffff
 #define TRACE_DENORMAL (UINT64_C(1) << 47)
@@ -139,6 +138,7 @@ struct trace_store {
 	uint64_t cpu_ns;
 	uint64_t page_faults;
 
+	uint64_t withheld_bytes; /* of `bytes`, which a limit on memory has no room for */
 	uint64_t used_bytes;
 	uint32_t trace_count;
 	struct trace_entry {

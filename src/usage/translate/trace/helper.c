@@ -185,8 +185,9 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 	struct helper *helper;
 	struct trace *trace;
 
-	if (offset > TRACE_STORE_BYTES - most_bytes || index >= TRACE_STORE_TRACES ||
-	    would_become_init())
+	if (offset > TRACE_STORE_BYTES - most_bytes ||
+	    offset + most_bytes + store->withheld_bytes > TRACE_STORE_BYTES ||
+	    index >= TRACE_STORE_TRACES || would_become_init())
 		return;
 	helper = kernel_pages(sizeof(*helper));
 	if (!helper)

@@ -5,7 +5,19 @@
 #include <sys/resource.h>
 #include <sys/shm.h>
 
-#define SPARE_ONE_IN 16 /* of a limited address space, which the program can do without */
+#include "platform/host/cgroup.h"
+#include "platform/host/sysfs.h"
+
+/* Of a limited address space or memory, which the program is taken to do without. */
+#define SPARE_ONE_IN 16
+
+static uint64_t bytes_to_withhold(void)
+{
+	struct cgroup_limits limits = cgroup_read_limits(sysfs_root());
+	uint64_t spare = limits.memory_free_bytes / SPARE_ONE_IN;
+
+	return limits.memory_bytes && spare < TRACE_STORE_BYTES ? TRACE_STORE_BYTES - spare : 0;
+}
 
 int trace_segment_open(struct trace_segment *segment, struct error *err)
 {
@@ -25,6 +37,8 @@ int trace_segment_open(struct trace_segment *segment, struct error *err)
 		rc = error_from_errno(err, "no shared memory for traces");
 	else
 		segment->store = memory;
+	if (rc == 0)
+		segment->store->withheld_bytes = bytes_to_withhold();
 	/* Linux keeps it, and lets others attach it, for as long as anyone has it. */
 	shmctl(segment->id, IPC_RMID, NULL);
 	return rc;
