@@ -1,9 +1,11 @@
 #!/usr/bin/python3
 """What counting costs, against the native run and against cachegrind, and how good the model is.
 
-Usage: benchmarks/translate.py [speed] [cachegrind] [start] [memory] [traffic] [PROGRAM...]
+Usage: benchmarks/translate.py [--torch PYTHON] [PART...] [PROGRAM...]
+The parts are speed, whole, cachegrind, start, memory and traffic.
 """
 
+import argparse
 import shutil
 import statistics
 import sys
@@ -13,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from common import HWASSAY, ROOT, Scoreboard, Word, compile_c, cpu_name, hwassay, need_program, run
+from translate_whole import SHORT_PROCESSES, cases, short_processes
 
 SOURCES = ROOT / "tests" / "programs" / "translate"
 COUNT = ("--engine", "translate")
@@ -74,7 +77,7 @@ def workloads(folder: Path) -> list[Workload]:
         Workload(
             "python3",
             (python, "-c", INTERPRETED.format(rounds=40)),
-            2.2,
+            1.7,
             5,
             (python, "-c", INTERPRETED.format(rounds=10)),
         ),
@@ -100,6 +103,23 @@ def speed(board: Scoreboard, chosen: list[Workload], folder: Path) -> None:
         board.ratio(f"{work.name}: cache model", model, native, "s", at_most=work.model_target)
 
 
+def whole(board: Scoreboard, options: argparse.Namespace, folder: Path) -> None:
+    def wall_seconds(argv: Sequence[Word]) -> tuple[float, float]:
+        commands = argv, stat((), argv)
+        times = [[run(*words).seconds for words in commands] for _ in range(options.rounds)]
+        return min(native for native, _ in times), min(counted for _, counted in times)
+
+    every = cases(folder, options.torch)
+    named = [case for case in every if case.name in options.names]
+    if "true" in options.names or not named:
+        native, counted = wall_seconds(short_processes())
+        added = 1e3 * (counted - native) / SHORT_PROCESSES
+        board.figure("added to each short process, ms", added, at_most=5)
+    for case in named if named or "true" in options.names else every:
+        native, counted = wall_seconds(case.make_argv())
+        board.ratio(f"{case.name}: all of stat", counted, native, "s", at_most=case.target)
+
+
 def cachegrind(board: Scoreboard, chosen: list[Workload], folder: Path) -> None:
     peer: list[Word] = [need_program("valgrind"), "--tool=cachegrind", "--cache-sim=yes"]
     peer.append(f"--cachegrind-out-file={folder / 'profile'}")
@@ -115,8 +135,8 @@ def start(board: Scoreboard, chosen: list[Workload], folder: Path) -> None:
         return 1e3 * statistics.median(run(*argv).seconds for _ in range(30))
 
     for name, mode in (("counting", COUNT), ("cache model", MODEL)):
-        whole = milliseconds(stat(mode, ["/bin/true"]))
-        board.figure(f"all of `stat -- true`, {name}, ms", whole, at_most=20)
+        total = milliseconds(stat(mode, ["/bin/true"]))
+        board.figure(f"all of `stat -- true`, {name}, ms", total, at_most=20)
     if perf := shutil.which("perf"):
         board.figure("all of `perf stat -- true`, ms", milliseconds([perf, "stat", "/bin/true"]))
 
@@ -161,20 +181,29 @@ def traffic(board: Scoreboard, chosen: list[Workload], folder: Path) -> None:
         ("dgemm", (folder / "dgemm", 2500, 1), None),
         ("random updates", (loops, "update", DRAM_ELEMENTS, 1), "update_pass"),
     ):
-        sampled, whole = (dram_bytes(o, argv, function) for o in ((), ("--unsampled",)))
-        board.ratio(f"{name}: over unsampled", sampled, whole, "B", at_least=0.9, at_most=1.1)
+        sampled, unsampled = (dram_bytes(o, argv, function) for o in ((), ("--unsampled",)))
+        board.ratio(f"{name}: over unsampled", sampled, unsampled, "B", at_least=0.9, at_most=1.1)
 
 
 def main() -> int:
     parts: list[Callable[[Scoreboard, list[Workload], Path], None]]
     parts = [speed, cachegrind, start, memory, traffic]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torch", type=Path, help="a Python that has PyTorch")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the part `whole`")
+    parser.add_argument("names", nargs="*", help="parts and programs; all by default")
+    options = parser.parse_args()
+    named = [part for part in parts if part.__name__ in options.names]
     board = Scoreboard()
     print(cpu_name())
     with tempfile.TemporaryDirectory() as folder:
-        every = workloads(Path(folder))
-        chosen = [work for work in every if work.name in sys.argv] or every
-        for part in [part for part in parts if part.__name__ in sys.argv] or parts:
-            part(board, chosen, Path(folder))
+        if "whole" in options.names or not named:
+            whole(board, options, Path(folder))
+        if named or "whole" not in options.names:
+            every = workloads(Path(folder))
+            chosen = [work for work in every if work.name in options.names] or every
+            for part in named or parts:
+                part(board, chosen, Path(folder))
     return board.status()
 
 

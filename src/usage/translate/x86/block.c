@@ -37,7 +37,12 @@ static size_t counter_position(const struct code_block *block, size_t copies)
 	return 0;
 }
 
-/* All but a final branch. `counted` is how many runs to count on the way, if any. */
+/* All but a final branch. `counted` is how many runs to count on the way, if any:
+ *
+ *     copies of the steps before which flags are live
+ *     count
+ *     copies of the others          each after its probes
+ */
 static void write_body(const struct code_block *block, size_t counted)
 {
 	struct code_writer *writer = block->writer;

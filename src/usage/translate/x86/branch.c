@@ -13,6 +13,9 @@ struct open_link {
 static struct open_link links[2 * CHAIN_MAX_STEPS + 1];
 static size_t link_count;
 
+/*     mov  %r11, %gs:spill        if the block has changed it
+ *     jcc  target                 or jmp; branch_finish_chain() fills in the distance
+ */
 void branch_link(struct code_writer *writer, int condition, uint64_t pc)
 {
 	writer_borrow_r11(writer);
@@ -220,6 +223,7 @@ static void write_syscall(const struct code_block *block, const struct chain_ste
 	write_gate_jump(writer, SLOT(syscall_address));
 }
 
+/* A direct call is a push and a link, and a transaction is `mov $0, %eax` and a link. */
 void branch_write(const struct code_block *block)
 {
 	const struct chain_step *step = block_last_step(block);

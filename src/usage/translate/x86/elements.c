@@ -9,12 +9,13 @@ static int number_of(const ZydisDecodedOperand *operand)
 	return ZydisRegisterGetId(operand->reg.value);
 }
 
+/*     kmovw %k, %r11d        or kmovd or kmovq, which come with the instructions that need them
+ */
 static void write_opmask_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
 	unsigned lanes = step->shape->class.lanes;
 	int mask = step_instruction(step)->info.avx.mask.reg - ZYDIS_REGISTER_K0;
 
-	/* kmovw, kmovd or kmovq: the longer ones come with the instructions that need them. */
 	WRITE(writer, 0xc4, 0x61,
 	      lanes <= 16 ? 0x78 :
 	      lanes <= 32 ? 0x7b :
@@ -22,6 +23,8 @@ static void write_opmask_to_r11(struct code_writer *writer, const struct chain_s
 	      0x93, 0xd8 | mask);
 }
 
+/*     vmovmskps %mask, %r11d        or vmovmskpd; for a mask of bytes, pmovmskb
+ */
 static void write_signs_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
 	const struct x86_class *class = &step->shape->class;
@@ -43,6 +46,9 @@ static void write_signs_to_r11(struct code_writer *writer, const struct chain_st
 	}
 }
 
+/*     ...                     either of the above
+ *     and  $lanes, %r11d      if they are fewer than the mask's bits
+ */
 static void write_mask_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
 	if (step->shape->class.variable == X86_BY_OPMASK)
@@ -55,7 +61,14 @@ static void write_mask_to_r11(struct code_writer *writer, const struct chain_ste
 	}
 }
 
-/* Bytes for a load or a store; for a product, rows by the four-byte columns of each factor. */
+/* Bytes for a load or a store; for a product, rows by the four-byte columns of each factor:
+ *
+ *     movzbl %gs:rows, %r11d
+ *     imul   %gs:row_bytes, %r11w
+ *     shr    $2, %r11d                      from here on only for a product
+ *     imul   %gs:factor_row_bytes, %r11w
+ *     shr    $2, %r11d
+ */
 static void write_tile_elements_to_r11(struct code_writer *writer, const struct chain_step *step)
 {
 	const ZydisDecodedOperand *operands = step_instruction(step)->operands;
@@ -70,6 +83,11 @@ static void write_tile_elements_to_r11(struct code_writer *writer, const struct 
 	WRITE(writer, 0x41, 0xc1, 0xeb, 2);
 }
 
+/*     ...                                 a mask to r11, or a tile's elements
+ *     popcnt %r11, %r11                   for a mask
+ *     mov    %r11, %gs:counted_elements   for a signal to take back
+ *     add    %r11, %gs:counter
+ */
 static void write_counted_elements(struct code_writer *writer, const struct chain_step *step,
 				   uint32_t site)
 {
@@ -84,7 +102,14 @@ static void write_counted_elements(struct code_writer *writer, const struct chai
 	writer->state.flags |= ANCHOR_AHEAD_BY_ELEMENTS;
 }
 
-/* With no flags. To subtract, it uses a - c = ~(~a + c). */
+/* With no flags. To subtract, it uses a - c = ~(~a + c):
+ *
+ *     mov  %gs:counter, %r11
+ *     not  %r11                   only to subtract
+ *     lea  (%r11, %rcx), %r11
+ *     not  %r11                   only to subtract
+ *     mov  %r11, %gs:counter
+ */
 static void write_count_by_rcx(struct code_writer *writer, uint32_t site, bool subtract)
 {
 	writer_borrow_r11(writer);
@@ -98,6 +123,14 @@ static void write_count_by_rcx(struct code_writer *writer, uint32_t site, bool s
 	write_with_slot(writer, OP_STORE, R11, COUNTER_SLOT(site));
 }
 
+/*     spill the flags             if they are live, and something below harms them
+ *     probe the elements          in the modelling variant
+ *     count the lanes or cells
+ *     restore the flags
+ *     count rcx                   for a repeated string
+ *     the instruction
+ *     count -rcx                  for one that may stop early
+ */
 void elements_write_step(const struct code_block *block, const struct chain_step *step)
 {
 	struct code_writer *writer = block->writer;

@@ -119,7 +119,13 @@ void probes_plan(struct code_block *block)
 	}
 }
 
-/* Of the address in r11: see cache_line_hash(). Returns the writer for what follows a hit. */
+/* Of the address in r11: see cache_line_hash(). Returns the writer for what follows a hit.
+ *
+ *     shr   $6, %r11                or, if all lines are sampled        jmp  hit
+ *     crc32 %gs:zero, %r11d
+ *     test  $rate - 1, %r11b
+ *     jz    hit
+ */
 static struct code_writer write_test(struct code_writer *writer)
 {
 	uint32_t rate = runtime.settings.sample_rate;
@@ -135,6 +141,9 @@ static struct code_writer write_test(struct code_writer *writer)
 	return cold;
 }
 
+/*     request                 through gate_record, with the address in r11
+ *     jmp  back
+ */
 static void write_record(struct code_writer *cold, const struct code_writer *hot,
 			 struct gate_request request)
 {
@@ -142,6 +151,10 @@ static void write_record(struct code_writer *cold, const struct code_writer *hot
 	write_branch(cold, CONDITION_ALWAYS, writer_here(hot));
 }
 
+/*           lea  operand, %r11        hit:  lea  operand, %r11        in the cold stream
+ *           test                            record
+ *     back:
+ */
 static void write_probe(const struct code_block *block, const struct block_probe *probe)
 {
 	struct gate_request request = { block->site, REQUEST_ACCESS, .access = probe->access };
@@ -170,6 +183,8 @@ void probes_write_before(const struct code_block *block, size_t position)
 		writer_restore_flags(block->writer);
 }
 
+/*     vmovdqu %indices, %gs:indices        or vmovdqu64
+ */
 static void write_indices_to_slot(struct code_writer *writer, const struct chain_step *step,
 				  int number)
 {
@@ -184,6 +199,10 @@ static void write_indices_to_slot(struct code_writer *writer, const struct chain
 	write_32(writer, SLOT(indices));
 }
 
+/*     mov  %gs:indices + lane, %r11                  or movslq
+ *     lea  displacement(%base, %r11, scale), %r11
+ *     add  %gs:spill, %r11                           instead of a base that is r11
+ */
 static void write_lane_address(struct code_writer *writer, const struct chain_step *step,
 			       unsigned lane)
 {
@@ -215,6 +234,11 @@ static void write_lanes(struct code_writer *writer, const struct chain_step *ste
 	}
 }
 
+/*     lea  (, %index, scale), %r11        the stride
+ *     mov  %r11, %gs:record_detail
+ *     lea  displacement(%base), %r11
+ *     request
+ */
 static void write_tile(struct code_writer *writer, const struct chain_step *step,
 		       struct gate_request request)
 {
@@ -234,6 +258,21 @@ static void write_tile(struct code_writer *writer, const struct chain_step *step
 	write_request(writer, SLOT(record_address), request);
 }
 
+/*     mov  %rsi, %gs:record_detail
+ *     lea  (%rdi), %r11
+ *     request                             whose record has rcx too
+ */
+static void write_string(struct code_writer *writer, const struct chain_step *step,
+			 struct gate_request request)
+{
+	request.kind = step->shape->class.load_bytes ? REQUEST_COPY : REQUEST_STRING;
+	request.detail = step->shape->class.store_bytes;
+	request.access = ACCESS_STORE;
+	write_with_slot(writer, OP_STORE, RSI, SLOT(record_detail));
+	write_address_to_r11(writer, OP_LEA, &(struct writer_address){ .base = RDI, .index = -1 });
+	write_request(writer, SLOT(record_address), request);
+}
+
 void probes_write_elements(const struct code_block *block, const struct chain_step *step)
 {
 	struct gate_request request = { block->site,
@@ -245,12 +284,6 @@ void probes_write_elements(const struct code_block *block, const struct chain_st
 	} else if (step->shape->class.variable != X86_BY_REPEAT) {
 		write_lanes(writer, step, request);
 	} else {
-		request.kind = step->shape->class.load_bytes ? REQUEST_COPY : REQUEST_STRING;
-		request.detail = step->shape->class.store_bytes;
-		request.access = ACCESS_STORE;
-		write_with_slot(writer, OP_STORE, RSI, SLOT(record_detail));
-		write_address_to_r11(writer, OP_LEA,
-				     &(struct writer_address){ .base = RDI, .index = -1 });
-		write_request(writer, SLOT(record_address), request);
+		write_string(writer, step, request);
 	}
 }

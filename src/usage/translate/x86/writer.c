@@ -312,6 +312,8 @@ void writer_link(uint8_t *rel32, const uint8_t *target)
 	__asm__ volatile("movl %1, (%0)" : : "r"(rel32), "r"(distance) : "memory");
 }
 
+/*     jmp  *%gs:gate
+ */
 void write_gate_jump(struct code_writer *writer, uint32_t gate_slot)
 {
 	write_with_slot(writer, 0xff, 4, gate_slot);
@@ -330,6 +332,9 @@ void write_request(struct code_writer *writer, uint32_t gate_slot, struct gate_r
 	write_more(writer, &request, sizeof(request));
 }
 
+/*     request
+ *     .quad pc
+ */
 void write_request_at(struct code_writer *writer, enum gate_request_kind kind, uint64_t pc)
 {
 	pc = zone_swap(pc);
