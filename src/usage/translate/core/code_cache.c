@@ -77,7 +77,7 @@ bool code_cache_map(bool with_zone)
 		next += parts[i].size_bytes;
 	}
 	empty();
-	return make_room();
+	return true;
 }
 
 bool code_cache_overlaps(uint64_t start, uint64_t end)

@@ -121,7 +121,7 @@ int main(int argc, char **argv, char **envp)
 	}
 	thread = begin_image();
 	if (!thread || !code_cache_map(snapshot_needs_zone()))
-		return fail("no executable memory for its translation", ENOMEM);
+		return fail("no addresses for its translation", ENOMEM);
 	rc = load(argv, additions, &entry, &own_entry);
 	if (rc < 0)
 		return fail("it can't be loaded", -rc);
