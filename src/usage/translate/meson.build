@@ -80,7 +80,9 @@ if is_x86
     # It is entered with the program's FS, so nothing may read thread-local storage unasked.
     'c_args': ['-fno-stack-protector', '-Wno-missing-field-initializers'],
     'link_args': ['-Wl,-z,now'],
-    'override_options': ['b_lto=true', 'b_sanitize=none', 'b_coverage=false'],
+    # Translating is made of many small calls between files. clang would need another linker for it.
+    'override_options': ['b_lto=@0@'.format(cc.get_id() == 'gcc'), 'b_sanitize=none',
+      'b_coverage=false'],
   }
 else
   core_sources += files('unsupported.c')
