@@ -83,7 +83,7 @@ static uint8_t *write_block(struct code_block *block)
 static uint8_t *write_chain(struct code_writer *writer)
 {
 	struct chain_step *end = chain.steps + chain.count;
-	static struct code_block block;
+	struct code_block block;
 	uint8_t *start = NULL;
 
 	block.writer = writer;

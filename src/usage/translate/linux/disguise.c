@@ -26,9 +26,9 @@ enum action { TAKES_NO_PATH, USES, OPENS, STATS, READS_LINK };
 /* Places among a call's arguments. */
 static const struct path_taker {
 	uint8_t action;
-	int8_t folder;
-	int8_t path;
-	int8_t flags;
+	int16_t folder;
+	int16_t path;
+	int16_t flags;
 	uint32_t not_following; /* the flag for that */
 	bool is_inverted;	/* it asks for following instead */
 } path_takers[] = {
