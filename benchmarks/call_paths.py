@@ -55,12 +55,19 @@ def perf_seconds(folder: Path, argv: list[Word]) -> float:
     return recorded.seconds + run(perf, "report", "-i", data, "--stdio", "--no-inline").seconds
 
 
+def own_share(argv: list[Word]) -> float:
+    """Of a core, while the program runs. A machine's changing pace hardly moves it."""
+    result = time_only("sh", "-c", '"$@" >/dev/null; cat /proc/$PPID/schedstat', "sh", *argv)
+    return int(result.run.stdout.split()[0]) * 1e-9 / result.run.seconds
+
+
 def cost_of(board: Scoreboard, folder: Path, name: str, argv: list[Word]) -> None:
     ours, alone = alternate(
         lambda: time_only(*argv).run.seconds, lambda: run(*argv, env=ONE_THREAD).seconds
     )
     board.ratio(f"{name}: --time-only over native", ours, alone, "s")
     board.ratio(f"{name}: over perf record and report", ours, perf_seconds(folder, argv), "s")
+    board.figure(f"{name}: hwassay's own share of a core", own_share(argv))
 
 
 def cost(board: Scoreboard, folder: Path) -> None:

@@ -148,37 +148,69 @@ static const struct row *row_of(const struct table *profile, const struct counts
 	return native_time_find_function(profile, function->name, function->object_name);
 }
 
+/* Generated code lies elsewhere in each run, and may be compiled otherwise. So what has no row of
+ * its name shares the native time of such code that is left, in proportion to its derived time. */
+static double scale_of_generated(const struct table *profile, const struct counts *counts)
+{
+	double native_seconds = 0;
+	double derived_seconds = 0;
+
+	for (size_t i = 0; i < profile->row_count; i++)
+		if (text_equal(row_text(profile->rows[i], "object"), SYMBOLS_JIT))
+			native_seconds += row_real(profile->rows[i], "seconds");
+	for (size_t i = 0; i < counts->function_count; i++) {
+		const struct counts_function *function = &counts->functions[i];
+		const struct row *row = row_of(profile, function);
+
+		if (symbols_is_generated(function->object) && row)
+			native_seconds -= row_real(row, "seconds");
+		else if (symbols_is_generated(function->object))
+			derived_seconds += function->time.seconds;
+	}
+	return derived_seconds > 0 ? fmax(0, native_seconds) / derived_seconds : 0;
+}
+
+static void scale_own_time(struct counts_time *time, double scale)
+{
+	time->seconds *= scale;
+	time->cpu_seconds *= scale;
+	time->spin_seconds *= scale;
+}
+
 /* A native run doesn't know of loops, so each keeps its share of its function. */
-static void time_loop(const struct table *profile, struct counts_loop *loop)
+static void time_loop(const struct table *profile, double generated_scale, struct counts_loop *loop)
 {
 	const struct counts_time *derived = &loop->function->time;
 	const struct row *row = row_of(profile, loop->function);
-	double scale =
-		row && derived->seconds > 0 ? row_real(row, "seconds") / derived->seconds : 0;
+	double scale = symbols_is_generated(loop->function->object) ? generated_scale : 0;
 
-	loop->time.seconds *= scale;
-	loop->time.cpu_seconds *= scale;
-	loop->time.spin_seconds *= scale;
+	if (row && derived->seconds > 0)
+		scale = row_real(row, "seconds") / derived->seconds;
+	scale_own_time(&loop->time, scale);
 }
 
 /* Where nothing could sample the native run, functions keep the times that they have. */
 static void time_counts(const struct document *timed, struct counts *counts)
 {
 	const struct table *profile = document_table(timed, "profile");
+	double generated_scale;
 
 	time_program(timed, counts);
 	for (size_t i = 0; i < counts->region_count; i++)
 		time_region(document_table(timed, "metrics"), &counts->regions[i]);
 	if (!native_time_was_sampled(timed))
 		return;
+	generated_scale = scale_of_generated(profile, counts);
 	for (size_t i = 0; i < counts->loop_count; i++)
-		time_loop(profile, &counts->loops[i]);
+		time_loop(profile, generated_scale, &counts->loops[i]);
 	for (size_t i = 0; i < counts->function_count; i++) {
 		struct counts_function *function = &counts->functions[i];
 		const struct row *row = row_of(profile, function);
 
 		if (row)
 			time_function(row, function);
+		else if (symbols_is_generated(function->object))
+			scale_own_time(&function->time, generated_scale);
 		else
 			forget_own_time(&function->time);
 	}

@@ -126,6 +126,15 @@ def test_programs_are_named_only_if_there_are_several(sampled, paths, program): 
     assert own(saved, r"^\[program: work];.*;run_sse$") > 0.005
 
 
+def test_children_too_brief_for_a_sample_are_not_their_parent_s_wait(result):
+    need_sampler()
+    script = f"for i in $(seq 200); do {need_program('true')}; done"
+    saved = result("report", "--time-only", "--", "sh", "-c", script)
+    assert own(saved, r"^\[program: true];", "seconds") > own(
+        saved, r"\[waiting: wait4]", "seconds"
+    )
+
+
 def test_the_terminal_shows_the_hottest_paths(scenes):
     listing = scenes.process.stderr.partition("Hottest call paths")[2].partition("\n\n")[0]
     assert "main" in listing and "_start" not in listing

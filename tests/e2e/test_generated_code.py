@@ -8,7 +8,7 @@ import pytest
 
 from call_paths import SAMPLES, assert_mostly, own, sampled  # noqa: F401
 from harness import need_program, run
-from watching import x86_only
+from watching import need_sampler, x86_only
 
 pytestmark = x86_only
 
@@ -47,6 +47,16 @@ def test_counts_take_the_same_names(report, generate):
     remove_perf_map(saved)
     assert saved.row("functions", function="second", object="[jit]")["instructions"] > 1e6
     assert saved.row("roofline", function="second")["seconds"] > 0
+
+
+def test_nameless_loops_share_the_time_of_a_native_run(result, known, generate):
+    need_sampler()
+    saved = result("report", known, "--native-time", generate)
+    native, joined = (
+        [row["seconds"] for row in saved.rows(table, object="[jit]") if row["seconds"]]
+        for table in ("profile", "roofline")
+    )
+    assert len(joined) >= 2 and sum(joined) == pytest.approx(sum(native), rel=0.2)
 
 
 def test_an_earlier_process_s_map_is_not_believed(sampled, generate):  # noqa: F811

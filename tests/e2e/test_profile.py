@@ -43,8 +43,7 @@ def test_time_goes_to_the_functions_that_took_it(profile, work):
 
 def test_threads_children_and_generated_code_are_followed(profile, work):
     saved = profile("sh", "-c", f"{work} +sse:0.15 jit_scalar:0.15; exec {work} pause:0.15")
-    for function in ("run_sse", "[jit]"):
-        row = saved.row("profile", function=function)
+    for row in (saved.row("profile", function="run_sse"), saved.rows("profile", object="[jit]")[0]):
         assert row["cpu_seconds"] > 0.03 and row["spin_share"] == 0
     assert saved.row("profile", function="run_pause")["spin_share"] == 1
 

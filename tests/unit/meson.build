@@ -5,6 +5,7 @@ unit_tests = [
   'platform/cpu_expression',
   'platform/pace',
   'platform/perf_event',
+  'platform/python_steady',
   'platform/timing',
   'platform/topology',
   'limits/cpu/clock_level',

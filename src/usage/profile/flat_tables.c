@@ -88,18 +88,11 @@ static const struct column function_columns[] = {
 	  .help = "Of the most sampled instruction" },
 };
 
-static const char *object_name(const struct profile_site *site)
-{
-	return site->object ? symbols_object_name(site->object) : SYMBOLS_UNKNOWN;
-}
-
 static void group_by_function(struct groups *groups, const struct profile_site *site)
 {
-	const char *name =
-		site->object ? symbols_function_name(symbols_function(site->object, site->offset)) :
-			       SYMBOLS_UNKNOWN;
-	struct group *group =
-		add_to_group(groups, text_hash(name), text_hash(object_name(site)), &site->time);
+	const char *name = symbols_function_name(symbols_function(site->object, site->offset));
+	struct group *group = add_to_group(
+		groups, text_hash(name), text_hash(symbols_object_name(site->object)), &site->time);
 
 	group->name = name;
 	if (!group->hottest || in_user_code(site->time.thread_seconds) >
@@ -107,8 +100,8 @@ static void group_by_function(struct groups *groups, const struct profile_site *
 		group->hottest = site;
 }
 
-static struct row *add_function(struct table *table, const struct group *group,
-				const struct profile_time *total, double scale)
+static void add_function(struct table *table, enum source source, const struct group *group,
+			 const struct profile_time *total, double scale)
 {
 	const struct profile_time *time = &group->time;
 	const struct profile_site *hottest = group->hottest;
@@ -118,9 +111,11 @@ static struct row *add_function(struct table *table, const struct group *group,
 	struct symbol_line line;
 
 	row_set_text(row, "function", group->name);
-	row_set_text(row, "object", object_name(hottest));
+	row_set_text(row, "object", symbols_object_name(hottest->object));
 	row_set_real(row, "seconds", in_user_code(time->seconds) * scale);
-	profile_set_spread(row, "seconds", time->samples, share);
+	profile_set_spread(row, source, time->samples,
+			   cpu_seconds / (in_user_code(total->thread_seconds) +
+					  in_kernel(total->thread_seconds)));
 	row_set_real(row, "cpu_seconds", cpu_seconds);
 	if (time->seconds[PROFILE_OWN] > 0)
 		row_set_real(
@@ -128,13 +123,13 @@ static struct row *add_function(struct table *table, const struct group *group,
 			fmax(1, time->thread_seconds[PROFILE_OWN] / time->seconds[PROFILE_OWN]));
 	row_set_int(row, "samples", (int64_t)time->samples);
 	row_set_real(row, "spin_share", time->thread_seconds[PROFILE_SPIN] / cpu_seconds);
-	if (share >= FUNCTION_LINE_SHARE && hottest->object &&
+	if (share >= FUNCTION_LINE_SHARE &&
 	    (share >= PROFILE_SYSTEM_DEBUG_SHARE || !symbols_debug_is_of_system(hottest->object)) &&
 	    symbols_line(hottest->object, hottest->offset, &line)) {
 		row_set_text(row, "file", line.file);
 		row_set_int(row, "line", line.line);
 	}
-	return row;
+	row_set_source(row, source);
 }
 
 static void add_other(struct table *table, const char *name, double seconds, double cpu_seconds)
@@ -156,6 +151,7 @@ void profile_tabulate_functions(const struct profile *profile, enum source sourc
 	struct table *table = document_add_table(document, "profile", "Time per function",
 						 function_columns, ARRAY_LENGTH(function_columns));
 	struct profile_time total = profile_total(profile);
+	struct profile_time nowhere;
 	double sampled_seconds = profile_program_seconds(total.seconds);
 	double scale = fmin(1, wall_seconds / sampled_seconds);
 	struct groups groups = { 0 };
@@ -163,16 +159,18 @@ void profile_tabulate_functions(const struct profile *profile, enum source sourc
 	struct profile_site *sites = profile_sites(profile, &count);
 
 	for (size_t i = 0; i < count; i++)
-		if (in_user_code(sites[i].time.thread_seconds) > 0)
+		if (sites[i].object && in_user_code(sites[i].time.thread_seconds) > 0)
 			group_by_function(&groups, &sites[i]);
 	for (size_t i = 0; i < groups.count; i++)
-		row_set_source(add_function(table, groups.items[i], &total, scale), source);
+		add_function(table, source, groups.items[i], &total, scale);
 	add_other(table, PROFILE_KERNEL, in_kernel(total.seconds) * scale,
 		  in_kernel(total.thread_seconds));
 	add_other(table, PROFILE_OFF_CPU,
 		  (total.seconds[PROFILE_WAIT] + total.seconds[PROFILE_QUEUED]) * scale, 0);
-	if (wall_seconds > sampled_seconds)
-		add_other(table, PROFILE_NOT_SAMPLED, wall_seconds - sampled_seconds, NAN);
+	nowhere = profile_sites_within(sites, count, NULL, 0, 1);
+	add_other(table, PROFILE_NOT_SAMPLED,
+		  fmax(0, wall_seconds - sampled_seconds) + in_user_code(nowhere.seconds) * scale,
+		  in_user_code(nowhere.thread_seconds));
 	table_sort_descending(table, "seconds");
 	table->summary_rows = SUMMARY_FUNCTIONS;
 	release_groups(&groups);

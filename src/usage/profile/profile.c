@@ -207,7 +207,8 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		leaf->time.thread_seconds[kind] += seconds[kind];
 	leaf->time.faults += sample->faults;
-	leaf->time.samples += seconds[PROFILE_OWN] + seconds[PROFILE_SPIN] > 0;
+	leaf->time.samples +=
+		leaf->code->object && seconds[PROFILE_OWN] + seconds[PROFILE_SPIN] > 0;
 	make_spans_reach(profile, booked.end_seconds);
 	wall_time_add(&profile->wall, leaf, &booked);
 	profile_threads_add(&profile->threads, leaf, &booked);

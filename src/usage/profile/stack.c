@@ -57,10 +57,15 @@ static void add_native(struct weaving *weaving, const struct unwind_frame *nativ
 	weaving->callee = code->function;
 }
 
+/* Frames in a row that are not known stand as one. */
 static void add_python(struct weaving *weaving)
 {
-	add_caller(weaving,
-		   profile_tree_python(weaving->tree, &weaving->pythons[weaving->next_python++]));
+	const struct profile_frame *frame =
+		profile_tree_python(weaving->tree, &weaving->pythons[weaving->next_python++]);
+
+	if (*frame->file || weaving->first == PATH_LIMIT ||
+	    weaving->frames[weaving->first] != frame)
+		add_caller(weaving, frame);
 	weaving->callee = NULL;
 }
 

@@ -9,10 +9,10 @@
 
 #define NAMELESS_SHARE 0.1
 
-void profile_set_spread(struct row *row, const char *column, uint64_t samples, double share)
+void profile_set_spread(struct row *row, enum source source, uint64_t samples, double share)
 {
-	if (samples)
-		row_set_spread(row, column, sqrt(fmax(0, 1 - share) / (double)samples));
+	if (samples && source == SOURCE_SAMPLED)
+		row_set_spread(row, "seconds", sqrt(fmax(0, 1 - share) / (double)samples));
 }
 
 static void remark_on_nameless_code(const struct profile *profile, double seconds,

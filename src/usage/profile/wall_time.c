@@ -203,6 +203,10 @@ static double strength_of_call(int system_call)
 	switch (system_call) {
 	case SYS_futex:
 		return FUTEX_STRENGTH;
+#ifdef SYS_vfork
+	case SYS_vfork:
+#endif
+	case SYS_clone:
 	case SYS_wait4:
 	case SYS_waitid:
 	case SYS_rt_sigsuspend:

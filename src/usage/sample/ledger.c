@@ -8,9 +8,6 @@
 #include "platform/host/fault_cost.h"
 #include "usage/sample/ledger_thread.h"
 
-/* Python's frames are read after the tick. Later than this, they say little about it. */
-#define PYTHON_LAG_LIMIT_SECONDS 0.008
-
 /* Ticks in the kernel outside a system call are page faults this long after a sampled one. */
 #define FAULTING_SECONDS 1.0
 
@@ -80,8 +77,7 @@ static void add_sample(struct ledger *ledger, struct ledger_thread *thread,
 		sample.stack.native = *event->sample.stack;
 	else if (!event->sample.in_kernel)
 		sample.stack.native.registers[UNWIND_PC] = event->sample.address;
-	if (clock_seconds() < event->seconds + PYTHON_LAG_LIMIT_SECONDS)
-		ledger_thread_add_python(ledger, thread, &sample.stack);
+	ledger_thread_add_python(ledger, thread, &sample.stack, event->seconds);
 	if (event->kind == SAMPLE_EVENT_FAULT)
 		weigh_fault(ledger, thread, event, &sample);
 	else
@@ -104,6 +100,7 @@ static void end_thread(struct ledger *ledger, struct ledger_thread *thread)
 		forget_python(ledger, process);
 		free(map_remove(&ledger->processes, thread->pid));
 	}
+	python_steady_clear(&thread->python);
 	free(thread);
 }
 

@@ -11,6 +11,10 @@
 #define LONG_WAIT_SECONDS 0.02
 #define POOL_LIMIT_SECONDS 0.25
 
+/* Python's frames are read after the tick. Later than this, only those that have not changed count.
+ */
+#define PYTHON_LAG_LIMIT_SECONDS 0.008
+
 struct profile_sample ledger_thread_sample(struct ledger *ledger, struct ledger_thread *thread)
 {
 	if (!thread->is_named)
@@ -51,10 +55,11 @@ void ledger_thread_book_missed_ticks(struct ledger *ledger, struct ledger_thread
 {
 	double seconds = thread->unbooked_seconds[LEDGER_RUNNING] - spared_seconds;
 
-	if (ledger->sees_kernel || seconds < spared_seconds / 2)
+	if (seconds < spared_seconds / 2)
 		return;
 	thread->unbooked_seconds[LEDGER_RUNNING] = spared_seconds;
-	ledger_thread_book(ledger, thread, NULL, PROFILE_SYSTEM, &seconds);
+	ledger_thread_book(ledger, thread, NULL, ledger->sees_kernel ? PROFILE_OWN : PROFILE_SYSTEM,
+			   &seconds);
 }
 
 static void end_wait(struct ledger *ledger, struct ledger_thread *thread)
@@ -93,7 +98,7 @@ void ledger_thread_enter(struct ledger *ledger, struct ledger_thread *thread,
 }
 
 void ledger_thread_add_python(struct ledger *ledger, struct ledger_thread *thread,
-			      struct profile_stack *stack)
+			      struct profile_stack *stack, double seconds)
 {
 	struct python_reader *reader = &thread->process->python;
 	bool was_ready = reader->state == PYTHON_READER_READY;
@@ -101,6 +106,11 @@ void ledger_thread_add_python(struct ledger *ledger, struct ledger_thread *threa
 	stack->python = ledger->python_record;
 	stack->python_bytes = python_reader_walk(reader, thread->tid, ledger->python_record);
 	stack->python_is_late = true;
+	if (clock_seconds() < seconds + PYTHON_LAG_LIMIT_SECONDS)
+		python_steady_remember(&thread->python, ledger->python_record, stack->python_bytes);
+	else
+		python_steady_blank_changes(&thread->python, ledger->python_record,
+					    stack->python_bytes);
 	ledger->python_processes += !was_ready && reader->state == PYTHON_READER_READY;
 	if (reader->state == PYTHON_READER_UNSUPPORTED)
 		profile_note_unsupported_python(ledger->profile);
@@ -117,7 +127,7 @@ struct profile_leaf *ledger_thread_find_wait(struct ledger *ledger, struct ledge
 	if (!stack)
 		return NULL;
 	sample.stack.native = *stack;
-	ledger_thread_add_python(ledger, thread, &sample.stack);
+	ledger_thread_add_python(ledger, thread, &sample.stack, clock_seconds());
 	leaf = profile_add(ledger->profile, &sample);
 	free(stack);
 	return leaf;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "platform/host/task.h"
+#include "platform/python/steady.h"
 #include "usage/sample/ledger.h"
 
 enum ledger_state { LEDGER_RUNNING, LEDGER_QUEUED, LEDGER_ASLEEP };
@@ -19,6 +20,8 @@ struct ledger_thread {
 	struct ledger_process *process;
 	char name[TASK_NAME_BYTES];
 	bool is_named; /* in the profile */
+
+	struct python_steady python; /* as last read in time */
 
 	enum ledger_state state;
 	double since_seconds;
@@ -40,15 +43,17 @@ void ledger_thread_book(struct ledger *ledger, struct ledger_thread *thread,
 /* Counts the time up to `seconds` for its present state. */
 void ledger_thread_advance(struct ledger *ledger, struct ledger_thread *thread, double seconds);
 
-/* Where ticks in the kernel are withheld, they show as time on a CPU that has no tick. */
+/* Books, with no path, the time on a CPU that had no tick. Where ticks in the kernel are withheld
+ * it is taken for the kernel's. Otherwise it is mostly that of threads too brief for a tick. */
 void ledger_thread_book_missed_ticks(struct ledger *ledger, struct ledger_thread *thread,
 				     double spared_seconds);
 
 void ledger_thread_enter(struct ledger *ledger, struct ledger_thread *thread,
 			 enum ledger_state state);
 
+/* Reads its Python frames now, for a stack that was copied at `seconds`. */
 void ledger_thread_add_python(struct ledger *ledger, struct ledger_thread *thread,
-			      struct profile_stack *stack);
+			      struct profile_stack *stack, double seconds);
 
 /* NULL if it is awake, or may not be looked at. */
 struct profile_leaf *ledger_thread_find_wait(struct ledger *ledger, struct ledger_thread *thread);

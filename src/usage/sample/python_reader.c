@@ -9,11 +9,40 @@
 #include "base/text.h"
 #include "platform/host/task.h"
 
+#define BLOCK_BYTES 4096
+#define BLOCK_COUNT 16
+
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size_bytes)
 {
 	const struct python_reader *reader = context;
 
 	return pread(reader->memory_fd, bytes, size_bytes, (off_t)address) == (ssize_t)size_bytes;
+}
+
+/* The blocks that one walk has read. Frames lie side by side, and so do their code objects. */
+struct blocks {
+	struct python_reader *reader;
+	uint64_t addresses[BLOCK_COUNT];
+	char bytes[BLOCK_COUNT][BLOCK_BYTES];
+};
+
+static bool read_through_blocks(void *context, uint64_t address, void *bytes, size_t size_bytes)
+{
+	struct blocks *blocks = context;
+	size_t within = address % BLOCK_BYTES;
+	size_t slot = address / BLOCK_BYTES % BLOCK_COUNT;
+
+	if (address < BLOCK_BYTES || within + size_bytes > BLOCK_BYTES)
+		return read_memory(blocks->reader, address, bytes, size_bytes);
+	if (blocks->addresses[slot] != address - within) {
+		blocks->addresses[slot] = 0;
+		if (!read_memory(blocks->reader, address - within, blocks->bytes[slot],
+				 BLOCK_BYTES))
+			return false;
+		blocks->addresses[slot] = address - within;
+	}
+	memcpy(bytes, blocks->bytes[slot] + within, size_bytes);
+	return true;
 }
 
 static bool is_library(const char *path)
@@ -76,7 +105,8 @@ static void locate(struct python_reader *reader, pid_t tid)
 
 size_t python_reader_walk(struct python_reader *reader, pid_t tid, char record[PYTHON_RECORD_BYTES])
 {
-	const struct python_memory memory = { read_memory, reader };
+	struct blocks blocks; /* only its addresses need clearing */
+	const struct python_memory memory = { read_through_blocks, &blocks };
 	struct python_thread *thread = map_get(&reader->threads, tid);
 
 	if (reader->state == PYTHON_READER_UNTRIED)
@@ -88,6 +118,8 @@ size_t python_reader_walk(struct python_reader *reader, pid_t tid, char record[P
 		thread->tid = task_own_id(tid);
 		map_put(&reader->threads, tid, thread);
 	}
+	blocks.reader = reader;
+	memset(blocks.addresses, 0, sizeof(blocks.addresses));
 	return python_walk(&memory, &reader->runtime, thread, record, PYTHON_RECORD_BYTES);
 }
 

@@ -161,6 +161,14 @@ static double poll_sampler(void *context, double seconds)
 	return recorder->only_joins ? seconds + JOIN_SECONDS : INFINITY;
 }
 
+static void scale_kernel_time(double seconds[PROFILE_KIND_COUNT],
+			      const double scales[PROFILE_KIND_COUNT])
+{
+	seconds[PROFILE_OWN] += seconds[PROFILE_SYSTEM] * (1 - scales[PROFILE_SYSTEM]);
+	seconds[PROFILE_SYSTEM] *= scales[PROFILE_SYSTEM];
+	seconds[PROFILE_FAULTS] *= scales[PROFILE_FAULTS];
+}
+
 /* Time on a CPU without a tick may also have been stolen by a hypervisor, or be too short for one.
  * The kernel's own total tells how much of it was the kernel's. */
 static void limit_kernel_time(const struct profile *profile, double system_seconds)
@@ -176,10 +184,8 @@ static void limit_kernel_time(const struct profile *profile, double system_secon
 	struct profile_leaf *const *leaves = profile_leaves(profile, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		for (int kind = PROFILE_FAULTS; kind <= PROFILE_SYSTEM; kind++) {
-			leaves[i]->time.seconds[kind] *= scales[kind];
-			leaves[i]->time.thread_seconds[kind] *= scales[kind];
-		}
+		scale_kernel_time(leaves[i]->time.seconds, scales);
+		scale_kernel_time(leaves[i]->time.thread_seconds, scales);
 	}
 }
 

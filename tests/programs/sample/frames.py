@@ -73,7 +73,8 @@ def descend(depth):
 
 
 def deep():
-    descend(100)
+    for _ in range(3):
+        descend(100)
 
 
 def abyss():
