@@ -28,8 +28,8 @@ from common import (
     running,
 )
 
-SWEEPS = 4000
-MORE_SWEEPS = 4200
+SWEEPS = 1000
+MORE_SWEEPS = 1054  # 5% more time, since starting the process takes some too
 REPEATS = 5
 
 # Of the trials: 1 and 36 in 40.
@@ -93,7 +93,7 @@ def count_found(board: Scoreboard, trial: Callable[[], list[Row]], count: int) -
     slowdowns = [1 / row["speedup"] - 1 for _ in range(count) for row in trial()]
     found = [slowdown for slowdown in slowdowns if slowdown > 0]
     board.figure(
-        "compare: 5% more work, and called slower",
+        "compare: 5% slower, and called so",
         len(found),
         at_least=FEWEST_FOUND * count,
         detail=f"of {count}, by {statistics.median(found or [0]):.1%}",

@@ -13,10 +13,11 @@
 #include "usage/run.h"
 #include "verdict/diff/speedup.h"
 
-/* An interval is tight if it is within the first, or within the second of a large change. Whether
- * it holds "no change" has no say, since stopping on that would find changes that are not there. */
-#define TIGHT_MARGIN 0.01
-#define TIGHT_SHARE_OF_CHANGE 0.05
+/* An interval is tight if it is within the first; or if the change is plain, within both others.
+ * Stopping as soon as it excludes "no change" would find changes that are not there. */
+#define TIGHT_MARGIN 0.015
+#define TIGHT_SHARE_OF_CHANGE 0.4
+#define WIDEST_TIGHT_MARGIN 0.05
 
 /* Fewer can agree closely by chance. */
 #define PAIRS_BEFORE_TIGHT 10
@@ -55,7 +56,7 @@ static int run_once(struct comparison *c, struct side *side, bool is_first, stru
 	if (is_first)
 		side->first = *c->end;
 	else
-		repeat_record(&side->times, c->end);
+		repeat_record(&side->times, c->end, NAN);
 	return repeat_check_run(&program, &c->inputs, &side->first, c->end, err);
 }
 
@@ -92,7 +93,8 @@ static bool is_tight(const struct comparison *c)
 	struct estimate estimate = estimate_of(c);
 
 	return estimate_margin(estimate) <=
-	       fmax(TIGHT_MARGIN, TIGHT_SHARE_OF_CHANGE * fabs(estimate.value));
+	       fmax(TIGHT_MARGIN,
+		    fmin(TIGHT_SHARE_OF_CHANGE * fabs(estimate.value), WIDEST_TIGHT_MARGIN));
 }
 
 /* A pair is not begun if it would end past the limit. */

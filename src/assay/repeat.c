@@ -6,10 +6,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/estimate.h"
 #include "base/memory.h"
 #include "base/statistics.h"
 #include "base/text.h"
+#include "platform/timing/core_clock.h"
 #include "verdict/figures.h"
+
+/* About 4 ms in all. */
+#define PROBE_SAMPLES 1000
+#define PROBE_NOPS 1e6
 
 struct series {
 	struct document **documents;
@@ -26,12 +32,13 @@ struct process_spec repeat_silence(const struct process_spec *program)
 	return silent;
 }
 
-void repeat_record(struct repeats *repeats, const struct process_end *end)
+void repeat_record(struct repeats *repeats, const struct process_end *end, double probe_seconds)
 {
 	*ARRAY_APPEND(repeats->runs, repeats->count) = (struct repeats_run){
 		end->seconds,
 		end->user_seconds + end->system_seconds,
 		(double)end->preemptions,
+		probe_seconds,
 	};
 }
 
@@ -55,6 +62,16 @@ int repeat_check_run(const struct process_spec *program, const struct rerun_inpu
 	if (obstacle && !program->discard_output)
 		return error_set(err, EINVAL, "%s is not run again, because %s", name, obstacle);
 	return 0;
+}
+
+/* Another guest on the same core slows a program by half, and leaves no other trace. */
+static double probe_core(void)
+{
+	double samples[PROBE_SAMPLES];
+
+	for (size_t i = 0; i < PROBE_SAMPLES; i++)
+		samples[i] = core_clock_canary_seconds() * PROBE_NOPS;
+	return estimate_trimmed_mean(samples, PROBE_SAMPLES).value;
 }
 
 static void collect_metrics(struct series *series, const struct table *metrics)
@@ -137,6 +154,7 @@ int repeat_program(const struct repeat_request *request, struct document *docume
 	rerun_inputs_open(&inputs);
 	for (size_t i = 0; rc == 0 && i < request->count; i++) {
 		const struct process_spec *program = i ? &silent : request->program;
+		double probe_seconds = probe_core();
 
 		series.documents[i] = document_new(NULL);
 		rc = request->run(request->context, program, series.documents[i], end, err);
@@ -144,7 +162,7 @@ int repeat_program(const struct repeat_request *request, struct document *docume
 		if (rc == 0)
 			rc = repeat_check_run(program, &inputs, &first, end, err);
 		collect_metrics(&series, document_table(series.documents[i], "metrics"));
-		repeat_record(&series.times, end);
+		repeat_record(&series.times, end, (probe_seconds + probe_core()) / 2);
 	}
 	rerun_inputs_close(&inputs);
 	if (rc == 0)

@@ -35,4 +35,5 @@ int repeat_check_run(const struct process_spec *program, const struct rerun_inpu
 /* The same program with its output going nowhere, and no terminal for input. */
 struct process_spec repeat_silence(const struct process_spec *program);
 
-void repeat_record(struct repeats *repeats, const struct process_end *end);
+/* `probe_seconds` may be NAN. */
+void repeat_record(struct repeats *repeats, const struct process_end *end, double probe_seconds);

@@ -27,6 +27,13 @@ static const struct column columns[] = {
 	  .type = TYPE_INT,
 	  .unit = UNIT_COUNT,
 	  .source = SOURCE_REPORTED },
+	{ .name = "probe_seconds",
+	  .heading = "probe",
+	  .help = "A million NOPs, just before and after it: they slow down when the core is "
+		  "shared",
+	  .role = COLUMN_VALUE,
+	  .type = TYPE_REAL,
+	  .unit = UNIT_SECONDS },
 };
 
 static const struct chart chart = {
@@ -54,6 +61,7 @@ void repeats_tabulate(const struct repeats *repeats, const char *program, struct
 		row_set_real(row, "seconds", repeats->runs[i].seconds);
 		row_set_real(row, "cpu_seconds", repeats->runs[i].cpu_seconds);
 		row_set_int(row, "preemptions", llround(repeats->runs[i].preemptions));
+		row_set_real(row, "probe_seconds", repeats->runs[i].probe_seconds);
 		row_set_source(row, SOURCE_TIMED);
 	}
 }
@@ -86,6 +94,7 @@ struct repeats repeats_read(const struct document *document)
 			row_optional_real(table->rows[i], "seconds"),
 			row_optional_real(table->rows[i], "cpu_seconds"),
 			row_optional_real(table->rows[i], "preemptions"),
+			row_optional_real(table->rows[i], "probe_seconds"),
 		};
 
 		if (run.seconds > 0)
@@ -108,20 +117,26 @@ double *repeats_seconds(const struct repeats *repeats)
 	return members(repeats, offsetof(struct repeats_run, seconds));
 }
 
-static double median_of(const struct repeats *repeats, size_t offset)
+static double quantile_of(const struct repeats *repeats, size_t offset, double fraction)
 {
 	double *values = members(repeats, offset);
-	double median = statistics_median(values, repeats->count);
+	double quantile = statistics_quantile(values, repeats->count, fraction);
 
 	free(values);
-	return median;
+	return quantile;
+}
+
+struct repeats_run repeats_quantile(const struct repeats *repeats, double fraction)
+{
+	return (struct repeats_run){
+		quantile_of(repeats, offsetof(struct repeats_run, seconds), fraction),
+		quantile_of(repeats, offsetof(struct repeats_run, cpu_seconds), fraction),
+		quantile_of(repeats, offsetof(struct repeats_run, preemptions), fraction),
+		quantile_of(repeats, offsetof(struct repeats_run, probe_seconds), fraction),
+	};
 }
 
 struct repeats_run repeats_median(const struct repeats *repeats)
 {
-	return (struct repeats_run){
-		median_of(repeats, offsetof(struct repeats_run, seconds)),
-		median_of(repeats, offsetof(struct repeats_run, cpu_seconds)),
-		median_of(repeats, offsetof(struct repeats_run, preemptions)),
-	};
+	return repeats_quantile(repeats, 0.5);
 }

@@ -7,8 +7,9 @@
 
 struct repeats_run {
 	double seconds;
-	double cpu_seconds; /* these two are NAN if they are not known */
+	double cpu_seconds; /* the rest are NAN if they are not known */
 	double preemptions;
+	double probe_seconds; /* of a fixed piece of work just before and after it */
 };
 
 /* Zeroed is empty. The caller frees `runs`. */
@@ -31,4 +32,5 @@ bool repeats_were_merged(const struct document *document);
 double *repeats_seconds(const struct repeats *repeats);
 
 /* Member by member. */
+struct repeats_run repeats_quantile(const struct repeats *repeats, double fraction);
 struct repeats_run repeats_median(const struct repeats *repeats);

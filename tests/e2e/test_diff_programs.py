@@ -100,6 +100,22 @@ def test_runs_that_a_neighbour_crowded_out_are_no_regression(diff, cpu_seconds, 
     assert changes.row("speedup")["verdict"] == verdict
 
 
+@pytest.mark.parametrize(
+    ("probe_seconds", "busy_share", "verdict"),
+    [(1.8, 1.0, "noise"), (1.0, 1.0, "regression"), (1.8, 0.01, "regression")],
+)
+def test_a_core_that_slowed_between_the_series_is_no_regression(
+    diff, probe_seconds, busy_share, verdict
+):
+    def series(seconds, probe_seconds):
+        run = {"seconds": seconds, "cpu_seconds": seconds * busy_share}
+        return taking(seconds, runs=[run | {"probe_seconds": probe_seconds}] * 5)
+
+    status = int(verdict == "regression")
+    changes = diff(series(1.0, 1.0), series(1.7, probe_seconds), status=status)
+    assert changes.row("speedup")["verdict"] == verdict
+
+
 def test_merged_repeats_give_time_a_verdict(result, tmp_path):
     for name, seconds in (("before", 1.0), ("after", 2.0)):
         runs = [save(tmp_path / f"{name}{i}.json", taking(seconds + i / 100)) for i in range(5)]

@@ -17,6 +17,8 @@
 #define HUGE_FACTOR 10
 
 #define NO_SPREAD "a time with no spread between runs gets no verdict; see --repeat"
+#define DRIFTED \
+	"the core's own speed changed as much, as when it is shared; compare is immune to that"
 #define CROWDED "other work took CPU time from the slower runs"
 
 static const struct column columns[] = {
@@ -106,6 +108,21 @@ static bool is_crowded_out(const struct repeats *slower, const struct repeats *f
 	       log(slow.cpu_seconds / fast.cpu_seconds) < fmax(least_change, change / 2);
 }
 
+/* The logarithm of how far the core's own speed can have moved the time; 0 if that is not known. */
+static double drift_of(const struct repeats *earlier, const struct repeats *later)
+{
+	const struct repeats_run high[] = { repeats_quantile(earlier, 0.75),
+					    repeats_quantile(later, 0.75) };
+	const struct repeats_run low[] = { repeats_quantile(earlier, 0.25),
+					   repeats_quantile(later, 0.25) };
+	double slowing = fmax(high[0].probe_seconds, high[1].probe_seconds) /
+			 fmin(low[0].probe_seconds, low[1].probe_seconds);
+	double busy_share = fmin(1, fmax(high[0].cpu_seconds / high[0].seconds,
+					 high[1].cpu_seconds / high[1].seconds));
+
+	return fmax(log1p(busy_share * (slowing - 1)), 0);
+}
+
 /* The standard error alone would not do: a machine drifts between one series and the next. */
 static void find_margin(struct diff_speedup *speedup, const struct document *before,
 			const struct document *after, double tolerance)
@@ -113,15 +130,21 @@ static void find_margin(struct diff_speedup *speedup, const struct document *bef
 	struct repeats earlier = repeats_read(before);
 	struct repeats later = repeats_read(after);
 	struct estimate change = estimate_difference(logarithm_of(&earlier), logarithm_of(&later));
+	double scatter = fmax(DIFF_SPREADS_OF_NOISE * hypot(spread_of(before), spread_of(after)),
+			      estimate_margin(change));
+	double size = fabs(log(speedup->factor));
 	bool is_slower = speedup->factor < 1;
 
 	speedup->before_runs = earlier.count ?: 1;
 	speedup->after_runs = later.count ?: 1;
-	speedup->margin = fmax(DIFF_SPREADS_OF_NOISE * hypot(spread_of(before), spread_of(after)),
-			       estimate_margin(change));
+	speedup->margin = scatter + drift_of(&earlier, &later);
+	if (size > scatter && size <= speedup->margin)
+		speedup->judgement.note = DRIFTED;
 	if (is_crowded_out(is_slower ? &later : &earlier, is_slower ? &earlier : &later,
-			   speedup->margin + tolerance))
+			   speedup->margin + tolerance)) {
 		speedup->judgement.note = CROWDED;
+		speedup->margin += size;
+	}
 	free(earlier.runs);
 	free(later.runs);
 }
@@ -171,8 +194,6 @@ struct diff_speedup diff_speedup_find(const struct document *before, const struc
 	} else if (!speedup.is_paired && sources_differ(before, after)) {
 		judgement->verdict = DIFF_CHANGED;
 		judgement->note = "the two were obtained in different ways";
-	} else if (judgement->note) {
-		judgement->verdict = DIFF_NOISE;
 	}
 	return speedup;
 }
