@@ -98,7 +98,7 @@ static bool reading_implies_executing(void)
 
 static int fail(const char *what, int code)
 {
-	runtime_refuse("could not be started: %s (%s)", what, strerrordesc_np(code));
+	runtime_refuse("could not be started: %s (%s)", what, strerror(code));
 	return STATUS_FAILED;
 }
 
