@@ -93,7 +93,7 @@ static size_t count_writers(const struct study *study)
 static bool start_on(struct rival *rival, unsigned cpu)
 {
 	pthread_attr_t attributes;
-	sigset_t all;
+	sigset_t all, before;
 	cpu_set_t set;
 	int rc;
 
@@ -102,8 +102,9 @@ static bool start_on(struct rival *rival, unsigned cpu)
 	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setaffinity_np(&attributes, sizeof(set), &set);
-	pthread_attr_setsigmask_np(&attributes, &all);
+	pthread_sigmask(SIG_SETMASK, &all, &before); /* for the new thread to inherit */
 	rc = pthread_create(&rival->thread, &attributes, write_on, rival);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return rc == 0;
 }
