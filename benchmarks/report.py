@@ -106,7 +106,8 @@ def measure(program: Program) -> Round:
 def judge_cost(board: Scoreboard, program: Program, rounds: Sequence[Round]) -> None:
     """Finding the causes has a budget of its own, and says what it took."""
     ours = min(
-        each.report.run.seconds - each.report.document["run"]["conditions"].get("causes_seconds", 0)
+        each.report.run.seconds
+        - each.report.document["run"]["conditions"].get("modelling_seconds", 0)
         for each in rounds
     )
     native = min(each.native_seconds for each in rounds)

@@ -7,13 +7,18 @@
 #include "base/memory.h"
 #include "result/metrics.h"
 
-/* With this many samples outside bursts, code's pace there is taken for its pace inside them. */
-#define ENOUGH_SAMPLES 10
+/* With this much time outside bursts, code's pace there is taken for its pace inside them. */
+#define ENOUGH_SECONDS 0.01
+#define ENOUGH_SAMPLES 10 /* for a region to be judged by its own */
 
 /* How much of the time that the program's own instructions hold in a burst they would hold without
  * it, where the run doesn't show that. It can't be much more than all. */
 #define USUAL_BURST_FACTOR 0.7
 #define LARGEST_BURST_FACTOR 1.25
+
+/* What the added code at the head of a block costs by itself: about a third of a cycle. Any time
+ * there beyond that is the processor's recovery from the program's own branch. */
+#define HEAD_SECONDS 0.12e-9
 
 /* The parts of the error besides that of counting samples: see docs/benchmarks.md. Added code also
  * slows the program's own, by crowding its caches and predictors. */
@@ -28,14 +33,15 @@
 struct stretch {
 	double instructions;
 	double burst_instructions;
+	double blocks; /* that it ran */
 	double own_seconds;
+	double head_seconds;
 	double burst_seconds;
-	uint64_t samples;
 };
 
 struct evidence {
 	double added_seconds;
-	double guessed_seconds; /* of the result, that rest on the usual factor */
+	double guessed_seconds; /* of the result: scaled by the usual factor, or taken from heads */
 	double hottest_seconds;
 };
 
@@ -87,8 +93,8 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 		if (!stretch)
 			continue;
 		stretch->own_seconds += time->thread_seconds[PROFILE_OWN];
+		stretch->head_seconds += time->thread_seconds[PROFILE_HEADS];
 		stretch->burst_seconds += time->thread_seconds[PROFILE_MODEL];
-		stretch->samples += time->thread_seconds[PROFILE_OWN] > 0 ? time->samples : 0;
 	}
 	for (const struct counts_piece *piece = counts->pieces;
 	     piece < counts->pieces + counts->piece_count; piece++) {
@@ -98,20 +104,32 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 
 		if (!stretch)
 			continue;
+		stretch->blocks += counts_piece_is_run(piece) ? (double)piece->runs : 0;
 		stretch->instructions += (double)piece->work.of[QUANTITY_INSTRUCTIONS];
 		stretch->burst_instructions += (double)piece->work.of[QUANTITY_BURST_INSTRUCTIONS];
 	}
+}
+
+/* The part of the time at its blocks' heads that is the program's. */
+static double head_share_of(const struct stretch *stretch)
+{
+	double outside = 1 - stretch->burst_instructions / fmax(1, stretch->instructions);
+
+	if (stretch->head_seconds <= 0)
+		return 0;
+	return fmax(0, 1 - HEAD_SECONDS * stretch->blocks * outside / stretch->head_seconds);
 }
 
 /* NAN if too little of it ran outside bursts. */
 static double factor_of(const struct stretch *stretch)
 {
 	double outside = stretch->instructions - stretch->burst_instructions;
+	double seconds = stretch->own_seconds + stretch->head_seconds * head_share_of(stretch);
 
-	if (stretch->samples < ENOUGH_SAMPLES || outside <= 0 || stretch->burst_seconds <= 0)
+	if (seconds < ENOUGH_SECONDS || outside <= 0 || stretch->burst_seconds <= 0)
 		return NAN;
-	return fmin(LARGEST_BURST_FACTOR, stretch->own_seconds * stretch->burst_instructions /
-						  outside / stretch->burst_seconds);
+	return fmin(LARGEST_BURST_FACTOR,
+		    seconds * stretch->burst_instructions / outside / stretch->burst_seconds);
 }
 
 static double find_usual_factor(const struct map *stretches)
@@ -131,12 +149,16 @@ static double find_usual_factor(const struct map *stretches)
 	return burst_seconds > 0 ? seconds / burst_seconds : USUAL_BURST_FACTOR;
 }
 
-static void replace_burst_time(double by_kind[PROFILE_KIND_COUNT], enum profile_kind kind,
-			       double factor)
+/* Of the time of this kind, so much is the program's and the rest the translator's. */
+static void settle(struct profile_leaf *leaf, enum profile_kind kind, double factor)
 {
-	by_kind[kind] += by_kind[PROFILE_MODEL] * factor;
-	by_kind[PROFILE_ADDED] += by_kind[PROFILE_MODEL] * fmax(0, 1 - factor);
-	by_kind[PROFILE_MODEL] = 0;
+	double *sums[] = { leaf->time.thread_seconds, leaf->time.seconds };
+
+	for (size_t i = 0; i < ARRAY_LENGTH(sums); i++) {
+		sums[i][leaf->only_waits ? PROFILE_SPIN : PROFILE_OWN] += sums[i][kind] * factor;
+		sums[i][PROFILE_ADDED] += sums[i][kind] * fmax(0, 1 - factor);
+		sums[i][kind] = 0;
+	}
 }
 
 static struct counts_time time_of(const struct profile_time *time)
@@ -166,7 +188,7 @@ static void add_evidence(struct evidence *sum, const struct evidence *part)
 static bool has_only_added_time(const struct profile_leaf *leaf)
 {
 	return profile_program_seconds(leaf->time.thread_seconds) +
-		       leaf->time.thread_seconds[PROFILE_MODEL] <=
+		       profile_code_seconds(leaf->time.thread_seconds) <=
 	       0;
 }
 
@@ -174,7 +196,7 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 {
 	const struct counts_piece *piece = piece_of(derivation->counts, leaf);
 	double factor = piece ? factor_of(stretch_of(derivation, piece)) : NAN;
-	enum profile_kind kind = leaf->only_waits ? PROFILE_SPIN : PROFILE_OWN;
+	double head_share = piece ? head_share_of(stretch_of(derivation, piece)) : 0;
 	struct evidence evidence = { .added_seconds =
 					     has_only_added_time(leaf) ?
 						     leaf->time.thread_seconds[PROFILE_ADDED] :
@@ -185,8 +207,10 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 		factor = derivation->usual_factor;
 		evidence.guessed_seconds = leaf->time.thread_seconds[PROFILE_MODEL] * factor;
 	}
-	replace_burst_time(leaf->time.thread_seconds, kind, factor);
-	replace_burst_time(leaf->time.seconds, kind, factor);
+	evidence.added_seconds += leaf->time.thread_seconds[PROFILE_HEADS] * (1 - head_share);
+	evidence.guessed_seconds += leaf->time.thread_seconds[PROFILE_HEADS] * head_share;
+	settle(leaf, PROFILE_MODEL, factor);
+	settle(leaf, PROFILE_HEADS, head_share);
 	time = time_of(&leaf->time);
 	counts_time_add(&derivation->counts->time, &time);
 	add_evidence(evidence_of(derivation, derivation->counts), &evidence);

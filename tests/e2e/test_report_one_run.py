@@ -99,6 +99,13 @@ def test_a_loop_that_runs_by_the_clock_has_the_time_of_its_own_work(report, time
     assert timed["cpu_seconds"] == pytest.approx(0.5, rel=0.25)
 
 
+def test_the_recovery_from_mispredictions_is_the_programs_time(report, times):
+    """Against what the same run took, of which counters and bursts are only a small part."""
+    sampled = report(times, "mispredicts")
+    derived = sampled.row("profile", function="sum_at_random")["cpu_seconds"]
+    assert derived > 0.4 * float(sampled.process.stdout)
+
+
 def test_work_between_short_sleeps_is_seen(report, times):
     timed = report(times, "works_between_naps").row("profile", function="work")
     assert 0.08 < timed["cpu_seconds"] < 0.4

@@ -199,16 +199,16 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		seconds[kind] = credible(seconds[kind]);
 	booked.added_queued_seconds = credible(sample->added_queued_seconds);
+	leaf->time.samples +=
+		leaf->code->object && profile_code_seconds(seconds) + seconds[PROFILE_SPIN] > 0;
 	if (leaf->only_waits) {
-		seconds[PROFILE_SPIN] +=
-			seconds[PROFILE_OWN] + seconds[PROFILE_ADDED] + seconds[PROFILE_MODEL];
-		seconds[PROFILE_OWN] = seconds[PROFILE_ADDED] = seconds[PROFILE_MODEL] = 0;
+		seconds[PROFILE_SPIN] += profile_code_seconds(seconds) + seconds[PROFILE_ADDED];
+		seconds[PROFILE_OWN] = seconds[PROFILE_MODEL] = seconds[PROFILE_HEADS] = 0;
+		seconds[PROFILE_ADDED] = 0;
 	}
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		leaf->time.thread_seconds[kind] += seconds[kind];
 	leaf->time.faults += sample->faults;
-	leaf->time.samples +=
-		leaf->code->object && seconds[PROFILE_OWN] + seconds[PROFILE_SPIN] > 0;
 	make_spans_reach(profile, booked.end_seconds);
 	wall_time_add(&profile->wall, leaf, &booked);
 	profile_threads_add(&profile->threads, leaf, &booked);

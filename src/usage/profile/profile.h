@@ -21,6 +21,7 @@ enum profile_kind {
 	/* These are not the program's time, and no table counts them as such. */
 	PROFILE_ADDED, /* by the translator */
 	PROFILE_MODEL, /* while the cache model was on */
+	PROFILE_HEADS, /* in added code just after a branch, so partly that of mispredicting it */
 	PROFILE_KIND_COUNT,
 };
 
@@ -116,6 +117,12 @@ double profile_program_seconds(const double by_kind[PROFILE_KIND_COUNT]);
 
 /* Whether a process ran a version of Python whose frames can't be read. */
 bool profile_lacks_python(const struct profile *profile);
+
+/* The same over the kinds that are, or will be found partly to be, the work of its own code. */
+static inline double profile_code_seconds(const double by_kind[PROFILE_KIND_COUNT])
+{
+	return by_kind[PROFILE_OWN] + by_kind[PROFILE_MODEL] + by_kind[PROFILE_HEADS];
+}
 
 struct profile_crowd {
 	unsigned threads;    /* the most that worked at once for a tenth of the work; at least 1 */

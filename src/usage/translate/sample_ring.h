@@ -4,6 +4,7 @@
  * A record never wraps: padding fills the end of the ring instead. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "platform/x86/registers.h"
@@ -34,10 +35,18 @@ enum sample_place {
 	SAMPLE_IN_PROGRAM,
 	SAMPLE_IN_FAULT,      /* of one of the program's instructions */
 	SAMPLE_IN_CALL,	      /* a system call of the program's */
+	SAMPLE_AT_BLOCK_HEAD, /* in added code that is the first to follow a branch of the program's
+			       */
 	SAMPLE_IN_ADDED_CODE, /* counters, probes and dispatch */
 	SAMPLE_IN_RUNTIME,
 	SAMPLE_PLACE_COUNT,
 };
+
+static inline bool sample_place_is_code(enum sample_place place)
+{
+	return place == SAMPLE_IN_PROGRAM || place == SAMPLE_AT_BLOCK_HEAD ||
+	       place == SAMPLE_IN_ADDED_CODE;
+}
 
 /* The copy of the stack follows it, and then the Python frames. Times are in nanoseconds. */
 struct sample_thread {

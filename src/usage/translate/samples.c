@@ -55,6 +55,8 @@ static enum profile_kind kind_on_cpu(const struct sample_thread *sample)
 	switch (sample->place) {
 	case SAMPLE_IN_PROGRAM:
 		return sample->in_burst ? PROFILE_MODEL : PROFILE_OWN;
+	case SAMPLE_AT_BLOCK_HEAD:
+		return sample->in_burst ? PROFILE_MODEL : PROFILE_HEADS;
 	case SAMPLE_IN_FAULT:
 		return PROFILE_FAULTS;
 	case SAMPLE_IN_CALL:
@@ -67,8 +69,7 @@ static enum profile_kind kind_on_cpu(const struct sample_thread *sample)
 /* The program's own code never sleeps, and the runtime sleeps only for its own sake. */
 static enum profile_kind kind_off_cpu(const struct sample_thread *sample)
 {
-	if (!sample->sleeps || sample->place == SAMPLE_IN_PROGRAM ||
-	    sample->place == SAMPLE_IN_ADDED_CODE)
+	if (!sample->sleeps || sample_place_is_code(sample->place))
 		return PROFILE_QUEUED;
 	return sample->place == SAMPLE_IN_RUNTIME ? PROFILE_ADDED : PROFILE_WAIT;
 }

@@ -16,6 +16,9 @@
 #include "usage/translate/harvest.h"
 #include "usage/translate/program.h"
 
+/* A longer exit is mostly the freeing of the translator's memory. */
+#define USUAL_EXIT_SECONDS 0.001
+
 #define HARVEST_SECONDS 0.02
 
 struct translate_run {
@@ -108,9 +111,14 @@ static void finish_profile(const struct samples_reader *samples, const struct pr
 				       .end_seconds = end->clock_seconds,
 				       .system_call =
 					       end->signal ? PROFILE_NO_CALL : SYS_exit_group };
+	double seconds = fmin(end->seconds, last.end_seconds - samples->last_seconds);
 
-	last.seconds[end->signal ? PROFILE_WAIT : PROFILE_SYSTEM] =
-		fmin(end->seconds, last.end_seconds - samples->last_seconds);
+	if (end->signal) {
+		last.seconds[PROFILE_WAIT] = seconds;
+	} else {
+		last.seconds[PROFILE_SYSTEM] = fmin(seconds, USUAL_EXIT_SECONDS);
+		last.seconds[PROFILE_ADDED] = seconds - last.seconds[PROFILE_SYSTEM];
+	}
 	if (!samples->has_native_process)
 		profile_add(samples->profile, &last);
 	profile_finish(samples->profile, last.end_seconds);

@@ -30,6 +30,26 @@ static void works_by_the_clock(void)
 	spend(0.5);
 }
 
+/* Half of these branches are mispredicted, which takes nearly all of the time. */
+static APART long sum_at_random(long count)
+{
+	unsigned long state = 1;
+	long sum = 0;
+
+	while (count--) {
+		state = state * 6364136223846793005UL + 1442695040888963407UL;
+		if (state >> 63)
+			__asm__ volatile("add %1, %0" : "+r"(sum) : "r"(count) : "cc");
+	}
+	return sum;
+}
+
+static void mispredicts(void)
+{
+	sum_at_random(100000000);
+	printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID));
+}
+
 static void ignore(int number)
 {
 	(void)number;
@@ -90,5 +110,5 @@ static void announces_itself(void)
 	sleep(60);
 }
 
-RUN_CASES(CASE(works_by_the_clock), CASE(waits), CASE(works_between_naps), CASE(faults),
-	  CASE(announces_itself))
+RUN_CASES(CASE(works_by_the_clock), CASE(mispredicts), CASE(waits), CASE(works_between_naps),
+	  CASE(faults), CASE(announces_itself))

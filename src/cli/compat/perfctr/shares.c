@@ -48,7 +48,7 @@ static void hear_sample(const struct profile_leaf *leaf, const struct profile_sa
 {
 	struct perfctr_shares *shares = context;
 	const struct profile_path *root = leaf->path;
-	double own = sample->seconds[PROFILE_OWN] + sample->seconds[PROFILE_MODEL];
+	double own = profile_code_seconds(sample->seconds);
 	double seconds = own + sample->seconds[PROFILE_ADDED] + sample->seconds[PROFILE_FAULTS] +
 			 sample->seconds[PROFILE_SYSTEM];
 

@@ -191,7 +191,7 @@ static void add_to_totals(struct runtime_thread *thread, const struct sample_thr
 	totals[QUANTITY_PERIODS] += sample->periods;
 	if (sample->place >= SAMPLE_IN_ADDED_CODE)
 		totals[QUANTITY_ADDED_PERIODS] += sample->periods;
-	else if (sample->place == SAMPLE_IN_PROGRAM && sample->in_burst)
+	else if (sample_place_is_code(sample->place) && sample->in_burst)
 		totals[QUANTITY_BURST_PERIODS] += sample->periods;
 }
 

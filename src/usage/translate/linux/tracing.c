@@ -25,7 +25,6 @@ bool tracing_offer(const struct runtime_thread *thread, const struct blame *blam
 					      .vectors = blame->state.vectors,
 					      .identity = thread };
 
-	return store && !runtime.detached &&
-	       (blame->place == SAMPLE_IN_PROGRAM || blame->place == SAMPLE_IN_ADDED_CODE) &&
+	return store && !runtime.detached && sample_place_is_code(blame->place) &&
 	       trace_offer(store, &offered);
 }

@@ -44,32 +44,34 @@ static bool returns_from_fault(const struct cpu_state *host)
 
 /* A return leaves its address just below the stack pointer. The processor would have predicted it,
  * and mispredicts the jump that stands for it far more often. */
-static bool is_returning(const struct cpu_state *host, const struct code_anchor *here)
+static enum sample_place place_in_lookup(const struct cpu_state *host)
 {
 	uint64_t popped = 0;
 
-	if (!(here->flags & ANCHOR_PC_IN_R11))
-		return false;
 	guest_copy(&popped, host->registers[RSP] - sizeof(popped), sizeof(popped));
-	return popped == host->registers[R11];
+	return popped == host->registers[R11] ? SAMPLE_IN_ADDED_CODE : SAMPLE_AT_BLOCK_HEAD;
 }
 
-static enum sample_place place_in_code(const struct cpu_state *host, const struct code_anchor *here)
+static enum sample_place place_in_code(const struct runtime_thread *thread,
+				       const struct cpu_state *host, const struct code_anchor *here)
 {
 	bool is_own = here->flags & ANCHOR_OWN;
-	struct code_anchor before;
+	struct code_anchor before = { .flags = ANCHOR_OWN };
 
 	if (returns_from_fault(host))
 		return is_own ? SAMPLE_IN_FAULT : SAMPLE_IN_RUNTIME;
 	if (is_own && repeats_string((const uint8_t *)host->pc))
 		return SAMPLE_IN_PROGRAM;
-	if (is_returning(host, here))
-		return SAMPLE_IN_ADDED_CODE;
-	if (!code_cache_anchor(host->pc - 1, &before) || before.flags & ANCHOR_OWN)
-		return SAMPLE_IN_PROGRAM;
+	code_cache_anchor(host->pc - 1, &before);
+	if (here->flags & ANCHOR_PC_IN_R11 ||
+	    (before.flags & (ANCHOR_PC_IN_R11 | ANCHOR_OWN)) == ANCHOR_PC_IN_R11)
+		return place_in_lookup(host);
 	/* What lies before a block's first instruction is not what ran before it: a branch did. */
-	if (!here->done_bytes && before.site != here->site && !(here->flags & ANCHOR_PC_IN_R11))
+	if (before.flags & ANCHOR_OWN || (!here->done_bytes && before.site != here->site))
 		return SAMPLE_IN_PROGRAM;
+	if (!here->done_bytes &&
+	    (thread->variant == VARIANT_COUNTING || here->ahead > before.ahead))
+		return SAMPLE_AT_BLOCK_HEAD;
 	return SAMPLE_IN_ADDED_CODE;
 }
 
@@ -82,7 +84,7 @@ struct blame blame_find(const struct runtime_thread *thread, const struct cpu_st
 		return blame_system_call(thread, SAMPLE_IN_CALL);
 	recover_registers(thread, &blame.state);
 	if (code_cache_anchor(host->pc, &anchor)) {
-		blame.place = place_in_code(host, &anchor);
+		blame.place = place_in_code(thread, host, &anchor);
 		blame.site = anchor.site;
 	} else if (host->pc >= (uint64_t)gate_record && host->pc < (uint64_t)gate_record_end) {
 		blame.place = SAMPLE_IN_ADDED_CODE;

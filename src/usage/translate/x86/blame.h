@@ -1,7 +1,8 @@
 /* Whose time a sample is: the program's, the kernel's or the translator's.
  *
  * A processor takes an interrupt once the instruction that held it up has finished. So a sample
- * belongs to the instruction before the one that it shows. */
+ * belongs to the instruction before the one that it shows. After a mispredicted branch nothing is
+ * under way, and the first instruction to finish takes the blame: often one that was added. */
 #pragma once
 
 #include "usage/translate/sample_ring.h"
