@@ -4,17 +4,18 @@
 #include "usage/translate/core/space.h"
 #include "usage/translate/core/transfer.h"
 #include "usage/translate/core/variant.h"
+#include "usage/translate/x86/lookup.h"
 
 struct translation {
 	uint32_t next; /* of those that start near it */
 	uint32_t code; /* the offset in the code cache */
-	uint32_t site;
-	uint8_t low_pc;
-	uint8_t step_count;
-	uint8_t pad_epoch; /* see lookup_epoch() */
-	uint8_t variant : 2;
-	bool may_start_function : 1;
-	bool paired : 1; /* its branch has a counter for the times that it is not taken */
+	uint32_t site : 21;
+	uint32_t step_count : 7;
+	uint32_t variant : 2;
+	uint32_t may_start_function : 1;
+	uint32_t paired : 1; /* its branch has a counter for the times that it is not taken */
+	uint32_t low_pc : 5;
+	uint32_t pad_epoch : LOOKUP_EPOCH_BITS; /* or 0 if it has had no pad */
 };
 
 /* Forgets all of them. New ones are put in `space`. */

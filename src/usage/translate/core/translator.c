@@ -6,6 +6,8 @@
 #include "usage/translate/x86/block.h"
 #include "usage/translate/x86/lookup.h"
 
+_Static_assert(IMAGE_MAX_SITES <= 1 << 21 && CHAIN_MAX_STEPS < 1 << 7, "a translation holds them");
+
 static struct code_chain chain;
 
 /* Those of the chain that is being written. No thread may find them before all of it is there. */
@@ -103,6 +105,15 @@ static uint8_t *write_chain(struct code_writer *writer)
 	return start;
 }
 
+/* Another thread may have made the code constant, and translated it again, since it was found
+ * stale. */
+static bool can_be_stale(uint64_t pc)
+{
+	const struct code_region *region = regions_find_code(pc);
+
+	return !region || region->entangled || regions_is_volatile(region);
+}
+
 const uint8_t *translator_code(const struct translator_request *request, const char **obstacle)
 {
 	struct code_writer writer = writer_begin(request->variant, request->pc);
@@ -115,7 +126,7 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 		return NULL;
 	known = translations_find(request->variant, request->pc);
 	code = known ? gate_code_base + known->code : NULL;
-	needs_code = !known || request->stale;
+	needs_code = !known || (request->stale && can_be_stale(request->pc));
 	if (needs_code) {
 		*obstacle = chain_read(&chain, request->variant, request->pc);
 		if (!chain.count)

@@ -12,7 +12,7 @@ struct table {
 
 static struct table *tables;
 static bool is_used[CODE_VARIANT_COUNT];
-static uint8_t epoch = 1;
+static uint32_t epoch = 1;
 
 bool lookup_map(uint64_t wanted)
 {
@@ -70,14 +70,14 @@ void lookup_remove(enum code_variant variant, uint64_t pc)
 	lookup_enter(variant, pc, gate_lookup_miss);
 }
 
-uint8_t lookup_epoch(void)
+uint32_t lookup_epoch(void)
 {
 	return epoch;
 }
 
 void lookup_next_epoch(void)
 {
-	epoch = epoch % UINT8_MAX + 1;
+	epoch = epoch % ((1U << LOOKUP_EPOCH_BITS) - 1) + 1;
 }
 
 /* As offsets in the code cache, with 0 for none. */

@@ -9,6 +9,8 @@
 #include "usage/translate/core/variant.h"
 #include "usage/translate/kernel.h"
 
+#define LOOKUP_EPOCH_BITS 27
+
 /* A jump can index a table without a base register only in the lowest 2 GiB. Returns the address of
  * new pages there, `wanted` if that is free, or a negative errno. */
 static inline long lookup_map_low(uint64_t wanted, size_t size_bytes)
@@ -46,7 +48,7 @@ void lookup_empty(void);
 void lookup_remove(enum code_variant variant, uint64_t pc);
 
 /* Never 0. A pad from an earlier epoch may have been removed. */
-uint8_t lookup_epoch(void);
+uint32_t lookup_epoch(void);
 void lookup_next_epoch(void);
 
 void lookup_transfer(struct transfer *transfer);

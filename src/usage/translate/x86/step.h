@@ -43,7 +43,7 @@ static inline bool step_is_call(const struct chain_step *step)
 /* Compilers fill the gaps between functions with these. */
 static inline bool step_is_filler(const struct chain_step *step)
 {
-	return step->shape->mnemonic == ZYDIS_MNEMONIC_NOP || step->flow == FLOW_TRAP;
+	return step->shape->mnemonic == ZYDIS_MNEMONIC_NOP;
 }
 
 /* Whether it is a gather or a scatter. It needs no lock. */
