@@ -46,6 +46,7 @@ static const struct precision {
 	{ "fp16", GPU_TEST_FLOPS | GPU_TEST_MATRIX },
 	{ "tf32", GPU_TEST_MATRIX },
 	{ "bf16", GPU_TEST_MATRIX },
+	{ "fp8", GPU_TEST_MATRIX },
 	{ "int32", GPU_TEST_INTEGER },
 	{ "int24", GPU_TEST_INTEGER },
 	{ "int8", GPU_TEST_INTEGER | GPU_TEST_MATRIX },

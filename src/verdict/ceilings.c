@@ -136,7 +136,7 @@ static struct roof_evidence find_best(const struct document *limits,
 				      const struct roofs_scope *scope, const char *precision,
 				      bool matrix)
 {
-	return roofs_find_flops(limits, scope, precision, "*", matrix ? "mma" : "!(mma)");
+	return roofs_find_flops(limits, scope, precision, "*", matrix ? "*mma" : "!(*mma)");
 }
 
 void ceilings_add_chart(struct document *document, const struct roofs_scope *scope,
@@ -208,7 +208,7 @@ static void add_sentence(struct document *document, const struct roofs_scope *sc
 static void describe_scope(const struct document *limits, const struct roofs_scope *scope,
 			   struct document *document)
 {
-	static const char *const precisions[] = { "fp64", "fp32", "tf32", "fp16", "bf16" };
+	static const char *const precisions[] = { "fp64", "fp32", "tf32", "fp16", "bf16", "fp8" };
 
 	for (size_t i = 0; i < 2 * ARRAY_LENGTH(precisions); i++) {
 		const char *precision = precisions[i % ARRAY_LENGTH(precisions)];

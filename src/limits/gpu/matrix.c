@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 #include "base/text.h"
+#include "limits/gpu/matrix_format.h"
 #include "limits/gpu/rows.h"
-#include "limits/gpu/scalar.h"
 #include "limits/gpu/tests.h"
 
 #define WARP 32
@@ -25,23 +25,18 @@
 
 extern const char embedded_matrix_cl[];
 
-enum format { FORMAT_FP64, FORMAT_TF32, FORMAT_FP16, FORMAT_BF16, FORMAT_INT8 };
-
 static const struct format_facts {
-	const char *precision;
 	unsigned packed; /* elements in a register */
 	const char *types;
 } formats[] = {
-	[FORMAT_FP64] = { "fp64", 1, "f64.f64.f64.f64" },
-	[FORMAT_TF32] = { "tf32", 1, "f32.tf32.tf32.f32" },
-	[FORMAT_FP16] = { "fp16", 2, "f32.f16.f16.f32" },
-	[FORMAT_BF16] = { "bf16", 2, "f32.bf16.bf16.f32" },
-	[FORMAT_INT8] = { "int8", 4, "s32.s8.s8.s32" },
+	[FORMAT_FP64] = { 1, "f64.f64.f64.f64" }, [FORMAT_TF32] = { 1, "f32.tf32.tf32.f32" },
+	[FORMAT_FP16] = { 2, "f32.f16.f16.f32" }, [FORMAT_BF16] = { 2, "f32.bf16.bf16.f32" },
+	[FORMAT_INT8] = { 4, "s32.s8.s8.s32" },
 };
 
 /* The widest shape of each format comes first. From the PTX manual's section on mma. */
 static const struct shape {
-	enum format format;
+	enum gpu_format format;
 	unsigned rows;
 	unsigned depth;
 	unsigned since_sm;
@@ -56,22 +51,6 @@ struct operands {
 	int b[MOST_DEPTH][COLUMNS];
 	uint64_t fragments[WARP][REGISTERS];
 };
-
-static uint64_t element_bits(enum format format, int value)
-{
-	switch (format) {
-	case FORMAT_FP64:
-		return gpu_scalar_bits(SCALAR_FP64, value);
-	case FORMAT_TF32:
-		return gpu_scalar_bits(SCALAR_FP32, value);
-	case FORMAT_FP16:
-		return gpu_scalar_bits(SCALAR_FP16, value);
-	case FORMAT_BF16:
-		return gpu_scalar_bits(SCALAR_FP32, value) >> 16;
-	default:
-		return (uint8_t)value;
-	}
-}
 
 static unsigned b_registers(const struct shape *shape)
 {
@@ -97,7 +76,7 @@ static void make_operands(const struct shape *shape, struct operands *operands)
 
 			*(is_a ? &operands->a[line][k] : &operands->b[k][line % 8]) = value;
 			operands->fragments[line % 8 * 4 + quarter][held_in] |=
-				element_bits(shape->format, value) << shift;
+				gpu_format_bits(shape->format, value) << shift;
 		}
 	}
 }
@@ -131,7 +110,7 @@ static char *write_source(const struct shape *shape)
 		    is_int  ? "r" :
 			      "f");
 	text_append(&source, "#define NAME mma_%s\n#define CHAINS %d\n#define STEPS %d\n%s",
-		    formats[shape->format].precision, CHAINS, STEPS, embedded_matrix_cl);
+		    gpu_format_precision(shape->format), CHAINS, STEPS, embedded_matrix_cl);
 	return source;
 }
 
@@ -161,7 +140,7 @@ static void verify(struct gpu_rig *rig, const struct shape *shape, const struct 
 
 static void measure(struct gpu_rig *rig, const struct shape *shape, const char *shared)
 {
-	const char *precision = formats[shape->format].precision;
+	const char *precision = gpu_format_precision(shape->format);
 	struct operands operands = { 0 };
 	char *source = write_source(shape), *name = text_format("mma_%s", precision);
 	size_t mark = rig->owned_count;
@@ -200,7 +179,7 @@ void gpu_test_matrix(struct gpu_rig *rig)
 		if (rig->sm < shape->since_sm || (last && last->format == shape->format))
 			continue;
 		last = shape;
-		if (gpu_wants_precision(rig, formats[shape->format].precision)) {
+		if (gpu_wants_precision(rig, gpu_format_precision(shape->format))) {
 			char *source = write_source(shape);
 
 			text_append(&shared, "%s", source);
@@ -209,10 +188,11 @@ void gpu_test_matrix(struct gpu_rig *rig)
 		}
 	}
 	for (size_t i = 0; i < count; i++) {
-		opencl_doing("the %s matrix test", formats[chosen[i]->format].precision);
+		opencl_doing("the %s matrix test", gpu_format_precision(chosen[i]->format));
 		measure(rig, chosen[i], shared);
 	}
 	free(shared);
+	gpu_test_warpgroups(rig);
 	if (!last)
 		document_add_remark(rig->document, FINDING_NOTE, "no-matrix-test",
 				    "Matrix units are measured only on NVIDIA GPUs from Turing on, "

@@ -8,6 +8,7 @@ if have_opencl
     'latency.c',
     'launch.c',
     'matrix.c',
+    'matrix_format.c',
     'one_core.c',
     'operation_source.c',
     'pattern.c',
@@ -17,6 +18,7 @@ if have_opencl
     'stopwatch.c',
     'stream.c',
     'transfer.c',
+    'warpgroup.c',
     'worker.c',
   )
   core_sources += embed.process(files(
@@ -27,6 +29,7 @@ if have_opencl
     'kernels/prelude.cl',
     'kernels/reading.cl',
     'kernels/spin.cl',
+    'kernels/warpgroup.cl',
     'kernels/words.cl',
     'kernels/writing.cl',
   ))

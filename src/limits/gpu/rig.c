@@ -119,9 +119,11 @@ static const struct program *find_program(struct gpu_rig *rig, const char *sourc
 	whole = text_format(
 		"#define HAS_PTX %d\n#define HAS_FP64 %d\n#define STAMPED_UNITS %d\n%s%s",
 		rig->sm != 0, rig->facts->has_fp64, GPU_STAMPED_UNITS, embedded_prelude_cl, source);
-	opencl_build(rig->session, whole,
-		     strstr(source, GPU_LATER_BUILT_INS) ? latest_language(rig) : NULL,
-		     &program->built, &program->err);
+	if (opencl_build(rig->session, whole,
+			 strstr(source, GPU_LATER_BUILT_INS) ? latest_language(rig) : NULL,
+			 &program->built, &program->err) == 0 &&
+	    strstr(source, OPENCL_LATER_MARK))
+		opencl_build_again(rig->session, &program->built, &program->err);
 	free(whole);
 	map_put(&rig->programs, text_hash(source), program);
 	return program;

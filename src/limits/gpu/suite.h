@@ -11,7 +11,7 @@
 enum gpu_test {
 	GPU_TEST_FLOPS = 1 << 0,	/* flops */
 	GPU_TEST_INTEGER = 1 << 1,	/* integer_ops */
-	GPU_TEST_MATRIX = 1 << 2,	/* flops and integer_ops, kernel "mma" */
+	GPU_TEST_MATRIX = 1 << 2,	/* flops and integer_ops, kernels "mma" and "wgmma" */
 	GPU_TEST_LATENCY = 1 << 3,	/* latency, cache_levels */
 	GPU_TEST_STREAM = 1 << 4,	/* bandwidth, level "DRAM" */
 	GPU_TEST_CACHE = 1 << 5,	/* bandwidth, levels "L1" and "L2" */

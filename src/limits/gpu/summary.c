@@ -27,7 +27,8 @@ static const struct row *best_row(const struct document *results, const struct h
 	for (size_t i = 0; table && i < table->row_count; i++) {
 		const struct row *row = table->rows[i];
 
-		if (row_has(row, headline->column) && !text_equal(row_text(row, "kernel"), "mma") &&
+		if (row_has(row, headline->column) &&
+		    !text_ends_with(row_text(row, "kernel"), "mma") &&
 		    text_equal(row_text(row, headline->key), headline->value) &&
 		    (!best || row_real(row, headline->column) > row_real(best, headline->column)))
 			best = row;

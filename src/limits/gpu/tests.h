@@ -11,6 +11,7 @@ void gpu_warm_up(struct gpu_rig *rig);
 void gpu_test_flops(struct gpu_rig *rig);
 void gpu_test_integer(struct gpu_rig *rig);
 void gpu_test_matrix(struct gpu_rig *rig);
+void gpu_test_warpgroups(struct gpu_rig *rig); /* a part of that */
 void gpu_test_latency(struct gpu_rig *rig);
 void gpu_test_stream(struct gpu_rig *rig);
 void gpu_test_cache(struct gpu_rig *rig);

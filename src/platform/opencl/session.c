@@ -77,22 +77,76 @@ static int fail_with_log(const struct opencl_session *session, cl_program progra
 	return -ENOTSUP;
 }
 
-int opencl_build(const struct opencl_session *session, const char *source, const char *options,
-		 cl_program *program, struct error *err)
+static int build_or_release(const struct opencl_session *session, const char *options,
+			    cl_program *program, struct error *err)
 {
-	cl_int status = CL_SUCCESS;
+	cl_int status = cl.clBuildProgram(*program, 1, &session->device, options, NULL, NULL);
 	int rc;
 
-	*program = cl.clCreateProgramWithSource(session->context, 1, &source, NULL, &status);
-	if (status != CL_SUCCESS)
-		return opencl_check(status, "clCreateProgramWithSource", err);
-	status = cl.clBuildProgram(*program, 1, &session->device, options, NULL, NULL);
 	if (status == CL_SUCCESS)
 		return 0;
 	rc = fail_with_log(session, *program, status, err);
 	cl.clReleaseProgram(*program);
 	*program = NULL;
 	return rc;
+}
+
+int opencl_build(const struct opencl_session *session, const char *source, const char *options,
+		 cl_program *program, struct error *err)
+{
+	cl_int status = CL_SUCCESS;
+
+	*program = cl.clCreateProgramWithSource(session->context, 1, &source, NULL, &status);
+	if (status != CL_SUCCESS)
+		return opencl_check(status, "clCreateProgramWithSource", err);
+	return build_or_release(session, options, program, err);
+}
+
+/* On NVIDIA's driver a program's binary is its PTX. */
+static char *ptx_of(cl_program program)
+{
+	size_t size_bytes = 0;
+	char *ptx;
+
+	cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size_bytes), &size_bytes,
+			    NULL);
+	ptx = memory_alloc(size_bytes + 1, 1);
+	cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(ptx), (char *[]){ ptx }, NULL);
+	return ptx;
+}
+
+/* NULL if it is no PTX. */
+static char *with_later_instructions(char *ptx)
+{
+	static const char target[] = ".target sm_";
+	char *number = strstr(ptx, target);
+	int split;
+
+	if (!number)
+		return NULL;
+	for (char *mark = ptx; (mark = strstr(mark, OPENCL_LATER_MARK));)
+		memset(mark, ' ', strlen(OPENCL_LATER_MARK));
+	number += strlen(target);
+	split = (int)(number - ptx + strspn(number, "0123456789"));
+	return text_format("%.*s%s%s", split, ptx, ptx[split] == 'a' ? "" : "a", ptx + split);
+}
+
+int opencl_build_again(const struct opencl_session *session, cl_program *program, struct error *err)
+{
+	char *first = ptx_of(*program), *second = with_later_instructions(first);
+	cl_int status = CL_INVALID_BINARY;
+
+	cl.clReleaseProgram(*program);
+	*program = NULL;
+	if (second)
+		*program = cl.clCreateProgramWithBinary(
+			session->context, 1, &session->device, &(size_t){ strlen(second) + 1 },
+			(const unsigned char **)&second, NULL, &status);
+	free(first);
+	free(second);
+	if (status != CL_SUCCESS)
+		return opencl_check(status, "clCreateProgramWithBinary", err);
+	return build_or_release(session, NULL, program, err);
 }
 
 int opencl_build_kernel(const struct opencl_session *session, const char *source,

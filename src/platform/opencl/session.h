@@ -24,6 +24,14 @@ int opencl_session_start(struct opencl_session *session, struct error *err);
 int opencl_build(const struct opencl_session *session, const char *source, const char *options,
 		 cl_program *program, struct error *err);
 
+/* Starts a comment in inline PTX that holds instructions of only this one architecture. */
+#define OPENCL_LATER_MARK "//later:"
+
+/* Replaces a program of NVIDIA's by one whose PTX has those instructions, and the target that they
+ * need: sm_90a for sm_90. OpenCL has no option for that. On failure `*program` is NULL. */
+int opencl_build_again(const struct opencl_session *session, cl_program *program,
+		       struct error *err);
+
 /* Builds `source` and takes the kernel `name` from it. */
 int opencl_build_kernel(const struct opencl_session *session, const char *source,
 			const char *options, const char *name, cl_kernel *kernel,
