@@ -37,6 +37,12 @@ if have_llvm
   llvm_headers = run_command(llvm_config, '--includedir', check: true).stdout().strip()
   have_llvm = cc.has_header('llvm-c/Core.h', args: '-I' + llvm_headers, required: get_option('llvm'))
 endif
+# CUPTI and the CUDA driver too are opened at run time. Counting needs the headers of CUDA 12.5.
+cuda_headers = ['-isystem', get_option('toolkit') / 'include',
+  '-isystem', get_option('toolkit') / 'extras/CUPTI/include']
+have_cuda = not meson.is_cross_build() and cc.has_header_symbol('cupti.h', 'cuCtxRecordEvent',
+  prefix: '#include <cupti_sass_metrics.h>\n#include <nvtx3/nvToolsExt.h>', args: cuda_headers,
+  required: get_option('cuda'))
 
 # Programs and libraries that hwassay starts or preloads: see file_companion_path().
 companions_dir = get_option('libexecdir') / 'hwassay'
@@ -46,6 +52,7 @@ config.set_quoted('HWASSAY_VERSION', meson.project_version())
 config.set_quoted('COMPANIONS_FROM_BINDIR', '..' / companions_dir)
 config.set10('HAVE_OPENCL', have_opencl)
 config.set10('HAVE_LIBPFM', have_libpfm)
+config.set10('HAVE_CUDA', have_cuda)
 config.set10('HAVE_LLVM', have_llvm)
 configure_file(output: 'config.h', configuration: config)
 includes = include_directories('.', 'src')

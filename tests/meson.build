@@ -1,3 +1,4 @@
+subdir('fakes/cuda')
 subdir('fakes/opencl')
 subdir('fakes/perf_event')
 subdir('unit')

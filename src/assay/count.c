@@ -63,6 +63,9 @@ static int run_translated(const struct count_request *request, const struct proc
 		rc = markers_open(&setup, &markers, err);
 	if (markers)
 		run_observers_add(&observers, markers_observer(markers));
+	request->counts->leaves_out_cuda = request->gpu_observer;
+	if (request->gpu_observer)
+		run_observers_add(&observers, *request->gpu_observer);
 	if (rc == 0) {
 		run_observers_add(&observers, translate_observer(run));
 		rc = run_program(program, &observers, end, err);

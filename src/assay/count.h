@@ -9,6 +9,8 @@ struct count_request {
 	bool interpose_likwid; /* serve the markers of a program that is linked to liblikwid too */
 	bool markers_by_cpu;
 
+	const struct run_observer *gpu_observer; /* of the counted run; may be NULL */
+
 	/* At most one of the two. A native run comes first and has the program's streams; see
 	 * rerun_obstacle(). The counted run is then silent. */
 	bool native_time;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "assay/claims.h"
-#include "limits/gpu/suite.h"
 #include "platform/host/sysfs.h"
 #include "platform/opencl/nodes.h"
 
@@ -18,15 +17,17 @@ void devices_mention_passed_over(const struct device_choice *choice, struct docu
 	free(gpus);
 }
 
+const struct gpu_request devices_roofline_tests = {
+	.tests = GPU_TEST_FLOPS | GPU_TEST_MATRIX | GPU_TEST_LATENCY | GPU_TEST_STREAM |
+		 GPU_TEST_CACHE | GPU_TEST_LOCAL,
+};
+
 int devices_survey(const struct device_choice *choice, struct document *document, struct error *err)
 {
-	const struct gpu_request request = { .tests = GPU_TEST_FLOPS | GPU_TEST_LATENCY |
-						      GPU_TEST_STREAM | GPU_TEST_CACHE |
-						      GPU_TEST_LOCAL };
 	int rc = claims_gather(choice, document, err);
 
 	devices_mention_passed_over(choice, document);
 	if (rc == 0)
-		rc = gpu_measure_chosen(choice, &request, document, err);
+		rc = gpu_measure_chosen(choice, &devices_roofline_tests, document, err);
 	return rc < 0 ? rc : 0;
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "platform/host/device_choice.h"
-#include "result/document.h"
+#include "limits/gpu/suite.h"
+
+extern const struct gpu_request devices_roofline_tests;
 
 /* Adds every claim, and what a roofline needs of each chosen OpenCL device: `flops`, and
  * `bandwidth` with a `level` for each row. Fails if the choice names a device that isn't there. */

@@ -24,23 +24,21 @@ static void add_times(struct document *document, const struct markers *markers, 
 	markers_result_release(&regions);
 }
 
-static int run_sampled(const struct process_spec *program, const struct markers_setup *setup,
-		       bool by_ptrace, struct document *document, struct process_end *end,
-		       struct error *err)
+static int run_recorded(const struct process_spec *program, const struct markers_setup *setup,
+			struct recorder *recorder, const struct run_observers *others,
+			struct document *document, struct process_end *end, struct error *err)
 {
 	struct run_observers observers = { 0 };
-	struct recorder *recorder;
 	struct pmu_dram_watch *dram;
 	struct markers *markers;
-	struct symbols *symbols;
 	int rc = markers_open(setup, &markers, err);
 
 	if (rc < 0)
 		return rc;
-	symbols = symbols_new();
-	recorder = recorder_new(symbols, by_ptrace);
 	run_observers_add(&observers, recorder_observer(recorder));
 	run_observers_add(&observers, markers_observer(markers));
+	for (size_t i = 0; others && i < others->count; i++)
+		run_observers_add(&observers, others->items[i]);
 	dram = pmu_dram_watch_start();
 	rc = run_program(program, &observers, end, err);
 	pmu_dram_watch_finish(dram, document);
@@ -49,10 +47,29 @@ static int run_sampled(const struct process_spec *program, const struct markers_
 		add_times(document, markers, end->seconds);
 		document_set_condition_int(document, "exit_status", end->status);
 	}
-	recorder_free(recorder);
-	symbols_free(symbols);
 	markers_close(markers);
 	return rc;
+}
+
+static int run_sampled(const struct process_spec *program, const struct markers_setup *setup,
+		       bool by_ptrace, struct document *document, struct process_end *end,
+		       struct error *err)
+{
+	struct symbols *symbols = symbols_new();
+	struct recorder *recorder = recorder_new(symbols, by_ptrace);
+	int rc = run_recorded(program, setup, recorder, NULL, document, end, err);
+
+	recorder_free(recorder);
+	symbols_free(symbols);
+	return rc;
+}
+
+int native_run_beside(const struct process_spec *program, struct recorder *recorder,
+		      const struct run_observers *others, struct document *document,
+		      struct process_end *end, struct error *err)
+{
+	return run_recorded(program, &(struct markers_setup){ 0 }, recorder, others, document, end,
+			    err);
 }
 
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,

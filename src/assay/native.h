@@ -10,6 +10,11 @@
 int native_run(const struct process_spec *program, bool interpose_likwid, struct document *document,
 	       struct process_end *end, struct error *err);
 
+/* The same with the caller's own recorder, and `others` watching after it. */
+int native_run_beside(const struct process_spec *program, struct recorder *recorder,
+		      const struct run_observers *others, struct document *document,
+		      struct process_end *end, struct error *err);
+
 /* The whole of `report --time-only`, which may have `repeats`, and of `report -p`. */
 int native_report(const struct process_spec *program, bool by_ptrace, size_t repeats,
 		  struct document *document, struct process_end *end, struct error *err);

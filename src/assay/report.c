@@ -8,6 +8,7 @@
 #include "assay/causes/causes.h"
 #include "assay/count.h"
 #include "assay/devices.h"
+#include "assay/gpu.h"
 #include "assay/native.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
@@ -118,10 +119,13 @@ static int judge(const struct report_request *request, struct document *document
 
 static int count(const struct report_request *request, struct counts *counts,
 		 struct profile *profile, const struct trace_segment *traces,
-		 struct document *usage, struct process_end *end, struct error *err)
+		 struct gpu_capture *capture, struct document *usage, struct process_end *end,
+		 struct error *err)
 {
+	const struct run_observer gpu_observer = gpu_capture_observer(capture);
 	const struct count_request counting = {
 		.program = *request->program,
+		.gpu_observer = capture ? &gpu_observer : NULL,
 		.translate = { .model = TRANSLATE_MODEL_ALL,
 			       .markers = true,
 			       .profile = profile,
@@ -143,9 +147,10 @@ static int count(const struct report_request *request, struct counts *counts,
 }
 
 /* The program's counts may have taken hours, so they are delivered even without a verdict. */
-static int report_program(const struct report_request *request, struct document *document,
-			  struct process_end *end, const struct topology *topology,
-			  struct document *limits, struct error *err)
+static int report_program(const struct report_request *request, bool watches_cuda,
+			  struct document *document, struct process_end *end,
+			  const struct topology *topology, struct document *limits,
+			  struct error *err)
 {
 	struct counts counts = { .symbols = symbols_new() };
 	struct neighbours neighbours = neighbours_join(topology);
@@ -153,8 +158,12 @@ static int report_program(const struct report_request *request, struct document 
 	struct explanation_input input = { .counts = &counts };
 	struct limits_program program = { .counts = &counts, .neighbours = &neighbours };
 	struct trace_segment traces = { 0 };
+	struct gpu_capture *capture = NULL;
 	struct profile *profile;
-	int rc = devices_survey(&request->devices, limits, err);
+	int rc = watches_cuda ?
+			 gpu_capture_open(request->program->path, request->gpu_budget_seconds,
+					  counts.symbols, &capture, err) :
+			 devices_survey(&request->devices, limits, err);
 
 	document_set_title(document, "%s on %s", basename(request->program->argv[0]),
 			   json_string_value(document_condition(document, "cpu")));
@@ -162,7 +171,11 @@ static int report_program(const struct report_request *request, struct document 
 		note_no_model(err, document);
 	profile = profile_new(counts.symbols, clock_seconds());
 	if (rc == 0)
-		rc = count(request, &counts, profile, &traces, usage, end, err);
+		rc = count(request, &counts, profile, &traces, capture, usage, end, err);
+	if (rc == 0 && capture) {
+		gpu_watch_find_limits(capture, &request->limits, end, limits);
+		gpu_watch_conclude(capture, limits, document);
+	}
 	input.profile = profile;
 	input.peak_bytes = end->peak_bytes;
 	program.threads = threads_of(&counts, usage, topology);
@@ -185,6 +198,7 @@ static int report_program(const struct report_request *request, struct document 
 		end->status = 128 + interrupt_signal;
 	neighbours_leave(&neighbours);
 	trace_segment_close(&traces);
+	gpu_capture_close(capture);
 	document_free(usage);
 	counts_release(&counts);
 	profile_free(profile);
@@ -202,13 +216,28 @@ static int report_uncounted(const struct report_request *request, struct documen
 	return native_report(request->program, false, request->repeats, document, end, err);
 }
 
+static int report_cuda(const struct report_request *request, struct document *document,
+		       struct process_end *end, struct error *err)
+{
+	const struct gpu_watch_request watch = { request->program, request->gpu_budget_seconds,
+						 request->native_time, &request->limits };
+
+	return gpu_watch(&watch, document, end, err);
+}
+
 int report_make(const struct report_request *request, struct document *document,
 		struct process_end *end, struct error *err)
 {
+	enum device_kind kind = request->devices.kind;
+	bool watches_cuda = request->program && (kind == DEVICE_GPU || kind == DEVICE_ALL) &&
+			    gpu_capture_is_possible();
+	bool counts_host = kind != DEVICE_GPU || request->repeats || request->saved_time;
 	struct document *limits;
 	struct topology topology;
 	int rc = request->program ? translate_check(request->program->path, err) : 0;
 
+	if (watches_cuda && (!counts_host || rc == -ENOTSUP))
+		return report_cuda(request, document, end, err);
 	if (rc == -ENOTSUP)
 		return report_uncounted(request, document, end, err);
 	if (rc == 0)
@@ -217,7 +246,7 @@ int report_make(const struct report_request *request, struct document *document,
 		return rc;
 	limits = document_new(NULL);
 	if (request->program)
-		rc = report_program(request, document, end, &topology, limits, err);
+		rc = report_program(request, watches_cuda, document, end, &topology, limits, err);
 	else
 		rc = report_machine(request, document, &topology, limits, err);
 	if (rc == 0)

@@ -11,6 +11,7 @@ struct report_request {
 	struct device_choice devices;
 	struct limits_source limits;
 	enum annotate_source source;
+	double gpu_budget_seconds;
 
 	/* Where the time comes from, if not from the counted run: see struct count_request. */
 	bool native_time;

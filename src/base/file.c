@@ -313,3 +313,18 @@ int file_companion_path(const char *name, char **path, struct error *err)
 	free(self);
 	return *path ? 0 : -ENOENT;
 }
+
+int file_temporary_folder(const char *purpose, char **path, struct error *err)
+{
+	const char *chosen = getenv("TMPDIR");
+	char *pattern =
+		text_format("%s/hwassay-%s-XXXXXX", chosen && *chosen ? chosen : P_tmpdir, purpose);
+	int rc = 0;
+
+	*path = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
+	if (!*path)
+		rc = error_from_errno(err, "cannot make a folder for the %s (set TMPDIR): %s",
+				      purpose, pattern);
+	free(pattern);
+	return rc;
+}

@@ -41,5 +41,8 @@ int file_descriptor_named(const char *path);
 /* The path of `name` in the user's cache folder, which is created private if it is missing. */
 int file_cache_path(const char *name, char **path, struct error *err);
 
+/* Makes a private folder for `purpose` under TMPDIR, and gives its absolute path. */
+int file_temporary_folder(const char *purpose, char **path, struct error *err);
+
 /* The path of a program or library that is built and installed with hwassay. */
 int file_companion_path(const char *name, char **path, struct error *err);

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/count_budget.h"
 #include "cli/second_run.h"
 #include "cli/terminal.h"
 #include "cli/watching.h"
@@ -26,6 +27,7 @@ struct report_options {
 	enum annotate_source source;
 	bool by_ptrace;
 	struct recorder_watch watch;
+	struct count_budget budget;
 };
 
 enum {
@@ -58,6 +60,9 @@ static error_t parse_report(int key, char *arg, struct argp_state *state)
 	struct report_options *options = state->input;
 
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->budget;
+		return 0;
 	case OPTION_FRESH:
 		options->fresh = true;
 		return 0;
@@ -118,6 +123,9 @@ static int check_usage(const struct invocation *call, const struct report_option
 		return error_set(err, EINVAL,
 				 "--time-only neither counts nor measures, so it excludes -d and "
 				 "report's other options");
+	if (options->budget.given && (!call->program || call->devices.kind == DEVICE_CPU))
+		return error_set(err, EINVAL,
+				 "--count-budget needs -d gpu or -d all, and a program");
 	if (options->fresh && options->limits_from)
 		return error_set(err, EINVAL, "give --fresh or --limits-from, not both");
 	return 0;
@@ -176,6 +184,7 @@ static int report_run(struct invocation *call, const struct report_options *opti
 		.program = call->program ? &program : NULL,
 		.devices = call->devices,
 		.limits = { .fresh = options->fresh },
+		.gpu_budget_seconds = count_budget_seconds(&options->budget),
 		.native_time = options->native_time || options->repeats,
 		.repeats = options->repeats,
 		.source = options->source,
@@ -214,10 +223,9 @@ static int run_report(struct invocation *call, void *input, struct error *err)
 
 static const struct argp_option report_options[] = {
 	{ "fresh", OPTION_FRESH, NULL, 0,
-	  "Measure the CPU's limits again, instead of taking those kept from last time", 0 },
+	  "Measure the limits again, instead of taking those kept from last time", 0 },
 	{ "limits-from", OPTION_LIMITS_FROM, "FILE", 0,
-	  "Take the CPU's limits from a saved report, such as one made while the machine was idle",
-	  0 },
+	  "Take the limits from a saved report, such as one made while the machine was idle", 0 },
 	{ "once", OPTION_ONCE, NULL, 0, "Run the program only once. This is the default", 0 },
 	{ "native-time", OPTION_NATIVE_TIME, NULL, 0,
 	  "Run the program natively first, for its true time and rates. Its side effects repeat",
@@ -246,6 +254,7 @@ static const struct argp_option report_options[] = {
 static const struct argp report_argp = {
 	.options = report_options,
 	.parser = parse_report,
+	.children = (const struct argp_child[]){ { .argp = &count_budget_argp }, { 0 } },
 	.args_doc = "[-- PROGRAM [ARG...]]",
 	.doc = "Say which limit of this machine holds back each function of a program, and how "
 	       "close it comes. With no program, give the machine's claims and limits.\n\n"
@@ -253,6 +262,7 @@ static const struct argp report_argp = {
 	       "Examples:\n"
 	       "  hwassay report -o report.html -- ./my-program its args\n"
 	       "  hwassay report -d all -o machine.html\n"
+	       "  hwassay report -d gpu -o report.html -- python train.py\n"
 	       "  hwassay report -p 4711 --duration 5s -o server.folded\n"
 	       "  mpirun hwassay report -o %r.json -- ./solver",
 };

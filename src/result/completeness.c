@@ -5,7 +5,8 @@
 
 #define GAP_IDS                                                                                   \
 	"program-not-counted processes-still-running ranks-missing markers-damaged markers-full " \
-	"markers-other-version marker-counters-lost"
+	"markers-other-version marker-counters-lost gpu-not-watched gpu-watch-ended "             \
+	"gpu-records-lost"
 
 const struct finding *completeness_gap(const struct document *document)
 {

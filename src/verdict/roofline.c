@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -236,8 +237,9 @@ static void add_findings(const struct judgement *j)
 		document_add_remark(
 			j->document, FINDING_WARNING, "device-work-not-counted",
 			"The program loaded %s. Work that it ran on a GPU or another "
-			"device is not counted: these figures are the CPU's part alone.",
-			runtimes);
+			"device is not counted: these figures are the CPU's part alone.%s",
+			runtimes,
+			strstr(runtimes, "CUDA") ? " -d gpu watches CUDA's kernels." : "");
 	if (j->total.work.seconds < SHORTEST_CLEAR_SECONDS)
 		document_add_remark(j->document, FINDING_NOTE, "short-run",
 				    "The program ran for only %s. Its counts are exact, but its "

@@ -1,6 +1,6 @@
 fuzz_targets = declare_dependency(dependencies: core, include_directories: include_directories('..'),
   sources: [
-    files('document.c', 'dump.c', 'group_file.c', 'mutate.c', 'profiles.c', 'targets.c'),
+    files('cuda.c', 'document.c', 'dump.c', 'group_file.c', 'mutate.c', 'profiles.c', 'targets.c'),
     files('../../src/cli/compat/perfctr/group_file.c', '../../src/cli/compat/perfctr/set.c'),
     files('../../src/cli/terminal.c'),
     embed.process(files('seed.json')),

@@ -23,6 +23,8 @@ struct fuzz_target {
 extern const struct fuzz_target *const fuzz_targets[];
 extern const struct fuzz_target fuzz_document;
 extern const struct fuzz_target fuzz_dump;
+extern const struct fuzz_target fuzz_cuda_log;
+extern const struct fuzz_target fuzz_cuda_listing;
 extern const struct fuzz_target fuzz_group_file;
 extern const struct fuzz_target fuzz_perf_map;
 extern const struct fuzz_target fuzz_jitdump;

@@ -17,6 +17,8 @@ unit_tests = [
   'claims/dump',
   'claims/host_clock',
   'platform/opencl/nodes',
+  'platform/cuda/listing',
+  'usage/gpu/account',
   'verdict/measured_claims',
   'limits/gpu/levels',
   'limits/gpu/operations',

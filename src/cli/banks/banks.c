@@ -274,6 +274,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			options->given |= 1UL << i;
 	switch (key) {
 	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->budget;
 		*options = (struct banks_options){
 			.seed = 1, .sampled_groups = 8, .sampled_launches = 8, .timeout_seconds = 30
 		};
@@ -390,6 +391,9 @@ static int run(struct invocation *call, void *parsed, struct error *err)
 static const struct argp argp = {
 	.options = option_list,
 	.parser = parse_option,
+	.children =
+		(const struct argp_child[]){
+			{ .argp = &count_budget_argp, .header = "For a CUDA program:" }, { 0 } },
 	.args_doc = "INDEX...\nFILE.cl --group SHAPE\n-- PROGRAM [ARG...]\n--discover -d DEVICE",
 	.doc = "Predict, explain, fix and measure bank conflicts in a GPU's local (shared) memory. "
 	       "Only --measure and --discover need a GPU.\v"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/count_budget.h"
 #include "usage/banks/index.h"
 
 struct banks_options {
@@ -23,6 +24,7 @@ struct banks_options {
 	uint64_t sampled_groups;
 	uint64_t sampled_launches;
 	double timeout_seconds;
+	struct count_budget budget;
 
 	unsigned long given; /* a bit for each option of banks.c's table */
 };

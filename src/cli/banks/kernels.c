@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "assay/gpu.h"
 #include "base/seal.h"
 #include "base/text.h"
 #include "cli/banks/banks.h"
 #include "usage/banks/kernels/analysis.h"
 #include "usage/banks/kernels/captured.h"
 #include "usage/banks/kernels/given.h"
+#include "usage/gpu/accesses.h"
 
 /* Its rules are all measured. */
 #define DEFAULT_ARCHITECTURE "hopper"
@@ -27,22 +29,37 @@ static int claim_patch(const struct invocation *call, const char *path, struct d
 	return destination_claim(path, &rules, patch, err);
 }
 
-static int capture(struct invocation *call, const struct banks_options *options,
-		   struct bank_kernels *kernels, struct error *err)
+/* CUDA's kernels are counted as they run, and OpenCL's are saved for replay. */
+static int capture(struct invocation *call, const struct banks_options *options, bool watches_cuda,
+		   struct bank_kernels *kernels, size_t *cuda_kernels, struct error *err)
 {
 	struct bank_capture_request request = { call->program_path, call->program, options->kernel,
-						options->sampled_launches };
+						options->sampled_launches, NULL };
+	struct symbols *symbols = symbols_new();
+	struct gpu_capture *cuda = NULL;
 	struct process_end end = { 0 };
-	int rc = bank_capture(&request, &end, kernels, err);
+	struct run_observer observer;
+	int rc = watches_cuda ? gpu_capture_open(call->program_path,
+						 count_budget_seconds(&options->budget), symbols,
+						 &cuda, err) :
+				0;
 
+	observer = gpu_capture_observer(cuda);
+	request.gpu_observer = cuda ? &observer : NULL;
+	if (rc == 0)
+		rc = bank_capture(&request, &end, kernels, err);
 	call->status = end.status;
-	if (rc == 0 && !kernels->count)
+	if (rc == 0 && cuda && !kernels->count && gpu_watch_resolve(cuda, call->document))
+		*cuda_kernels = gpu_tabulate_accesses(gpu_capture_recording(cuda), options->kernel,
+						      call->document);
+	if (rc == 0 && !kernels->count && !*cuda_kernels)
 		document_add_remark(call->document, FINDING_WARNING, "no-launches",
-				    "The program launched no OpenCL kernel%s%s. CUDA and HIP "
-				    "kernels are not captured: give their "
-				    "indices as expressions.",
-				    options->kernel ? " named " : "",
+				    "The program launched no OpenCL%s kernel%s%s. HIP's are not "
+				    "captured: give their indices as expressions.",
+				    cuda ? " or CUDA" : "", options->kernel ? " named " : "",
 				    options->kernel ? options->kernel : "");
+	gpu_capture_close(cuda);
+	symbols_free(symbols);
 	return rc;
 }
 
@@ -97,21 +114,30 @@ int banks_run_kernels(struct invocation *call, const struct banks_options *optio
 	struct bank_analysis analysis = { &replayer, &kernels,
 					  .fails_with_kernel = !call->program };
 	struct destination *patch = NULL;
-	int rc = bank_replayer_open(&replayer, err);
+	bool watches_cuda = call->program && gpu_capture_is_possible();
+	struct error replay_obstacle;
+	int replay_rc = bank_replayer_open(&replayer, &replay_obstacle);
+	size_t cuda_kernels = 0;
+	int rc = 0;
 
+	if (replay_rc < 0 && !watches_cuda)
+		rc = error_set(err, -replay_rc, "%s", replay_obstacle.message);
 	if (rc == 0 && options->patch_path)
 		rc = claim_patch(call, options->patch_path, &patch, err);
 	if (rc == 0 && options->architectures)
 		rc = bank_architectures_choose(options->architectures, &chosen, err);
 	if (rc == 0)
-		rc = call->program ? capture(call, options, &kernels, err) :
-				     describe(options, &replayer, &kernels, err);
-	if (rc == 0 && !chosen)
+		rc = call->program ?
+			     capture(call, options, watches_cuda, &kernels, &cuda_kernels, err) :
+			     describe(options, &replayer, &kernels, err);
+	if (rc == 0 && replay_rc < 0 && kernels.count)
+		rc = error_set(err, -replay_rc, "%s", replay_obstacle.message);
+	if (rc == 0 && !chosen && !cuda_kernels)
 		rc = bank_architectures_choose(
 			bank_architecture_find(default_architecture(call->document, &kernels))->id,
 			&chosen, err);
 	analysis.chosen = chosen;
-	if (rc == 0)
+	if (rc == 0 && !cuda_kernels)
 		rc = bank_analyse(call->document, &analysis, err);
 	if (rc == 0 && options->patch_path)
 		rc = save_patch(call->document, options->patch_path, patch, analysis.diff, err);

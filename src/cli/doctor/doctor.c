@@ -47,7 +47,8 @@ static void add_outcome(struct document *document, const struct outcome *outcome
 								  .remedy = outcome->remedy });
 }
 
-static void try_probe(const struct doctor_probe *probe, struct document *document)
+/* Returns whether it works. */
+static bool try_probe(const struct doctor_probe *probe, struct document *document)
 {
 	struct outcome outcome = { .capability = probe->name, .serves = probe->serves };
 	struct error err = { "" };
@@ -63,6 +64,7 @@ static void try_probe(const struct doctor_probe *probe, struct document *documen
 		outcome.remedy = remedy + 2;
 	}
 	add_outcome(document, &outcome);
+	return outcome.works;
 }
 
 static void add_platform(const struct opencl_platform *platform, struct document *document)
@@ -110,11 +112,14 @@ static int try_opencl(struct document *document, struct error *err)
 
 static int run_doctor(struct invocation *call, void *options, struct error *err)
 {
+	bool works = true;
+
 	(void)options;
 	document_set_title(call->document, "What works on %s",
 			   json_string_value(json_object_get(call->document->run, "host")));
 	for (const struct doctor_probe *probe = doctor_probes; probe->name; probe++)
-		try_probe(probe, call->document);
+		if (works || !probe->needs_previous)
+			works = try_probe(probe, call->document);
 	return try_opencl(call->document, err);
 }
 

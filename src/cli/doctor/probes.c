@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 
 #include "assay/count.h"
+#include "assay/gpu_trial.h"
 #include "base/process.h"
 #include "config.h"
 #include "limits/cpu/arena.h"
@@ -167,15 +168,40 @@ static int try_libpfm(struct error *err)
 	return remedy ? error_set(err, ENOTSUP, "it is missing; %s", remedy) : 0;
 }
 
+static int try_cuda(struct error *err)
+{
+	return gpu_trial(GPU_TRIAL_DRIVER, err);
+}
+
+static int try_cuda_times(struct error *err)
+{
+	return gpu_trial(GPU_TRIAL_TIMING, err);
+}
+
+static int try_cuda_counts(struct error *err)
+{
+	return gpu_trial(GPU_TRIAL_COUNTING, err);
+}
+
+static int try_cuda_flops(struct error *err)
+{
+	return gpu_trial(GPU_TRIAL_DECODING, err);
+}
+
 const struct doctor_probe doctor_probes[] = {
-	{ "translator", "report, stat: exact counts", try_translator },
-	{ "sampling", "report --time-only, -p, top: samples by perf events", try_perf_sampling },
-	{ "ptrace", "the same with --ptrace, without them", try_ptrace_sampling },
-	{ "pmu", "stat: core counters", try_core_counters },
-	{ "uncore", "stat: measured DRAM traffic", try_uncore },
-	{ "energy", "stat: joules and watts", try_energy },
-	{ "huge-pages", "bench: figures free of TLB misses", try_huge_pages },
-	{ "llvm", "banks: replay of kernels", try_llvm },
-	{ "libpfm", "events, stat: more event names", try_libpfm },
-	{ NULL, NULL, NULL },
+	{ "translator", "report, stat: exact counts", try_translator, false },
+	{ "sampling", "report --time-only, -p, top: samples by perf events", try_perf_sampling,
+	  false },
+	{ "ptrace", "the same with --ptrace, without them", try_ptrace_sampling, false },
+	{ "pmu", "stat: core counters", try_core_counters, false },
+	{ "uncore", "stat: measured DRAM traffic", try_uncore, false },
+	{ "energy", "stat: joules and watts", try_energy, false },
+	{ "huge-pages", "bench: figures free of TLB misses", try_huge_pages, false },
+	{ "llvm", "banks: replay of kernels", try_llvm, false },
+	{ "libpfm", "events, stat: more event names", try_libpfm, false },
+	{ "cuda", "-d gpu -- PROGRAM: a GPU that runs kernels", try_cuda, false },
+	{ "cuda-times", "their times, by CUPTI", try_cuda_times, true },
+	{ "cuda-counts", "their bytes and causes", try_cuda_counts, true },
+	{ "cuda-flops", "their FLOPs and lines, by nvdisasm", try_cuda_flops, true },
+	{ 0 },
 };

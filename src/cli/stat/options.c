@@ -120,6 +120,7 @@ static error_t parse_stat(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT) {
 		state->child_inputs[0] = &options->machine;
 		state->child_inputs[1] = &options->translator;
+		state->child_inputs[2] = &options->budget;
 		return 0;
 	}
 	if (key == OPTION_REPEAT)
@@ -160,6 +161,9 @@ const struct argp stat_argp = {
 		(const struct argp_child[]){
 			{ .argp = &machine_options_argp, .header = "Another machine:", .group = 2 },
 			{ .argp = &stat_translate_argp, .header = "The translator:", .group = 1 },
+			{ .argp = &count_budget_argp,
+			  .header = "With -d gpu or -d all:",
+			  .group = 3 },
 			{ 0 },
 		},
 	.args_doc = "-- PROGRAM [ARGS...]\n-p PID\n--duration TIME",
@@ -168,6 +172,7 @@ const struct argp stat_argp = {
 	       "counters.\v"
 	       "Examples:\n"
 	       "  hwassay stat -- ./solver\n"
+	       "  hwassay stat -d gpu -- python train.py\n"
 	       "  hwassay stat -g MEM -C S0:0-7 -m -- ./stream\n"
 	       "  hwassay stat -e cycles,amd_df/event=0x107,umask=0x38/ -- ./solver\n"
 	       "  hwassay stat -g FLOPS_DP -p 4242 -t 1s -o timeline.html\n"

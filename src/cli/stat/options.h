@@ -1,6 +1,7 @@
 /* The command line of `stat`. */
 #pragma once
 
+#include "cli/count_budget.h"
 #include "cli/stat/translate.h"
 #include "usage/pmu/group.h"
 #include "usage/pmu/machine.h"
@@ -12,6 +13,7 @@ enum engine { ENGINE_EITHER, ENGINE_PMU, ENGINE_TRANSLATE };
 struct stat_options {
 	struct stat_translate_options translator;
 	struct pmu_machine_choice machine;
+	struct count_budget budget;
 	enum engine engine;
 	const char *counters_option; /* one that was given and that only the PMU has, or NULL */
 

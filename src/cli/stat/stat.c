@@ -8,6 +8,7 @@
 #include "cli/pinning.h"
 #include "cli/second_run.h"
 #include "cli/stat/engine.h"
+#include "cli/stat/gpu.h"
 #include "cli/stat/options.h"
 #include "cli/stat/summary.h"
 #include "cli/stat/timeline.h"
@@ -197,7 +198,9 @@ static int count_by_translator(struct job *job, bool was_forced, struct error *e
 		translate->tick_context = &job->timeline;
 		translate->tick_seconds = options->interval_seconds;
 	}
-	rc = stat_translate(job->call, &options->translator, err);
+	rc = job->call->devices.kind == DEVICE_ALL ?
+		     stat_gpu_and_host(job->call, options, err) :
+		     stat_translate(job->call, &options->translator, err);
 	if (options->interval_seconds)
 		stat_timeline_finish(&job->timeline);
 	if (rc == 0)
@@ -346,7 +349,13 @@ static int count(struct job *job, struct error *err)
 	int rc = check_usage(job->call, options, err);
 
 	if (rc == 0)
+		rc = stat_gpu_check(job->call, options, err);
+	if (rc == 0)
 		rc = place_program(job, err);
+	if (rc == 0 && job->call->devices.kind == DEVICE_GPU)
+		return stat_gpu(job->call, options, &job->program, err);
+	if (job->call->devices.kind == DEVICE_ALL)
+		options->engine = ENGINE_TRANSLATE;
 	if (rc == 0)
 		rc = choose_engine(job, err);
 	if (rc < 0)
@@ -411,7 +420,7 @@ static int run_stat(struct invocation *call, void *input, struct error *err)
 const struct command stat_command = {
 	.name = "stat",
 	.summary = "Count a program's work, with or without hardware counters",
-	.flags = COMMAND_TAKES_PROGRAM,
+	.flags = COMMAND_TAKES_DEVICE | COMMAND_TAKES_PROGRAM,
 	.argp = &stat_argp,
 	.options_bytes = sizeof(struct stat_options),
 	.run = run_stat,

@@ -106,8 +106,11 @@ static void explain(const struct counts *counts, uint64_t expected_bytes, struct
 	if (counts->device_runtimes)
 		document_add_remark(
 			document, FINDING_WARNING, "device-work-not-counted",
-			"The program loaded %s. Work that it ran on a GPU is not counted.",
-			counts->device_runtimes);
+			"The program loaded %s. Work that it ran on a GPU is not counted.%s",
+			counts->device_runtimes,
+			strstr(counts->device_runtimes, "CUDA") ?
+				" -d gpu watches CUDA's kernels." :
+				"");
 }
 
 int stat_translate(struct invocation *call, const struct stat_translate_options *options,

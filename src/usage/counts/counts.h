@@ -155,6 +155,7 @@ struct counts {
 	struct counts_time time; /* of the whole run */
 	bool is_sampled;	 /* so a function with no time took next to none */
 	char *device_runtimes;	 /* "CUDA, OpenCL", or NULL */
+	bool leaves_out_cuda;	 /* from those, since its kernels are being watched */
 
 	/* What is missing. With neither, the counts are complete. */
 	char **uncounted; /* why a program ran natively */

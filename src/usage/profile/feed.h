@@ -55,7 +55,8 @@ struct profile_stack {
 	/* What python_walk() wrote, if anything. */
 	const void *python;
 	size_t python_bytes;
-	bool python_is_late; /* it was read a moment after the stack was copied */
+	bool python_is_of_caller; /* of another thread, which waits for this one's work */
+	bool python_is_late;	  /* it was read a moment after the stack was copied */
 };
 
 /* As a sample's `system_call`: the one that the code before the pc makes, if that tells. */

@@ -82,7 +82,8 @@ static bool runs_next_python(const struct weaving *weaving, const struct unwind_
 {
 	uint64_t anchor;
 
-	if (weaving->next_python == weaving->python.count || !native->object)
+	if (weaving->next_python == weaving->python.count || !native->object ||
+	    weaving->stack->python_is_of_caller)
 		return false;
 	anchor = weaving->pythons[weaving->next_python].anchor;
 	if (!anchor || !native->stack_end)
@@ -133,6 +134,8 @@ static void weave(struct weaving *weaving)
 			weaving->python.is_cut = is_evaluation_loop(native);
 		stack_start = native->stack_end;
 	}
+	while (weaving->stack->python_is_of_caller && weaving->next_python < weaving->python.count)
+		add_python(weaving);
 	if (is_whole)
 		return;
 	if (!weaving->interpreter || !weaving->python.count)

@@ -25,6 +25,8 @@ static const struct {
 
 static void note_device_runtime(struct counts *counts, const char *library)
 {
+	if (counts->leaves_out_cuda && text_starts_with(library, "libcuda.so"))
+		return;
 	for (size_t i = 0; i < ARRAY_LENGTH(device_runtimes); i++) {
 		const char *known = counts->device_runtimes;
 

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/preload.h"
 #include "base/text.h"
@@ -50,6 +51,8 @@ static int run_captured(struct capture *capture, struct process_end *end, struct
 
 	run_observers_add(&observers,
 			  (struct run_observer){ .context = capture, .enter = enter_program });
+	if (capture->request->gpu_observer)
+		run_observers_add(&observers, *capture->request->gpu_observer);
 	return run_program(&program, &observers, end, err);
 }
 
@@ -178,21 +181,6 @@ static void sort_out(const struct bank_capture_request *request, const struct sa
 	map_clear(&by_identity, NULL);
 }
 
-static int make_folder(char **folder, struct error *err)
-{
-	const char *chosen = getenv("TMPDIR");
-	char *pattern =
-		text_format("%s/hwassay-launches-XXXXXX", chosen && *chosen ? chosen : P_tmpdir);
-	int rc = 0;
-
-	*folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
-	if (!*folder)
-		rc = error_from_errno(err, "cannot make a folder for the launches (set TMPDIR): %s",
-				      pattern);
-	free(pattern);
-	return rc;
-}
-
 int bank_capture(const struct bank_capture_request *request, struct process_end *end,
 		 struct bank_kernels *kernels, struct error *err)
 {
@@ -206,7 +194,7 @@ int bank_capture(const struct bank_capture_request *request, struct process_end 
 			       "%s; build it with the OpenCL headers (opencl-c-headers)",
 			       err->message);
 	if (rc == 0)
-		rc = make_folder(&capture.folder, err);
+		rc = file_temporary_folder("launches", &capture.folder, err);
 	if (capture.folder) {
 		rc = run_captured(&capture, end, err);
 		if (rc == 0)
