@@ -55,7 +55,7 @@ static void mention_quota(const struct topology *topology, size_t wanted_threads
 		document_add_remark(
 			limits, FINDING_WARNING, "cpu-quota",
 			"The control group allows the time of only %.3g CPUs, so %zu "
-			"can work only in bursts. The ceilings are for %zu at full speed.",
+			"can work only in bursts. The limits are for %zu at full speed.",
 			quota, MIN(wanted_threads, topology->cpu_count),
 			topology_usable_threads(topology));
 }
@@ -227,7 +227,7 @@ static void mention_ranks(const struct supplies *supplies, unsigned ranks, struc
 	if (supplies->node.threads)
 		document_add_remark(limits, FINDING_NOTE, "limits-shared",
 				    "The %u ranks on this node share its L3 and DRAM, so those "
-				    "ceilings are this rank's even part of what %u threads get.",
+				    "limits are this rank's even part of what %u threads get.",
 				    ranks, supplies->node.threads);
 	else if (ranks > 1)
 		document_add_remark(
@@ -236,7 +236,7 @@ static void mention_ranks(const struct supplies *supplies, unsigned ranks, struc
 									FINDING_NOTE,
 			"limits-of-one-rank",
 			"The CPUs of the other ranks on this node are out of reach, so "
-			"the ceilings of L3 and DRAM are those of this rank working "
+			"the limits of L3 and DRAM are those of this rank working "
 			"alone. To share them, give --limits-from a report of the whole "
 			"node.");
 }

@@ -69,7 +69,7 @@ char *advice_bound(const struct work *work, const struct work_placement *place,
 		text = text_format("its limit is %s%s, and it reaches at least %s of %s", name,
 				   kind, share.text, ceiling);
 	else if (place->bound == ROOF_NONE || place->share < HELD_SHARE)
-		text = text_format("no ceiling holds it (%s of %s%s)", share.text, name, kind);
+		text = text_format("no limit holds it (%s of %s%s)", share.text, name, kind);
 	else
 		text = text_format("bound by %s%s, at %s of %s", name, kind, share.text, ceiling);
 	free(ceiling);
@@ -92,7 +92,7 @@ char *advice_remarks(const struct work *work, const struct work_placement *place
 			      text_format("%sno floating point", work->flops > 0 ? "almost " : ""));
 	else if (place->unceiled_share >= NOTABLE_SHARE)
 		append_clause(&clauses, text_format("%s of its FLOPs are in formats with no "
-						    "measured ceiling, such as fp16 or bf16",
+						    "measured limit, such as fp16 or bf16",
 						    words_percent(place->unceiled_share).text));
 	if (work->threads < roofs->threads * (1 - NOTABLE_SHARE))
 		append_clause(&clauses,

@@ -10,7 +10,7 @@
 static const struct column columns[] = {
 	{ .name = "device", .role = COLUMN_KEY, .type = TYPE_TEXT },
 	{ .name = "threads", .role = COLUMN_KEY, .type = TYPE_INT },
-	{ .name = "ceiling", .role = COLUMN_KEY, .type = TYPE_TEXT },
+	{ .name = "ceiling", .heading = "limit", .role = COLUMN_KEY, .type = TYPE_TEXT },
 	{ .name = "flops_per_second",
 	  .heading = "arithmetic",
 	  .role = COLUMN_VALUE,
@@ -44,7 +44,7 @@ static char *name_scope(const struct roofs_scope *scope)
 
 static struct table *ceilings_table(struct document *document)
 {
-	return document_add_table(document, "ceilings", "Ceilings", columns, ARRAY_LENGTH(columns));
+	return document_add_table(document, "ceilings", "Limits", columns, ARRAY_LENGTH(columns));
 }
 
 static void qualify(struct row *ceiling, const char *column, const struct roof_evidence *evidence)
@@ -175,7 +175,7 @@ static void warn_if_disturbed(struct document *document, const struct roofs_scop
 	    find_best(limits, scope, "fp32", false).is_disturbed ||
 	    roofs_find_bandwidth(limits, scope, ROOF_DRAM).is_disturbed)
 		document_add_remark(document, FINDING_WARNING, "disturbed",
-				    "Other work shared the cores whenever the marked ceilings were "
+				    "Other work shared the cores whenever the marked limits were "
 				    "measured. Run again when the machine is quiet.");
 }
 

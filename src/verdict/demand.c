@@ -154,7 +154,7 @@ unsigned demand_disturbed_parts(const struct roofs *roofs)
 	return parts;
 }
 
-/* "117% of the DRAM ceiling and 104% of the fp64 512-bit ceiling" */
+/* "117% of the DRAM limit and 104% of the fp64 512-bit limit" */
 static char *describe_shares(const struct demand_doubts *doubts, unsigned parts)
 {
 	char *text = NULL;
@@ -167,9 +167,9 @@ static char *describe_shares(const struct demand_doubts *doubts, unsigned parts)
 		text_append(&text, "%s%s of the ", text ? " and " : "",
 			    words_percent(doubts->shares[part]).text);
 		if (part < CEILINGS_ARITHMETIC)
-			text_append(&text, "%s ceiling", roof_name(ROOF_L1 + part));
+			text_append(&text, "%s limit", roof_name(ROOF_L1 + part));
 		else
-			text_append(&text, "%s %s ceiling", precision_name(kind / CPU_WIDTH_COUNT),
+			text_append(&text, "%s %s limit", precision_name(kind / CPU_WIDTH_COUNT),
 				    roof_width_words(kind % CPU_WIDTH_COUNT));
 	}
 	return text;
@@ -180,7 +180,7 @@ static const char *explain_beating(unsigned parts, const struct roofs *roofs, bo
 	if (parts & CEILINGS_SHARED && roofs->sharing_ranks > 1)
 		return "A rank gets more than its even share while the others leave memory alone";
 	if (!is_remeasured)
-		return "That ceiling may be too low: run with --fresh, and no --limits-from, to "
+		return "That limit may be too low: run with --fresh, and no --limits-from, to "
 		       "measure it";
 	return "Measuring it again did not close the gap, so either the machine gave the program "
 	       "more than it gave the benchmark, or the traffic or the time is misjudged";

@@ -66,19 +66,19 @@ static const struct column columns[] = {
 	  .unit = UNIT_FLOPS_PER_SECOND,
 	  .better = BETTER_HIGHER },
 	{ .name = "bound",
-	  .heading = "ceiling",
-	  .help = "The ceiling that it is nearest, or none if it is too far below that to care",
+	  .heading = "limit",
+	  .help = "The limit that it is nearest, or none if it is too far below that to care",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_TEXT },
 	{ .name = "share_of_limit",
 	  .heading = "of limit",
-	  .help = "The least time that the nearest ceiling allows, over the time taken",
+	  .help = "The least time that the nearest limit allows, over the time taken",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
 	  .unit = UNIT_SHARE,
 	  .better = BETTER_HIGHER },
 	{ .name = "nearest",
-	  .heading = "nearest ceiling",
+	  .heading = "nearest limit",
 	  .help = "Decided by the counts alone, whatever the time",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_TEXT,
@@ -95,7 +95,7 @@ static const struct column columns[] = {
 	  .type = TYPE_TEXT,
 	  .detail = true },
 	{ .name = "ceiling_flops_per_second",
-	  .heading = "compute ceiling",
+	  .heading = "compute limit",
 	  .help = "For the widths, precisions and share of FMA that it executed",
 	  .role = COLUMN_VALUE,
 	  .type = TYPE_REAL,
@@ -226,10 +226,10 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 		row_add_note(row, NULL, "too few samples met it to give it a time");
 	if (place->is_disturbed && place->share > 0)
 		row_add_note(row, "share_of_limit",
-			     "other work disturbed that ceiling, so this may be too high");
+			     "other work disturbed that limit, so this may be too high");
 	if (place->share > LARGEST_PLAUSIBLE_SHARE)
 		row_add_note(row, "share_of_limit",
-			     "the ceiling is too low, or the traffic or the time is misjudged");
+			     "the limit is too low, or the traffic or the time is misjudged");
 }
 
 struct row *roofline_table_add(struct table *table, const struct work *work,

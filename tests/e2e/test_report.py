@@ -112,7 +112,7 @@ def test_a_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path):
     path = save(tmp_path / "limits.json", saved)
     report = result("report", "--limits-from", path, "--once", triad, 1, 1000)
     assert (
-        "disturbed that ceiling" in report.row("roofline", function="total")["share_of_limit_note"]
+        "disturbed that limit" in report.row("roofline", function="total")["share_of_limit_note"]
     )
 
 

@@ -128,7 +128,7 @@ void diff_shift_add(const struct diff_join *join, struct document *document)
 					   "Before and after on the roofline", columns,
 					   ARRAY_LENGTH(columns));
 		table->detail = true;
-		table_set_caption(table, "The ceilings are those of the later result.");
+		table_set_caption(table, "The limits are those of the later result.");
 		add_points(&join->before, true, chosen, table);
 		add_points(&join->after, false, chosen, table);
 		document_copy_table(document, document_table(join->after.result, "ceilings"))

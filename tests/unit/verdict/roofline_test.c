@@ -96,7 +96,7 @@ static void time_in_the_kernel_or_waiting_is_no_bound(void **state)
 	struct work work = triad(8);
 
 	(void)state;
-	assert_verdict(work, ROOF_DRAM, "no ceiling holds it (40% of DRAM bandwidth)");
+	assert_verdict(work, ROOF_DRAM, "no limit holds it (40% of DRAM bandwidth)");
 	work.idle_share = 0.6;
 	assert_verdict(work, ROOF_NONE, "in the kernel or waiting");
 }
@@ -126,7 +126,7 @@ static void an_interpreter_is_given_no_bound(void **state)
 	(void)state;
 	work.instructions = 5e9;
 	work.bytes[ROOF_L1] = 20e9;
-	assert_verdict(work, ROOF_NONE, "no ceiling holds it");
+	assert_verdict(work, ROOF_NONE, "no limit holds it");
 }
 
 static void without_time_only_heavy_traffic_binds_integer_code(void **state)
