@@ -98,12 +98,15 @@ static void keep_native_profile(const struct document *timed, struct document *d
 					(json_t *)document_condition(timed, conditions[i]));
 }
 
-static void keep_derived_profile(const struct profile *profile, struct document *document)
+static void keep_derived_profile(const struct count_request *request, struct document *document)
 {
+	const struct profile *profile = request->translate.profile;
+
 	profile_tabulate_functions(profile, SOURCE_DERIVED,
 				   profile_program_seconds(profile_total(profile).seconds),
 				   document);
 	profile_tabulate_paths(profile, SOURCE_DERIVED, document);
+	derived_time_add_spreads(request->counts, document);
 }
 
 static void keep_repeats(const struct document *timed, struct document *document)
@@ -132,7 +135,7 @@ static void add_time(const struct count_request *request, const struct document 
 	if (request->keeps_profile && is_native && native_time_was_sampled(timed))
 		keep_native_profile(timed, document);
 	else if (request->keeps_profile && is_derived)
-		keep_derived_profile(request->translate.profile, document);
+		keep_derived_profile(request, document);
 }
 
 static int run_natively(const void *request, const struct process_spec *program,

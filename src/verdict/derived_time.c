@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "result/metrics.h"
+#include "verdict/native_time.h"
 
 /* With this much time outside bursts, code's pace there is taken for its pace inside them. */
 #define ENOUGH_SECONDS 0.01
@@ -337,4 +338,28 @@ void derived_time_tabulate(const struct counts *counts, struct document *documen
 	set_seconds(metrics, METRICS_TOTAL, &counts->time);
 	for (size_t i = 0; i < counts->region_count; i++)
 		set_seconds(metrics, counts->regions[i].name, &counts->regions[i].time);
+}
+
+void derived_time_add_spreads(const struct counts *counts, struct document *document)
+{
+	struct table *functions = document_table(document, "profile");
+	struct table *paths = document_table(document, "call_paths");
+
+	for (size_t i = 0; i < counts->function_count; i++) {
+		const struct counts_function *function = &counts->functions[i];
+		struct row *row =
+			function->time.samples ?
+				(struct row *)native_time_find_function(functions, function->name,
+									function->object_name) :
+				NULL;
+
+		if (row)
+			row_set_spread(row, "seconds", function->time.spread);
+	}
+	/* A path's bias is not known apart from that of the whole. */
+	for (size_t i = 0; paths && i < paths->row_count; i++)
+		if (row_spread(paths->rows[i], "seconds") > 0)
+			row_set_spread(paths->rows[i], "seconds",
+				       fmin(1, hypot(row_spread(paths->rows[i], "seconds"),
+						     counts->time.spread)));
 }

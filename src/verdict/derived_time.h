@@ -11,3 +11,6 @@ void derived_time_join(struct profile *profile, struct counts *counts);
 
 /* Sets `seconds` in the metrics that the counts have been tabulated in. */
 void derived_time_tabulate(const struct counts *counts, struct document *document);
+
+/* Widens the spreads in the tables of the profile, which knows only the error of counting. */
+void derived_time_add_spreads(const struct counts *counts, struct document *document);

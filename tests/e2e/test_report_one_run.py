@@ -97,6 +97,7 @@ def test_a_second_run_that_does_less_of_the_same_work_gets_no_native_time(result
 def test_a_loop_that_runs_by_the_clock_has_the_time_of_its_own_work(report, times):
     timed = report(times, "works_by_the_clock").row("profile", function="work")
     assert timed["cpu_seconds"] == pytest.approx(0.5, rel=0.25)
+    assert 0 < timed["seconds_spread"] < 0.5
 
 
 def test_the_recovery_from_mispredictions_is_the_programs_time(report, times):

@@ -31,6 +31,5 @@ void profile_tabulate_system_time(const struct profile *profile, enum source sou
 void profile_tabulate_timeline(const struct profile *profile, struct profile_outline *outline,
 			       struct document *document);
 
-/* Sets the counting error of `seconds`, whose share of all time is `share`. A derived time has
- * other errors too, which are not known here, so it gets no spread. */
-void profile_set_spread(struct row *row, enum source source, uint64_t samples, double share);
+/* Sets the counting error of `seconds`, whose share of all time is `share`. */
+void profile_set_spread(struct row *row, uint64_t samples, double share);

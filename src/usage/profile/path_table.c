@@ -84,8 +84,7 @@ static void add_row(const struct tabulation *tabulation, const char *path,
 
 	row_set_text(row, "path", path);
 	row_set_real(row, "seconds", node->own.seconds);
-	profile_set_spread(row, tabulation->source, node->own.samples,
-			   node->own.seconds / tabulation->total.seconds);
+	profile_set_spread(row, node->own.samples, node->own.seconds / tabulation->total.seconds);
 	row_set_real(row, "inclusive_seconds", node->inclusive.seconds);
 	row_set_real(row, "thread_seconds", node->own.thread_seconds);
 	if (node->own.faults > 0)

@@ -9,9 +9,9 @@
 
 #define NAMELESS_SHARE 0.1
 
-void profile_set_spread(struct row *row, enum source source, uint64_t samples, double share)
+void profile_set_spread(struct row *row, uint64_t samples, double share)
 {
-	if (samples && source == SOURCE_SAMPLED)
+	if (samples)
 		row_set_spread(row, "seconds", sqrt(fmax(0, 1 - share) / (double)samples));
 }
 
