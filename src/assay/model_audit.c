@@ -174,7 +174,7 @@ static int try_kernel(const struct pmu_machine *machine, char *path, const struc
 	if (rc < 0)
 		return rc;
 	has_model = rc > 0 && predict(&program, figures, &failure) == 0;
-	for (size_t i = 0; i < kernel->figure_count; i++) {
+	for (size_t i = 0; i < FIGURE_COUNT && rows[i]; i++) {
 		if (has_model)
 			set_modelled(rows[i], figures[i], document);
 		else
