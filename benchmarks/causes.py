@@ -23,6 +23,7 @@ FLAGS = (
 TUNED_POLYBENCH = ("gemm", "jacobi-2d", "covariance", "seidel-2d")
 LULESH_ARGUMENTS = ("-s", "30", "-i", "60", "-q")
 LULESH_FUNCTIONS = 4
+RUN_SECONDS = 0.3
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
@@ -32,7 +33,7 @@ class Case:
     command: tuple[Word, ...]
     held_out: bool
     function: str  # or "hottest", or "total" for time in the kernel
-    prints_passes: bool = False
+    has_passes: bool = False
     cause: str = ""
     remedy: str = ""
     after: str = ""
@@ -44,16 +45,20 @@ class Outcome:
     """Seconds are for one pass."""
 
     case: Case
+    passes: int = 1
     measured: float = math.nan
     pass_seconds: float = math.nan
     modelled: list[float] = field(default_factory=list)
     peer: float = math.nan
     top_causes: list[str] = field(default_factory=list)
-    says_unexplained: bool = False
+    is_silently_off: bool = False
     gain: float = math.nan
     is_advised: bool = False
     cost_seconds: float = 0
     hot_loops: int = 1
+
+    def command(self) -> tuple[Word, ...]:
+        return (*self.case.command, self.passes) if self.case.has_passes else self.case.command
 
     def ratio(self) -> float:
         return statistics.median(self.modelled) / self.measured
@@ -86,23 +91,20 @@ def fetched_cases(polybench: Path | None, lulesh: Path | None) -> list[Case]:
     ]
 
 
-def passes_of(case: Case, result: Result) -> int:
-    return int(result.run.stdout.split()[0]) if case.prints_passes else 1
-
-
 def time_natively(outcome: Outcome) -> str:
     """Returns the function. A pass that is all one function times itself; others are sampled."""
     case = outcome.case
-    if case.prints_passes:
-        outcome.pass_seconds = min(float(run(*case.command).stdout.split()[1]) for _ in range(2))
+    if case.has_passes:
+        outcome.pass_seconds = min(float(run(*case.command).stdout) for _ in range(2))
         outcome.measured = outcome.pass_seconds
+        outcome.passes = math.ceil(RUN_SECONDS / outcome.pass_seconds)
     if case.function in (case.name, "total"):
         return case.function
-    timed = hwassay("report", "--time-only", "--", *case.command, env=ONE_THREAD)
+    timed = hwassay("report", "--time-only", "--", *outcome.command(), env=ONE_THREAD)
     rows = [row for row in timed.rows("profile") if row["object"]]
     if case.function != "hottest":
         rows = [row for row in rows if row["function"] == case.function]
-    outcome.measured = rows[case.rank]["seconds"] / passes_of(case, timed)
+    outcome.measured = rows[case.rank]["seconds"] / outcome.passes
     return str(rows[case.rank]["function"])
 
 
@@ -152,14 +154,15 @@ def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
     outcome = Outcome(case)
     function = time_natively(outcome)
     for index in range(runs if case.cause else 1):
-        report = hwassay("report", "--", *case.command, env=ONE_THREAD)
+        report = hwassay("report", "--", *outcome.command(), env=ONE_THREAD)
         row = next(iter(report.rows("roofline", function=function, region=None)), {})
         causes = [cause["cause"] for cause in report.rows("causes", function=function, loop=None)]
-        outcome.modelled.append((row.get("modelled_seconds") or 0) / passes_of(case, report))
+        outcome.modelled.append((row.get("modelled_seconds") or 0) / outcome.passes)
         outcome.top_causes.append(causes[0] if causes else "none")
+        if "unexplained" not in causes and not 0.5 <= outcome.modelled[-1] / outcome.measured <= 2:
+            outcome.is_silently_off = True
         if index == 0 and row:
-            outcome.says_unexplained = "unexplained" in causes
-            outcome.peer = peer_seconds(report, row, case.command[0], mca) / passes_of(case, report)
+            outcome.peer = peer_seconds(report, row, case.command[0], mca) / outcome.passes
             read_gain(outcome, report, function)
             read_cost(outcome, report)
     is_wrong = case.cause and set(outcome.top_causes) != {case.cause}
@@ -177,7 +180,7 @@ def judge_times(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None:
     if not timed:
         return
     errors = [outcome.error() for outcome in timed]
-    silent = [o.case.name for o in timed if not 0.5 <= o.ratio() <= 2 and not o.says_unexplained]
+    silent = [o.case.name for o in timed if o.is_silently_off]
     count = f"{len(timed)} loops"
     board.figure(f"{label}: median error", statistics.median(errors), at_most=0.1, detail=count)
     board.figure(f"{label}: within 25%", statistics.mean(e <= 0.25 for e in errors), at_least=0.85)

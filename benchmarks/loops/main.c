@@ -1,4 +1,5 @@
-/* Lists the loops, or runs one for a while and prints its passes and the median seconds of one. */
+/* With no argument, lists the loops. NAME prints the median seconds of one pass of that loop, and
+ * NAME PASSES only makes that many. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 
 #include "loops.h"
 
-#define DEFAULT_SECONDS 0.3
+#define SECONDS 0.2
 #define BATCHES 15
 #define HUGE_PAGE_BYTES (2 * MIB)
 
@@ -116,26 +117,32 @@ static int ascending(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-static void run(const struct loop *loop, double seconds)
+static void run_for_a_while(const struct loop *loop, const struct data *data)
 {
-	struct data data = { .count = loop->count };
+	double end = now() + SECONDS;
 	double each[BATCHES];
 	size_t batches = 0;
 	size_t batch = 1;
-	size_t passes = 1;
-	double end;
+
+	while (time_passes(loop, data, batch) < SECONDS / BATCHES / 2)
+		batch *= 2;
+	do
+		each[batches++] = time_passes(loop, data, batch) / (double)batch;
+	while (batches < BATCHES && now() < end);
+	qsort(each, batches, sizeof(*each), ascending);
+	printf("%.6e\n", each[(batches - 1) / 2]);
+}
+
+static void run(const struct loop *loop, const char *passes)
+{
+	struct data data = { .count = loop->count };
 
 	if (loop->prepare)
 		loop->prepare(&data);
-	end = now() + seconds;
-	while (time_passes(loop, &data, batch) < seconds / BATCHES / 2)
-		passes += batch *= 2;
-	do {
-		each[batches++] = time_passes(loop, &data, batch) / (double)batch;
-		passes += batch;
-	} while (batches < BATCHES && now() < end);
-	qsort(each, batches, sizeof(*each), ascending);
-	printf("%zu %.6e\n", passes, each[(batches - 1) / 2]);
+	if (passes)
+		time_passes(loop, &data, strtoul(passes, NULL, 10));
+	else
+		run_for_a_while(loop, &data);
 }
 
 int main(int argc, char **argv)
@@ -145,7 +152,7 @@ int main(int argc, char **argv)
 			printf("%s\t%s\t%s\t%s\t%s\n", loop->name, loop->cause ?: "",
 			       loop->remedy ?: "", loop->after ?: "", loop->inside ?: loop->name);
 		} else if (strcmp(argv[1], loop->name) == 0) {
-			run(loop, argc > 2 ? strtod(argv[2], NULL) : DEFAULT_SECONDS);
+			run(loop, argv[2]);
 			return 0;
 		}
 	}
