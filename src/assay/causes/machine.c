@@ -13,6 +13,10 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22 /* from Linux 5.14; it only saves time here */
+#endif
+
 #define LINE_BYTES 64UL
 #define PAGE_BYTES 4096UL
 #define SWEEP_PARTS 8

@@ -1,12 +1,10 @@
 #include "assay/causes/replay.h"
 
-#include <asm/hwcap2.h>
 #include <math.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 
@@ -17,6 +15,7 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 #include "platform/timing/fma_units.h"
+#include "usage/translate/x86/segments.h"
 
 #define MOST_PASSES 7
 #define FEWEST_PASSES 3
@@ -396,7 +395,7 @@ void replay_study(struct study *study, double deadline_seconds)
 					   deadline_seconds - clock_seconds() + GRACE_SECONDS };
 	struct error ignored;
 
-	if (!study->warm_up.position || !(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE) ||
+	if (!study->warm_up.position || !segments_have_instructions() ||
 	    !cpu_model_has(&study->machine->model, CPU_AVX))
 		return;
 	replay.results = mmap(NULL, sizeof(*replay.results), PROT_READ | PROT_WRITE,

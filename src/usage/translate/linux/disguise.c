@@ -16,6 +16,10 @@
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/syscalls.h"
 
+#ifndef RESOLVE_CACHED
+#define RESOLVE_CACHED 0x20 /* from Linux 5.12 */
+#endif
+
 #define LINK_NAME_BYTES 48
 #define MOST_LINKS 40 /* that Linux follows */
 #define FCHMODAT2 452 /* from Linux 6.6 */

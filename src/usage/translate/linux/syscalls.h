@@ -1,7 +1,13 @@
 /* The system calls that the runtime has to see. All others are made straight from the gate. */
 #pragma once
 
+#include <sys/syscall.h>
+
 #include "usage/translate/core/thread.h"
+
+#ifndef SYS_clone3
+#define SYS_clone3 435 /* from Linux 5.3 */
+#endif
 
 /* Results that no system call gives. The program is to make it itself, unchanged; or the thread
  * has been sent on its way already. */

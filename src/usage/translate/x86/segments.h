@@ -2,17 +2,19 @@
  * `has_instructions` is what segments_have_instructions() says. */
 #pragma once
 
-#include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <stdint.h>
 #include <sys/auxv.h>
 
 #include "usage/translate/kernel.h"
 
+/* HWCAP2_FSGSBASE, which RHEL 8's header defines by a macro that only the kernel has. */
+#define SEGMENTS_HWCAP2_BIT (1 << 1)
+
 /* Linux allows them from 5.9 on. */
 static inline bool segments_have_instructions(void)
 {
-	return getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
+	return getauxval(AT_HWCAP2) & SEGMENTS_HWCAP2_BIT;
 }
 
 /* 0 if it can't be had. */
