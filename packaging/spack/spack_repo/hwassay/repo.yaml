@@ -1,0 +1,3 @@
+repo:
+  namespace: hwassay
+  api: v2.0
