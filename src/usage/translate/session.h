@@ -165,6 +165,7 @@ struct session_settings {
 	bool markers;
 	bool models;
 	bool models_l1;
+	bool loop_is_quick; /* the instruction: on Intel's cores it is microcoded */
 	bool models_in_bursts;
 	bool traces;
 	int32_t trace_store_id;

@@ -108,6 +108,7 @@ static int choose_settings(const struct translate_options *options,
 	*settings = (struct session_settings){
 		.mix = options->mix,
 		.markers = options->markers,
+		.loop_is_quick = __builtin_cpu_is("amd"),
 		.models = options->model != TRANSLATE_COUNT_ONLY,
 		.models_l1 = options->model == TRANSLATE_MODEL_ALL,
 		.models_in_bursts = options->models_in_bursts,

@@ -177,21 +177,29 @@ static uint16_t live_flags_at(const struct code_region *region, uint64_t pc)
 	return live | undecided;
 }
 
-static void pass_backwards(struct chain_step *steps, size_t count, uint16_t live)
+/* Returns whether the flags are all dead somewhere. */
+static bool pass_backwards(struct chain_step *steps, size_t count, uint16_t live)
 {
-	for (struct chain_step *step = steps + count; step-- > steps;)
+	bool dead_somewhere = false;
+
+	for (struct chain_step *step = steps + count; step-- > steps;) {
 		live = step->live_flags =
 			(live & ~step->shape->overwritten_flags) | step->shape->read_flags;
+		dead_somewhere |= !live;
+	}
+	return dead_somewhere;
 }
 
 void chain_find_live_flags(const struct code_chain *chain, struct chain_step *steps, size_t count)
 {
 	const struct chain_step *last = &steps[count - 1];
-	uint16_t live = FLAGS_ARITHMETIC;
 
-	/* Looking ahead takes time, and only the cache model's probes gain enough by it. */
-	if (chain->variant == VARIANT_MODELLING && !chain->is_volatile &&
-	    (last->flow == FLOW_ON || last->flow == FLOW_JUMP || last->flow == FLOW_CALL))
-		live = live_flags_at(chain->region, last->target ?: step_end(last));
-	pass_backwards(steps, count, live);
+	/* Looking ahead takes time, so it is left for the blocks that gain by it. */
+	if ((pass_backwards(steps, count, FLAGS_ARITHMETIC) &&
+	     chain->variant == VARIANT_COUNTING) ||
+	    chain->is_volatile)
+		return;
+	if (last->flow == FLOW_ON || last->flow == FLOW_JUMP || last->flow == FLOW_CALL)
+		pass_backwards(steps, count,
+			       live_flags_at(chain->region, last->target ?: step_end(last)));
 }

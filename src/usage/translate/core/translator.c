@@ -41,8 +41,7 @@ static bool may_loop_to_function_start(const struct code_block *block)
 static void write_pad(struct code_writer *writer, uint64_t pc)
 {
 	pads[pad_count].pc = pc;
-	pads[pad_count++].code = writer_here(writer);
-	branch_write_pad(writer, pc);
+	pads[pad_count++].code = branch_write_pad(writer, pc);
 }
 
 static void publish_pads(enum code_variant variant)

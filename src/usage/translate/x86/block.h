@@ -47,8 +47,9 @@ void branch_fall_through(const struct code_block *block, struct code_writer *wri
 /* Points the chain's links at their targets, or at stubs. */
 void branch_finish_chain(const struct code_chain *chain);
 
-/* The landing pad for indirect branches to `pc`. It ends where that block is to follow. */
-void branch_write_pad(struct code_writer *writer, uint64_t pc);
+/* Returns the landing pad for indirect branches to `pc`. Nothing may fall through to here, and that
+ * block is to follow. */
+const uint8_t *branch_write_pad(struct code_writer *writer, uint64_t pc);
 
 /* elements.c: a step whose work varies, with the code that counts how much it does. */
 void elements_write_step(const struct code_block *block, const struct chain_step *step);

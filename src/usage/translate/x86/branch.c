@@ -1,9 +1,12 @@
 /* Branches. A direct one is a link, which goes to the runtime until its target has been translated.
  * An indirect one goes through the lookup table to a list of landing pads. */
+#include "usage/translate/core/runtime.h"
 #include "usage/translate/core/translations.h"
 #include "usage/translate/x86/block.h"
 #include "usage/translate/x86/links.h"
 #include "usage/translate/x86/lookup.h"
+
+#define SHORT_BRANCH_BYTES 2
 
 struct open_link {
 	uint8_t *rel32;
@@ -171,39 +174,88 @@ static void write_indirect(struct code_writer *writer, const struct chain_step *
 	write_32(writer, (uintptr_t)lookup_table(writer->variant));
 }
 
-/* It compares by subtracting into rcx, which leaves the flags alone:
+/* It leaves the flags alone:
  *
- *            movabs $-pc, %rcx              in the zone: lea pc-1(%rip), %rcx; not %rcx
- *            lea    (%rcx, %r11), %rcx      for a low pc, only: lea -pc(%r11), %rcx
- *            jrcxz  found
- *            jmp    next pad                or gate_lookup_miss
- *     found: mov    %gs:spill, %rcx
+ *     movabs $-value, %rcx            in the zone: lea value-1(%rip), %rcx; not %rcx
+ *     lea    (%rcx, %r11), %rcx       for a low value, only: lea -value(%r11), %rcx
  */
-void branch_write_pad(struct code_writer *writer, uint64_t pc)
+static void write_difference_to_rcx(struct code_writer *writer, uint64_t value)
+{
+	struct writer_address sum = { .base = RCX, .index = R11 };
+
+	if (zone_holds(value) || zone_holds(value + 1)) {
+		write_with_relative(writer, OP_LEA, RCX, value - 1);
+		WRITE(writer, 0x48, 0xf7, 0xd1);
+	} else if (value > INT32_MAX) {
+		write_constant(writer, RCX, -value);
+	} else {
+		sum = (struct writer_address){ .base = R11, .index = -1, .displacement = -value };
+	}
+	write_with_address(writer, OP_LEA, RCX, &sum);
+}
+
+/*     jmp  next pad        or gate_lookup_miss
+ */
+static void write_miss(struct code_writer *writer, uint64_t pc)
 {
 	const void *next = lookup_first_pad(writer->variant, pc);
-	struct writer_address difference = { .base = R11, .index = -1, .displacement = -pc };
-	uint8_t *distance;
 
-	enter_lookup(writer);
-	if (zone_holds(pc)) {
-		write_with_relative(writer, OP_LEA, RCX, pc - 1);
-		WRITE(writer, 0x48, 0xf7, 0xd1); /* not %rcx */
-		difference = (struct writer_address){ .base = RCX, .index = R11 };
-	} else if (pc > INT32_MAX) {
-		write_constant(writer, RCX, -pc);
-		difference = (struct writer_address){ .base = RCX, .index = R11 };
-	}
-	write_with_address(writer, OP_LEA, RCX, &difference);
-	WRITE(writer, 0xe3, 0); /* jrcxz */
-	distance = writer_here(writer) - 1;
 	if (next == gate_lookup_miss)
 		write_gate_jump(writer, SLOT(lookup_miss_address));
 	else
 		write_branch(writer, CONDITION_ALWAYS, next);
+}
+
+/*     pad:   rcx = r11 - pc
+ *            jrcxz found
+ *            miss
+ *     found:
+ */
+static const uint8_t *write_check_by_jrcxz(struct code_writer *writer, uint64_t pc)
+{
+	const uint8_t *pad = writer_here(writer);
+	uint8_t *distance;
+
+	write_difference_to_rcx(writer, pc);
+	WRITE(writer, 0xe3, 0);
+	distance = writer_here(writer) - 1;
+	write_miss(writer, pc);
 	*distance = writer_here(writer) - (distance + 1);
+	return pad;
+}
+
+/* A hit takes no branch. The miss is marked as the program's, since samples at the pad are blamed
+ * on what lies before it, and are due to the program's indirect branch.
+ *
+ *     other: miss
+ *     pad:   rcx = r11 - pc + 1
+ *            loop  other
+ */
+static const uint8_t *write_check_by_loop(struct code_writer *writer, uint64_t pc)
+{
+	const uint8_t *other = writer_here(writer);
+	const uint8_t *pad;
+
+	write_miss(writer, pc);
+	pad = writer_here(writer);
+	write_difference_to_rcx(writer, pc - 1);
+	WRITE(writer, 0xe2, other - (writer_here(writer) + SHORT_BRANCH_BYTES));
+	return pad;
+}
+
+/*     ...                      either check
+ *     mov  %gs:spill, %rcx
+ */
+const uint8_t *branch_write_pad(struct code_writer *writer, uint64_t pc)
+{
+	const uint8_t *pad;
+
+	enter_lookup(writer);
+	pad = runtime.settings.loop_is_quick ? write_check_by_loop(writer, pc) :
+					       write_check_by_jrcxz(writer, pc);
 	writer_unspill(writer);
 	writer_arrive(writer, pc);
+	return pad;
 }
 
 /*     mov  $next pc, %r11
