@@ -45,6 +45,8 @@ struct search {
 	const struct trace_store *store;
 	const struct counts *counts;
 	double dram_bytes_per_second;
+	double last_seconds;   /* the deadline, by clock_seconds() */
+	double repeat_seconds; /* an earlier one, for code that has been studied already */
 	struct candidate candidates[TRACE_STORE_TRACES];
 	size_t count;
 	uint8_t studies[TRACE_STORE_PLACES]; /* that each place has had */
@@ -108,19 +110,30 @@ static double worth_of(const struct search *search, const struct candidate *cand
 	return worth;
 }
 
-/* The one that tells most for its cost, or NULL if none tells much. Of equals, the latest. */
-static struct candidate *choose(struct search *search)
+static bool is_mostly_new(const struct search *search, const struct candidate *candidate)
+{
+	double samples = 0;
+
+	for (size_t i = 0; i < candidate->place_count; i++)
+		samples += search->store->places[candidate->places[i]].samples;
+	return 2 * worth_of(search, candidate) > samples;
+}
+
+/* The one that tells most for its cost and can be done by `finish_seconds`, or NULL if none tells
+ * much. Of equals, the latest. */
+static struct candidate *choose(struct search *search, double finish_seconds)
 {
 	struct candidate *best = NULL;
 	double most = 0;
 
-	for (size_t i = 0; i < search->count; i++) {
+	for (size_t i = 0; i < search->count && finish_seconds < search->last_seconds; i++) {
 		struct candidate *candidate = &search->candidates[i];
 		double worth = candidate->weight ? worth_of(search, candidate) : 0;
 		double cost = 1 + candidate->trace->instruction_count / DOUBLING_INSTRUCTIONS;
 		double merit = worth * sqrt(candidate->weight) / cost;
 
-		if (worth > LEAST_WORTH * (double)search->store->samples && merit >= most) {
+		if (worth > LEAST_WORTH * (double)search->store->samples && merit >= most &&
+		    (finish_seconds < search->repeat_seconds || is_mostly_new(search, candidate))) {
 			most = merit;
 			best = candidate;
 		}
@@ -155,8 +168,7 @@ out:
 }
 
 /* The first trace is studied however late it is: on a busy machine it is slow, but still true. */
-static int study_all(struct search *search, struct candidate *candidate, double deadline,
-		     struct error *err)
+static int study_all(struct search *search, struct candidate *candidate, struct error *err)
 {
 	double longest = 0;
 	int rc = machine_open(&search->machine, candidate->trace->cpu, err);
@@ -173,7 +185,7 @@ static int study_all(struct search *search, struct candidate *candidate, double 
 			search->studies[candidate->places[i]]++;
 		candidate->weight = 0;
 		longest = fmax(longest, clock_seconds() - start);
-		candidate = clock_seconds() + longest < deadline ? choose(search) : NULL;
+		candidate = choose(search, clock_seconds() + longest);
 	}
 	machine_release(&search->machine);
 	return rc;
@@ -188,15 +200,14 @@ static double allowed_seconds(const struct counts *counts)
 		loops += counts->loops[i].time.cpu_seconds >= hot_seconds;
 	for (size_t i = 0; i < counts->function_count; i++)
 		functions += counts->functions[i].time.cpu_seconds >= hot_seconds;
-	return fmin(MOST_SECONDS, LOOP_SECONDS * (double)MAX(loops, functions));
+	return LOOP_SECONDS * (double)MAX(loops, functions);
 }
 
 int causes_find(const struct causes_input *input, struct model *model, struct error *err)
 {
 	const struct trace_store *store = input->store;
 	const struct counts *counts = input->counts;
-	double deadline =
-		clock_seconds() + allowed_seconds(counts) - 1e-9 * (double)store->paused_ns;
+	double begun = clock_seconds() - 1e-9 * (double)store->paused_ns;
 	struct search *search = memory_alloc(1, sizeof(*search));
 	struct candidate *first;
 	int rc = 0;
@@ -204,10 +215,12 @@ int causes_find(const struct causes_input *input, struct model *model, struct er
 	search->store = store;
 	search->counts = counts;
 	search->dram_bytes_per_second = input->dram_bytes_per_second;
+	search->last_seconds = begun + MOST_SECONDS;
+	search->repeat_seconds = begun + allowed_seconds(counts);
 	list_candidates(search);
-	first = choose(search);
+	first = choose(search, begun);
 	if (first)
-		rc = study_all(search, first, deadline, err);
+		rc = study_all(search, first, err);
 	shares_finish(&search->shares, model);
 	core_timing_release(&search->timing);
 	for (size_t i = 0; i < search->count; i++)

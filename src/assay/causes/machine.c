@@ -73,11 +73,20 @@ void machine_empty_l2(const struct machine *machine)
 		read_lines(machine->sweep + i / 2 * part_bytes, part_bytes);
 }
 
-void machine_await_quiet(const struct machine *machine)
+bool machine_await_quiet(const struct machine *machine)
 {
 	for (int i = 0; i < QUIET_TRIES; i++)
 		if (core_clock_canary_seconds() * machine->hertz <= machine->clock.canary_ceiling)
-			return;
+			return true;
+	return false;
+}
+
+void machine_seek_quiet(const struct machine *machine, unsigned *moves)
+{
+	const struct cpu_list *cpus = &machine->cpus;
+
+	while (*moves && cpus->count > 1 && !machine_await_quiet(machine))
+		topology_pin(cpus->ids[--*moves % cpus->count]);
 }
 
 static double cycles_since(const struct machine *machine, uint64_t start)
@@ -343,6 +352,7 @@ static void choose_cpus(struct machine *machine, const struct topology *topology
 			cpus->ids[i] = cpus->ids[0];
 			cpus->ids[0] = present;
 		}
+	machine->l3_bytes = cpu->caches[2].size_bytes;
 	machine->l1 = cpu->caches[0].size_bytes && cpu->caches[0].ways ? cpu->caches[0] : usual_l1;
 	machine->l2 = cpu->caches[1].size_bytes && cpu->caches[1].ways ? cpu->caches[1] : usual_l2;
 }

@@ -21,6 +21,7 @@ struct machine {
 	struct cpu_list cpus; /* the allowed ones of one kind, the present one first */
 	struct cpu_model model;
 	struct topology_cache l1, l2;
+	uint64_t l3_bytes;
 	struct core_clock clock;
 	double hertz;
 
@@ -58,5 +59,8 @@ void machine_empty_l2(const struct machine *machine);
 /* Leaves the branch predictor with nothing of what it has learnt from histories. */
 void machine_confuse_predictor(void);
 
-/* Waits a little for the other hyperthread to rest. */
-void machine_await_quiet(const struct machine *machine);
+/* Waits a little for the other hyperthread to rest, and returns whether it does. */
+bool machine_await_quiet(const struct machine *machine);
+
+/* The same, but tries up to `*moves` other CPUs too, and counts them off. */
+void machine_seek_quiet(const struct machine *machine, unsigned *moves);

@@ -17,10 +17,11 @@
 #include "platform/timing/fma_units.h"
 #include "usage/translate/x86/segments.h"
 
+#define MOST_MOVES 6
 #define MOST_PASSES 7
 #define FEWEST_PASSES 3
 #define PASSES_SECONDS 8e-3
-#define QUICK_SHARE 0.2 /* noise only adds time, but the very quickest pass is a fluke */
+#define QUICK_SHARE 0.2 /* noise only adds time, but the quickest of many passes is a fluke */
 #define LEARNING_RUNS 12
 #define WINDOW_RUNS 8
 #define WINDOW_BATCHES 4
@@ -61,6 +62,7 @@ struct replay {
 	struct fma_hold hold;
 	double gate_ticks;
 	unsigned clock_readings;
+	unsigned moves; /* to other CPUs, that are left */
 	bool flushes_denormals;
 	struct rivals *rivals; /* or NULL */
 	double pass_cycles[STUDY_SEGMENTS];
@@ -152,6 +154,8 @@ static void warm_up(struct replay *replay)
 	mxcsr |= replay->flushes_denormals ? MXCSR_WITHOUT_DENORMALS : 0;
 	memcpy(registers->vectors + XSAVE_MXCSR_OFFSET, &mxcsr, sizeof(mxcsr));
 
+	if (!replay->rivals)
+		machine_seek_quiet(study->machine, &replay->moves);
 	/* It would otherwise know the trace by heart from the last pass. */
 	if (!study->is_brief)
 		machine_confuse_predictor();
@@ -302,8 +306,10 @@ static void time_passes(struct replay *replay, double quantile, double cycles[ST
 			if (replay->pass_cycles[i] > 0)
 				passes[i][counts[i]++] = replay->pass_cycles[i];
 	}
-	for (size_t i = 0; i < STUDY_SEGMENTS; i++)
-		cycles[i] = counts[i] ? statistics_quantile(passes[i], counts[i], quantile) : 0;
+	for (size_t i = 0; i < STUDY_SEGMENTS; i++) {
+		statistics_median(passes[i], counts[i]); /* which sorts them */
+		cycles[i] = counts[i] ? passes[i][(size_t)(quantile * (double)counts[i])] : 0;
+	}
 }
 
 static bool prepare_halt(struct replay *replay, const struct study_stop *stop, struct halt *halt)
@@ -388,7 +394,9 @@ static int run_replays(void *context, int out_fd)
 
 void replay_study(struct study *study, double deadline_seconds)
 {
-	struct replay replay = { .study = study, .deadline_seconds = deadline_seconds };
+	struct replay replay = { .study = study,
+				 .deadline_seconds = deadline_seconds,
+				 .moves = MOST_MOVES };
 	struct isolate_job job = { .run = run_replays,
 				   .context = &replay,
 				   .timeout_seconds =

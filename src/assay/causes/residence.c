@@ -12,7 +12,8 @@
 #define NEIGHBOUR_LINES 2
 #define FETCHED_ONE_IN 3
 #define WIDE_BYTES (32U << 20) /* more than a guest can count on in any L3 */
-#define MODEL_SLACK 1.15       /* for its sampling of lines */
+#define NEARLY_ALL 0.9
+#define MODEL_SLACK 1.15 /* for its sampling of lines */
 
 enum use {
 	USE_QUICK,    /* its first load was */
@@ -128,17 +129,23 @@ void residence_find(struct study *study)
 	struct residence_recent *recent = memory_alloc(1, sizeof(*recent));
 	struct span *spans = memory_alloc(trace->instruction_count, sizeof(*spans));
 	uint8_t *uses = memory_alloc(trace->line_count, sizeof(*uses));
-	double counts[USE_COUNT] = { 0 }, shares[USE_COUNT];
+	double counts[USE_COUNT] = { 0 }, shares[USE_COUNT], slow_streams = 0;
 
 	study->stays_in_l2 = stays_in_l2(study, &traffic);
 	for (size_t i = 0; i < trace->line_count; i++) {
 		const struct trace_line *line = &study->lines[i];
 
 		uses[i] = use_of(study, &traffic, line, recent, spans);
-		counts[uses[i]] +=
-			line->first_step >= study->start && line->first_step < study->end;
+		if (line->first_step < study->start || line->first_step >= study->end)
+			continue;
+		counts[uses[i]]++;
+		slow_streams += uses[i] == USE_STREAMED && line->flags & TRACE_LINE_PAGE_SLOW;
 	}
 	share_out(traffic.dram_lines, counts, shares);
+	/* The cache model has the whole of a large L3, which a guest seldom gets. */
+	if (study->machine->l3_bytes > WIDE_BYTES &&
+	    slow_streams > NEARLY_ALL * counts[USE_STREAMED])
+		shares[USE_STREAMED] = 1;
 	/* By a draw for each page, so that a stream stays one. */
 	for (size_t i = 0; !study->stays_in_l2 && i < trace->line_count; i++) {
 		uint64_t state = study->lines[i].address / TRACE_PAGE_BYTES;

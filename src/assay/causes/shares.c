@@ -10,6 +10,10 @@
  * gets nearly all, and a tie is shared. */
 #define OVERLAP_POWER 8
 
+/* Instructions a cycle. Code that runs in the shadow of other code's stalls is charged nothing, and
+ * would seem to gain without end. */
+#define MOST_ISSUED 8
+
 /* Dividers are seldom as wide as the other units. */
 #define MOST_DIVIDER_LANES 4
 
@@ -193,6 +197,7 @@ static void predict_gains(struct sums *sums)
 	struct model_code *model = &sums->model;
 	const double *cycles = sums->cycles;
 	double all = cycles[VARIANT_AS_IS], extra = sums->denormal_cycles + sums->sharing_cycles;
+	double least = fmin(all, model->instructions / MOST_ISSUED);
 	const double after[MODEL_CHANGE_COUNT] = {
 		[MODEL_MORE_ACCUMULATORS] = cycles[VARIANT_NO_DEPENDENCY],
 		[MODEL_BRANCH_FREE] = cycles[VARIANT_BRANCH_FREE],
@@ -207,12 +212,16 @@ static void predict_gains(struct sums *sums)
 	};
 
 	for (int cause = 0; cause < CAUSE_MODELLED_COUNT; cause++)
-		model->cycles_without[cause] = fmin(cycles[variant_without[cause]], all) + extra;
+		model->cycles_without[cause] = fmin(fmax(cycles[variant_without[cause]],
+							 cause == CAUSE_THROUGHPUT ? 0 : least),
+						    all) +
+					       extra;
 	model->cycles_without[CAUSE_DENORMALS] -= sums->denormal_cycles;
 	model->cycles_without[CAUSE_SHARING] -= sums->sharing_cycles;
 	for (int change = 0; change < MODEL_CHANGE_COUNT; change++)
 		if (sums->changes.applies[change])
-			model->cycles_after[change] = after[change] + extra;
+			model->cycles_after[change] =
+				fmax(after[change], change == MODEL_VECTORS ? 0 : least) + extra;
 }
 
 void shares_finish(struct shares *shares, struct model *model)

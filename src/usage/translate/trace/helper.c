@@ -93,7 +93,7 @@ static void take_over_signals(struct helper *helper)
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
 	stack_t stack = { .ss_sp = helper->signal_stack, .ss_size = STACK_BYTES };
 	struct sigaction action = { .sa_handler = on_fault, .sa_flags = SA_ONSTACK | SA_NODEFER };
-	struct itimerval limit = { .it_value.tv_usec = HELPER_LIMIT_US };
+	struct itimerval limit = { .it_value.tv_sec = HELPER_LIMIT_SECONDS };
 	uint64_t unblocked = UINT64_C(1) << (SIGALRM - 1);
 
 	kernel(SYS_sigaltstack, &stack, NULL);

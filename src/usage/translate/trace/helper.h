@@ -7,7 +7,7 @@
 
 #include "usage/translate/trace/trigger.h"
 
-#define HELPER_LIMIT_US 600000 /* it is killed then, whatever it waits for */
+#define HELPER_LIMIT_SECONDS 2 /* it is killed then, whatever it waits for */
 
 /* Adds a trace to the store, if one can be had. */
 void helper_trace(struct trace_store *store, const struct trace_thread *thread,

@@ -54,6 +54,7 @@ static unsigned count_busy_threads(void)
 	return count;
 }
 
+/* On a busy machine a pause is mostly a wait for the CPU, and one try could use up the time. */
 static bool is_allowed(const struct trace_store *store)
 {
 	unsigned doublings = 63 - __builtin_clzll(1 + store->samples / FIRST_DOUBLING_SAMPLES);
@@ -61,7 +62,7 @@ static bool is_allowed(const struct trace_store *store)
 	return store->trace_count < FIRST_TRACES + doublings * TRACES_A_DOUBLING &&
 	       store->trace_count < TRACE_STORE_TRACES &&
 	       store->cpu_ns < FIRST_CPU_NS + doublings * CPU_A_DOUBLING_NS &&
-	       store->paused_ns < MOST_PAUSE_NS;
+	       (store->paused_ns < MOST_PAUSE_NS || !store->trace_count);
 }
 
 static bool is_due(struct trace_store *store, uint64_t pc)
@@ -89,8 +90,8 @@ static bool take_turn(struct trace_store *store, uint64_t now)
 
 	return until <= now &&
 	       __atomic_compare_exchange_n(&store->busy_until_ns, &until,
-					   now + HELPER_LIMIT_US * UINT64_C(1000), false,
-					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+					   now + HELPER_LIMIT_SECONDS * 1000 * MILLISECOND_NS,
+					   false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 uint64_t trace_offer(struct trace_store *store, const struct trace_thread *thread)
