@@ -45,18 +45,25 @@ static void judge(const struct gpu_recording *recording, const struct document *
 }
 
 /* If the program used no GPU, that there is none to measure is no failure. */
-void gpu_watch_find_limits(const struct gpu_capture *capture, const struct limits_source *source,
-			   const struct process_end *end, struct document *limits)
+static void find_limits(bool with_claims, const struct gpu_capture *capture,
+			const struct limits_source *source, const struct process_end *end,
+			struct document *limits)
 {
 	const struct device_choice every_device = { .given = true, .kind = DEVICE_ALL };
 	struct error ignored;
 
+	if (with_claims && !end->interrupted)
+		claims_gather(&every_device, limits, &ignored);
 	if (gpu_capture_recording(capture)->device_count)
 		gpu_limits_find(capture, source, !end->interrupted, limits);
 	else if (!end->interrupted)
 		gpu_measure_chosen(&every_device, &devices_roofline_tests, limits, &ignored);
-	if (!end->interrupted)
-		claims_gather(&every_device, limits, &ignored);
+}
+
+void gpu_watch_find_limits(const struct gpu_capture *capture, const struct limits_source *source,
+			   const struct process_end *end, struct document *limits)
+{
+	find_limits(true, capture, source, end, limits);
 }
 
 void gpu_watch_conclude(struct gpu_capture *capture, const struct document *limits,
@@ -143,7 +150,7 @@ static void conclude(const struct gpu_watch_request *request, struct gpu_capture
 	struct document *limits = document_new(NULL);
 
 	if (request->limits)
-		gpu_watch_find_limits(capture, request->limits, end, limits);
+		find_limits(!recording, capture, request->limits, end, limits);
 	if (recording) {
 		document_set_title(document, "%s on %s", program, recording->devices[0]->name);
 		judge(recording, limits, false, document);

@@ -19,7 +19,8 @@ struct gpu_watch_request {
 int gpu_watch(const struct gpu_watch_request *request, struct document *document,
 	      struct process_end *end, struct error *err);
 
-/* Only after the run, since measuring would disturb the program and take memory that it needs. */
+/* Only after the run, since measuring would disturb the program and take memory that it needs.
+ * Adds every device's claims too. */
 void gpu_watch_find_limits(const struct gpu_capture *capture, const struct limits_source *source,
 			   const struct process_end *end, struct document *limits);
 

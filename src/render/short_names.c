@@ -28,7 +28,8 @@ static char *elide(const char *name, size_t cells)
 
 static char *shorten(const char *printable, size_t cells, size_t number)
 {
-	char *brief = strlen(printable) > LONGEST_NAME_BYTES ?
+	char *brief = strlen(printable) > LONGEST_NAME_BYTES || (text_ends_with(printable, ">") &&
+								 strlen(printable) <= cells) ?
 			      pen_shorten(printable, LONGEST_NAME_BYTES) :
 			      function_name_brief(printable, LONGEST_NAME_BYTES);
 	char *mark = number > 1 ? text_format(" #%zu", number) : text_copy("");
@@ -87,6 +88,9 @@ void short_names_release(struct short_names *names)
 
 bool short_names_apply_to(const struct table *table, const struct column *column)
 {
+	if (text_starts_with(table->id, "gpu_"))
+		return false; /* its kernels' names are short already, and keep what tells them
+				 apart */
 	return text_equal(column->name, "function") || text_equal(column->name, "kernel") ||
 	       (text_equal(column->name, "name") && table_column(table, "flops_per_level_byte"));
 }

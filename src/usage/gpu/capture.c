@@ -19,8 +19,8 @@
 #define COLLECTOR "libhwassay-cuda.so"
 #define POLL_SECONDS 0.1
 
-/* Longer than any line. One of these takes some 10 ms, which the sampler's buffers can bear. */
-#define CHUNK_BYTES (1 << 20)
+/* Longer than any line. One of these takes some 2 ms, which the sampler's buffers can bear. */
+#define CHUNK_BYTES (256 << 10)
 
 struct log {
 	struct gpu_log_reader *reader;

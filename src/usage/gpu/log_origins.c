@@ -4,8 +4,16 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #define MOST_ORIGINS 64 /* of a variant */
+#define MOST_WAITING (1 << 16)
+
+struct gpu_log_sample {
+	struct gpu_variant *variant;
+	struct cuda_log_origin origin;
+	char *python;
+};
 
 struct gpu_log_site {
 	struct profile_address *addresses;
@@ -62,8 +70,8 @@ static size_t decode_in_place(char *text)
 	return count;
 }
 
-void gpu_log_origins_add(struct gpu_log_origins *origins, struct gpu_variant *variant,
-			 const struct cuda_log_origin *origin, char *python)
+static void find_path(const struct gpu_log_origins *origins, struct gpu_variant *variant,
+		      const struct cuda_log_origin *origin, char *python)
 {
 	const struct gpu_log_site *site = map_get(&origins->sites, origin->site);
 	const struct profile_stack stack = {
@@ -87,7 +95,30 @@ void gpu_log_origins_add(struct gpu_log_origins *origins, struct gpu_variant *va
 			(struct gpu_origin){ path, origin->launches };
 }
 
+static void find_paths(struct gpu_log_origins *origins)
+{
+	for (size_t i = 0; i < origins->waiting_count; i++) {
+		struct gpu_log_sample *sample = &origins->waiting[i];
+
+		find_path(origins, sample->variant, &sample->origin, sample->python);
+		free(sample->python);
+	}
+	free(origins->waiting);
+	origins->waiting = NULL;
+	origins->waiting_count = 0;
+}
+
+void gpu_log_origins_add(struct gpu_log_origins *origins, struct gpu_variant *variant,
+			 const struct cuda_log_origin *origin, const char *python)
+{
+	if (origins->waiting_count == MOST_WAITING)
+		find_paths(origins);
+	*ARRAY_APPEND(origins->waiting, origins->waiting_count) =
+		(struct gpu_log_sample){ variant, *origin, text_copy(python) };
+}
+
 void gpu_log_origins_release(struct gpu_log_origins *origins)
 {
+	find_paths(origins);
 	map_clear(&origins->sites, free_site);
 }

@@ -11,8 +11,7 @@
 /* No launch beats a ceiling by this much, unless its counts are those of other work. */
 #define HIGHEST_CREDIBLE_SHARE 1.25
 
-/* Arithmetic that needs this much of the time is the reason why the issue slots are full, or why
- * shared memory is busy feeding the tensor cores. */
+/* Arithmetic that takes this part of the issue slots is the reason why those are full. */
 #define MOSTLY 0.8
 
 /* From the CUDA occupancy calculator, for compute capability 7.0 and later. */
@@ -74,6 +73,12 @@ struct gpu_floors gpu_floors_of(const struct gpu_amounts *amounts, double dram_b
 	seconds[GPU_BOUND_ISSUE] =
 		time_for(of[GPU_WARP_INSTRUCTIONS], roofs->instructions_per_second);
 	add_arithmetic(&floors, of, roofs);
+	if (seconds[GPU_BOUND_TENSOR] > 0) {
+		seconds[GPU_BOUND_L1] /= roofs->clock_share_under_load;
+		seconds[GPU_BOUND_SHARED] /= roofs->clock_share_under_load;
+		seconds[GPU_BOUND_SPECIAL] /= roofs->clock_share_under_load;
+		seconds[GPU_BOUND_ISSUE] /= roofs->clock_share_under_load;
+	}
 	for (enum gpu_bound resource = 0; resource < GPU_RESOURCE_COUNT; resource++)
 		if (seconds[resource] > seconds[floors.nearest])
 			floors.nearest = resource;
@@ -101,9 +106,6 @@ static enum gpu_bound name_bound(const struct gpu_launch_verdict *verdict,
 	if (floors->nearest == GPU_BOUND_ISSUE &&
 	    floors->seconds[GPU_BOUND_COMPUTE] >= MOSTLY * verdict->least_seconds)
 		return GPU_BOUND_COMPUTE;
-	if (floors->nearest == GPU_BOUND_SHARED &&
-	    floors->seconds[GPU_BOUND_TENSOR] >= MOSTLY * verdict->least_seconds)
-		return GPU_BOUND_TENSOR;
 	return floors->nearest;
 }
 

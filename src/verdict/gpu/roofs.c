@@ -58,7 +58,13 @@ static void take_rate(double *rate, struct roof_evidence evidence)
 static void take_measured(struct gpu_roofs *roofs, const struct document *limits)
 {
 	const struct roofs_scope scope = { roofs->measured_as, 0 };
+	const struct row *loaded = roofs_find_flops(limits, &scope, "bf16", "*", "*mma").row;
+	double hertz = loaded ? row_optional_real(loaded, "hertz") : NAN;
 
+	if (hertz > 0)
+		roofs->clock_share_under_load = fmin(hertz * (double)roofs->device->facts.units /
+							     roofs->unit_cycles_per_second,
+						     1);
 	for (enum cuda_precision precision = 0; precision < CUDA_PRECISION_COUNT; precision++) {
 		const char *name = cuda_precision_name(precision);
 
@@ -78,6 +84,7 @@ struct gpu_roofs gpu_roofs_of(const struct gpu_device *device, const struct docu
 					       .nvidia_minor = (unsigned)facts->minor };
 	struct gpu_roofs roofs = {
 		.device = device,
+		.clock_share_under_load = 1,
 		.measured_as = gpu_roofs_measured_as(limits, device->name),
 		.dram_bytes_per_second = (double)facts->memory_bytes_per_second,
 		.unit_cycles_per_second = (double)facts->units * (double)facts->kilohertz * 1000,

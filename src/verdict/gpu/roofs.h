@@ -17,6 +17,9 @@ struct gpu_roofs {
 	double unit_cycles_per_second; /* of all units together */
 	double instructions_per_second;
 	double special_instructions_per_second;
+
+	/* The part of that clock which is left while the tensor cores work, and draw power. */
+	double clock_share_under_load;
 };
 
 /* The id of a device of that name whose limits are in `limits`, or NULL. `limits` may be NULL. */

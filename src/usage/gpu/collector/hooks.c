@@ -2,14 +2,16 @@
 
 #include <dlfcn.h>
 #include <library_types.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
+#include "base/map.h"
 #include "usage/gpu/collector/objects.h"
 
-#define REMEMBERED_LOOKUPS 64
 #define STATUS_OF_UNDEFINED_SYMBOL 127
 
 #ifdef __x86_64__
@@ -22,13 +24,10 @@
 extern struct hook *__start_hooks[] __attribute__((visibility("hidden")));
 extern struct hook *__stop_hooks[] __attribute__((visibility("hidden")));
 
-struct lookup {
-	const char *name;
-	const void *from;
-	void *function;
-};
+/* Functions, by name and by who wants them. Finding one takes a tenth of a millisecond. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map found;
 
-static __thread struct lookup lookups[REMEMBERED_LOOKUPS];
 static __thread struct hook_call *current_call;
 
 typedef void *dlsym_function(void *handle, const char *name);
@@ -64,39 +63,48 @@ static void *find_from(const void *address, const char *name)
 	return find_in(objects_locate(address).path, name);
 }
 
-static struct lookup *lookup_for(const void *from, const char *name)
+static uint64_t key_of(const void *from, const char *name)
 {
-	struct lookup *lookup =
-		&lookups[((uintptr_t)from / 4 + (uintptr_t)name) % REMEMBERED_LOOKUPS];
+	return hash_words(HASH_START, (const void *[]){ from, name }, 2 * sizeof(void *));
+}
 
-	if (lookup->name != name || lookup->from != from)
-		*lookup = (struct lookup){ name, from, NULL };
-	return lookup;
+static void *recall(const void *from, const char *name)
+{
+	void *function;
+
+	pthread_mutex_lock(&lock);
+	function = map_get(&found, key_of(from, name));
+	pthread_mutex_unlock(&lock);
+	return function;
+}
+
+static void *remember(const void *from, const char *name, void *function)
+{
+	dlerror();
+	pthread_mutex_lock(&lock);
+	if (function)
+		map_put(&found, key_of(from, name), function);
+	pthread_mutex_unlock(&lock);
+	return function;
 }
 
 /* The caller's own library comes first, since a process may hold two versions of it. A caller that
  * jumped here has left no trace, and then any that is loaded must do. */
 static void *find_real(struct hook *hook, const void *caller)
 {
-	struct lookup *lookup = lookup_for(caller, hook->name);
+	void *real = recall(caller, hook->name);
 
-	if (lookup->function)
-		return lookup->function;
-	lookup->function = find_from(caller, hook->name)		   ?:
-				   hook->opened				   ?:
-				   hooks_real_dlsym(RTLD_NEXT, hook->name) ?:
-				   find_in(objects_named(hook->library), hook->name);
-	dlerror();
-	return lookup->function;
+	if (real)
+		return real;
+	real = find_from(caller, hook->name) ?: hook->opened;
+	real = real ?: hooks_real_dlsym(RTLD_NEXT, hook->name);
+	return remember(caller, hook->name,
+			real ?: find_in(objects_named(hook->library), hook->name));
 }
 
 void *hooks_sibling(const struct hook_use *use, const char *name)
 {
-	struct lookup *lookup = lookup_for(use->real, name);
-
-	if (!lookup->function)
-		lookup->function = find_from(use->real, name);
-	return lookup->function;
+	return recall(use->real, name) ?: remember(use->real, name, find_from(use->real, name));
 }
 
 struct hook_call *hooks_current_call(void)

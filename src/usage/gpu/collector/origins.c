@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -24,6 +25,9 @@
 
 /* So many launches are sampled in each doubling of their number, since a path costs some 50 us. */
 #define SAMPLES_PER_DOUBLING 2
+
+/* And after a variant's first, samples take no more than this part of the time. */
+#define REST_FACTOR 100
 
 struct trace {
 	struct cuda_log_frame frames[MOST_FRAMES];
@@ -211,11 +215,12 @@ static uint64_t weight_of(uint64_t variant, uint64_t ordinal)
 void origins_sample(uint64_t variant, uint64_t ordinal)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	uint64_t launches = weight_of(variant, ordinal), site;
+	static _Atomic uint64_t rest_until;
+	uint64_t launches = weight_of(variant, ordinal), site, start = launches ? log_now() : 0;
 	bool is_for_main;
 	struct trace trace;
 
-	if (!launches)
+	if (!launches || (ordinal > 1 && start < rest_until))
 		return;
 	pthread_once(&once, find_python);
 	take_trace(&trace);
@@ -228,4 +233,7 @@ void origins_sample(uint64_t variant, uint64_t ordinal)
 	    .variant = variant, .site = site, .thread = (uint64_t)origins_thread_id(),
 	    .launches = launches, .python_is_of_main = is_for_main);
 	log_release();
+	if (ordinal > 1)
+		rest_until =
+			start + REST_FACTOR * MIN(log_now() - start, NANOSECONDS_PER_MILLISECOND);
 }
