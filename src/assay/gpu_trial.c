@@ -12,9 +12,6 @@
 #define LAUNCHES 3
 #define PATIENCE_SECONDS 60
 
-/* The collector's own thread writes its log, several times within this. */
-#define FLUSH_MICROSECONDS 600000
-
 #define KERNEL(name)                                                      \
 	".visible .entry " name "(.param .u64 to, .param .u64 words) {\n" \
 	".reg .u64 address; .reg .f32 value;\n"                           \
@@ -53,16 +50,20 @@ static int launch_kernels(void *driver)
 	return status ?: CALL(driver, "cuCtxSynchronize", (void));
 }
 
-/* The child is the program. It must not run hwassay's exit handlers. */
+/* The child is the program. It must not run hwassay's exit handlers, so it ends by the collector's
+ * _exit(), which writes the log out. */
 static int execute(void *context, const char *path, char *const *argv)
 {
 	void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+	void *collector;
 	bool has_failed;
 
 	(void)context, (void)path, (void)argv;
 	alarm(PATIENCE_SECONDS);
 	has_failed = !driver || launch_kernels(driver);
-	usleep(FLUSH_MICROSECONDS);
+	collector = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_LAZY | RTLD_NOLOAD);
+	if (collector)
+		CALL(collector, "_exit", (int), has_failed);
 	_exit(has_failed);
 }
 

@@ -104,6 +104,10 @@ def test_other_threads_and_their_captures_are_kept_out_of_a_counted_launch(watch
     assert saved.row("gpu_time")["paused_seconds"] > 0
 
 
+def test_records_are_never_flushed_while_another_thread_loads_code(watch):
+    assert watch("loading").process.stdout == "harms: 0\n"
+
+
 def test_a_kernel_that_waits_for_the_host_is_not_waited_for(watch):
     saved = watch("handshakes")
     assert "waits for the host" in saved.row("gpu_kernels", kernel="other<float>")["note"]
@@ -156,7 +160,7 @@ def test_a_process_that_ends_by_exit_without_handlers_loses_nothing(watch):
 
 def test_a_killed_process_leaves_what_was_written_and_a_warning(watch):
     saved = watch("killed", status=137)
-    assert saved.metric("gpu_launches") == ROUNDS
+    assert saved.row("gpu_kernels", kernel="steady")["launches"] == ROUNDS
     assert "gpu-records-lost" in saved.finding_ids()
 
 

@@ -15,7 +15,7 @@
 #define CUDA_LOG_BUDGET "HWASSAY_CUDA_BUDGET" /* milliseconds; 0 to count nothing */
 #define CUDA_LOG_WANTED "HWASSAY_CUDA_WANTED" /* a file of struct cuda_log_wanted */
 
-#define CUDA_COLLECTOR_THREAD "hwassay-flush"
+#define CUDA_COLLECTOR_THREAD "hwassay"
 #define CUDA_LOG_SUFFIX ".log"
 #define CUDA_LOG_IMAGE_FORMAT "%s/%08" PRIx64 ".cubin"
 

@@ -87,6 +87,26 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 	return CUPTI_SUCCESS;
 }
 
+#define NAME(function) [CUPTI_DRIVER_TRACE_CBID_##function] = #function
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
+{
+	static const char *const names[MOST_IDS] = {
+		NAME(cuLaunchKernel),	  NAME(cuGraphLaunch),	  NAME(cuStreamBeginCapture_v2),
+		NAME(cuStreamEndCapture), NAME(cuModuleLoadData),
+	};
+
+	(void)domain;
+	*name = id < MOST_IDS ? names[id] : NULL;
+	return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds)
+{
+	(void)milliseconds;
+	return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiFinalize(void)
 {
 	request = NULL;
@@ -185,6 +205,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
 	(void)flags;
+	fake_note_flush();
 	pthread_mutex_lock(&lock);
 	hand_over();
 	pthread_mutex_unlock(&lock);

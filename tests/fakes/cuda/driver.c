@@ -11,6 +11,7 @@
 
 #define SLOWDOWN_WHEN_PATCHED 20
 #define COPIED_BYTES_PER_NANOSECOND 10
+#define LOADING_MICROSECONDS 50000
 #define MOST_NODES 16
 #define MOST_ALLOCATIONS 16
 #define FIRST_ADDRESS 0x7f0000000000ULL
@@ -27,7 +28,7 @@ struct fake_tool fake_tool;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t busy_until;
 static atomic_bool *_Atomic awaited;
-static atomic_uint harms, correlations, captures, node_count, allocation_count;
+static atomic_uint loads, harms, correlations, captures, node_count, allocation_count;
 static size_t allocations[MOST_ALLOCATIONS];
 static __thread struct CUgraph_st *capturing;
 
@@ -42,6 +43,11 @@ uint64_t fake_now(void)
 unsigned fake_cuda_harms(void)
 {
 	return harms;
+}
+
+void fake_note_flush(void)
+{
+	harms += loads > 0;
 }
 
 static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -266,10 +272,15 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
 /* The image is a text. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
+	CUpti_CallbackData data = enter(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, NULL, NULL);
+
 	*module = NULL;
+	loads++;
+	usleep(LOADING_MICROSECONDS);
 	notify_resource(CUPTI_CBID_RESOURCE_MODULE_LOADED,
 			&(CUpti_ModuleResourceData){ .cubinSize = strlen(image), .pCubin = image });
-	return CUDA_SUCCESS;
+	loads--;
+	return leave(CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData, data);
 }
 
 /* It knows two, by their first letters. */

@@ -17,7 +17,8 @@ struct CUfunc_st {
 };
 
 /* How often the watching did the program harm: a graph or a second kernel was launched while
- * patching was on, a capture was spoilt, or a kernel that waits for the host was patched. */
+ * patching was on, a capture was spoilt, records were flushed while code was loading, or a kernel
+ * that waits for the host was patched. */
 unsigned fake_cuda_harms(void);
 
 struct fake_launch {
@@ -39,6 +40,8 @@ extern struct fake_tool {
 	void (*patched)(const struct fake_launch *launch);
 	atomic_uint patched_launches; /* since patching was turned on */
 } fake_tool;
+
+void fake_note_flush(void);
 
 /* CUPTI's clock. */
 uint64_t fake_now(void);

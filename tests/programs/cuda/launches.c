@@ -109,6 +109,25 @@ static void threads(void)
 	plain();
 }
 
+static void *load_modules(void *context)
+{
+	CUmodule module;
+
+	for (int i = 0; i < 2 * ROUNDS; i++)
+		cuModuleLoadData(&module, "code");
+	return context;
+}
+
+static void loading(void)
+{
+	pthread_t loader;
+
+	plain();
+	pthread_create(&loader, NULL, load_modules, NULL);
+	while (pthread_tryjoin_np(loader, NULL))
+		plain();
+}
+
 static void handshakes(void)
 {
 	static atomic_bool released;
@@ -184,7 +203,8 @@ static void sudden_exit(void)
 static void killed(void)
 {
 	plain();
-	sleep(2);
+	usleep(300000);
+	launch(&other, BLOCKS, WORDS);
 	raise(SIGKILL);
 }
 
@@ -221,10 +241,10 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	CASE(plain),	   CASE(once),	 CASE(two_sizes),    CASE(never_the_same),
-	CASE(long_kernel), CASE(graphs), CASE(threads),	     CASE(handshakes),
-	CASE(ranges),	   CASE(loader), CASE(tiny_kernels), CASE(copies),
-	CASE(sudden_exit), CASE(killed), CASE(own_cupti),
+	CASE(plain),	      CASE(loading),	 CASE(once),   CASE(two_sizes),
+	CASE(never_the_same), CASE(long_kernel), CASE(graphs), CASE(threads),
+	CASE(handshakes),     CASE(ranges),	 CASE(loader), CASE(tiny_kernels),
+	CASE(copies),	      CASE(sudden_exit), CASE(killed), CASE(own_cupti),
 };
 
 int main(int argc, char **argv)

@@ -11,6 +11,12 @@
 #define BUFFER_BYTES (1 << 20)
 #define RECORD_ALIGNMENT 8
 
+/* A process that is killed loses the launches of about this long. */
+#define FLUSH_NANOSECONDS (200 * NANOSECONDS_PER_MILLISECOND)
+
+/* So that CUPTI's own thread never flushes at a moment of its choosing. */
+#define OWN_FLUSH_MILLISECONDS (24 * 3600 * 1000)
+
 /* Far more than the driver calls that a program makes between two flushes. */
 #define TAG_SLOTS (1 << 20)
 
@@ -34,6 +40,7 @@ static struct slot {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map described;
 static uint64_t lost_records;
+static _Atomic uint64_t next_flush;
 static uint64_t clock_offset; /* from CUPTI's clock to the log's */
 
 void activity_tag(uint32_t correlation, const struct activity_tag *tag)
@@ -191,6 +198,7 @@ CUptiResult activity_start(void)
 	CUptiResult result = api.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
 	uint64_t theirs = 0;
 
+	api.cuptiActivityFlushPeriod(OWN_FLUSH_MILLISECONDS);
 	for (size_t i = 0; i < ARRAY_LENGTH(kinds) && result == CUPTI_SUCCESS; i++)
 		result = api.cuptiActivityEnable(kinds[i]);
 	if (result == CUPTI_SUCCESS)
@@ -205,9 +213,16 @@ void activity_time_kernels(bool is_on)
 		 api.cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
+bool activity_flush_is_due(void)
+{
+	return log_now() >= next_flush;
+}
+
 void activity_flush(void)
 {
+	next_flush = log_now() + FLUSH_NANOSECONDS;
 	api.cuptiActivityFlushAll(0);
+	log_flush();
 }
 
 uint64_t activity_stop(void)

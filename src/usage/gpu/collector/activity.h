@@ -17,7 +17,11 @@ void activity_tag(uint32_t correlation, const struct activity_tag *tag);
 /* Timing and counting both patch a kernel, and together they count nothing. */
 void activity_time_kernels(bool is_on);
 
-/* Logs the records that are complete. */
+/* Whether some time has passed since the last flush. */
+bool activity_flush_is_due(void);
+
+/* Logs the records that are complete. No other thread may be loading code meanwhile: CUPTI and the
+ * driver then take each other's locks in opposite orders, and the program hangs. */
 void activity_flush(void);
 
 /* Logs all the rest, and returns how many records were lost. */

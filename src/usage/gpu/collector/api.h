@@ -14,6 +14,8 @@
 	FUNCTION(cuptiSubscribe)                    \
 	FUNCTION(cuptiUnsubscribe)                  \
 	FUNCTION(cuptiFinalize)                     \
+	FUNCTION(cuptiGetCallbackName)              \
+	FUNCTION(cuptiActivityFlushPeriod)          \
 	FUNCTION(cuptiEnableCallback)               \
 	FUNCTION(cuptiActivityRegisterCallbacks)    \
 	FUNCTION(cuptiActivityEnable)               \

@@ -1,6 +1,7 @@
 #include "usage/gpu/collector/callbacks.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <pthread.h>
 
@@ -15,28 +16,41 @@
 #define DEVICE_NAME_BYTES 256
 #define TRANSFERS_PER_KILOHERTZ 2000 /* memory works on both edges of its clock */
 
-enum role { LAUNCH, LAUNCH_EX, LAUNCH_COOPERATIVE, LAUNCH_GRAPH, BEGIN_CAPTURE, END_CAPTURE };
+#define MOST_CALLBACK_IDS 2048
 
-/* A function's twin for the per-thread default stream has the same parameters. */
-#define WATCHED(function, role)                                 \
-	{ CUPTI_DRIVER_TRACE_CBID_##function, role },           \
-	{                                                       \
-		CUPTI_DRIVER_TRACE_CBID_##function##_ptsz, role \
-	}
+/* The launches of kernels come first. */
+enum role {
+	LAUNCH = 1,
+	LAUNCH_EX,
+	LAUNCH_COOPERATIVE,
+	LAUNCH_GRAPH,
+	BEGIN_CAPTURE,
+	END_CAPTURE,
+	MAY_LOAD,
+	COPY
+};
 
+/* Patterns for the driver's functions. The first that fits is taken. A twin for the per-thread
+ * default stream, whose name ends in _ptsz, has the same parameters. */
 static const struct watched {
-	CUpti_CallbackId id;
+	const char *pattern;
 	enum role role;
 } watched[] = {
-	WATCHED(cuLaunchKernel, LAUNCH),
-	WATCHED(cuLaunchKernelEx, LAUNCH_EX),
-	WATCHED(cuLaunchCooperativeKernel, LAUNCH_COOPERATIVE),
-	WATCHED(cuGraphLaunch, LAUNCH_GRAPH),
-	WATCHED(cuStreamBeginCapture, BEGIN_CAPTURE),
-	WATCHED(cuStreamBeginCapture_v2, BEGIN_CAPTURE),
-	WATCHED(cuStreamBeginCaptureToGraph, BEGIN_CAPTURE),
-	WATCHED(cuStreamEndCapture, END_CAPTURE),
+	{ "cuLaunchKernel?(_ptsz)", LAUNCH },
+	{ "cuLaunchKernelEx?(_ptsz)", LAUNCH_EX },
+	{ "cuLaunchCooperativeKernel?(_ptsz)", LAUNCH_COOPERATIVE },
+	{ "cuGraphLaunch?(_ptsz)", LAUNCH_GRAPH },
+	{ "cuStreamBeginCapture*", BEGIN_CAPTURE },
+	{ "cuStreamEndCapture*", END_CAPTURE },
+	{ "cu@(Module|Library|Kernel|Func|Occupancy|GraphAdd|GraphExec|GraphInstantiate|"
+	  "GraphKernel)*",
+	  MAY_LOAD },
+	{ "cu@(CtxCreate|CtxDestroy|DevicePrimaryCtxRetain|DevicePrimaryCtxRe@(lease|set))*",
+	  MAY_LOAD },
+	{ "cuMem@(cpy|set)*", COPY },
 };
+
+static enum role roles[MOST_CALLBACK_IDS]; /* 0 for a function that is not watched */
 
 static const CUpti_CallbackId resource_events[] = {
 	CUPTI_CBID_RESOURCE_MODULE_LOADED,
@@ -176,7 +190,8 @@ static void enter(enum role role, const CUpti_CallbackData *data)
 	current.variant = NULL;
 	current.pass.plan = COUNTING_PLAIN;
 	current.node = 0;
-	pthread_once(&once, log_devices);
+	if (role <= LAUNCH_GRAPH)
+		pthread_once(&once, log_devices);
 	if (role < LAUNCH_GRAPH) {
 		enter_launch(role, data);
 		return;
@@ -209,18 +224,27 @@ static void leave(enum role role, const CUpti_CallbackData *data)
 	current.is_open = false;
 }
 
-static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
+/* On the program's own thread, which is then not loading code, and while no other is. */
+static void flush_if_due(void)
 {
-	for (size_t i = 0; i < ARRAY_LENGTH(watched); i++) {
-		if (watched[i].id != id)
-			continue;
-		if (data->callbackSite == CUPTI_API_ENTER && !current.is_open)
-			enter(watched[i].role, data);
-		else if (data->callbackSite == CUPTI_API_EXIT && current.is_open &&
-			 data->correlationId == current.correlation)
-			leave(watched[i].role, data);
+	if (!activity_flush_is_due() || !counting_try_alone())
 		return;
-	}
+	activity_flush();
+	counting_allow();
+}
+
+/* A copy may wait for the GPU for any time, so it keeps nothing out. */
+static void on_driver_call(enum role role, const CUpti_CallbackData *data)
+{
+	bool is_leaving = data->callbackSite == CUPTI_API_EXIT;
+
+	if (role != COPY && !is_leaving && !current.is_open)
+		enter(role, data);
+	else if (role != COPY && is_leaving && current.is_open &&
+		 data->correlationId == current.correlation)
+		leave(role, data);
+	if (is_leaving && !current.is_open && (role <= LAUNCH_GRAPH || role == COPY))
+		flush_if_due();
 }
 
 static uint64_t node_id(CUgraphNode node)
@@ -253,20 +277,32 @@ static void on_callback(void *context, CUpti_CallbackDomain domain, CUpti_Callba
 	int saved_errno = errno;
 
 	(void)context;
-	if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-		on_driver_call(id, data);
+	if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MOST_CALLBACK_IDS && roles[id])
+		on_driver_call(roles[id], data);
 	else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
 		on_resource(id, data);
 	errno = saved_errno;
+}
+
+static enum role role_of(CUpti_CallbackId id)
+{
+	const char *name;
+
+	if (api.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS)
+		return 0;
+	for (size_t i = 0; name && i < ARRAY_LENGTH(watched); i++)
+		if (fnmatch(watched[i].pattern, name, FNM_EXTMATCH) == 0)
+			return watched[i].role;
+	return 0;
 }
 
 CUptiResult callbacks_start(void)
 {
 	CUptiResult result = api.cuptiSubscribe(&subscriber, on_callback, NULL);
 
-	for (size_t i = 0; i < ARRAY_LENGTH(watched) && result == CUPTI_SUCCESS; i++)
-		result = api.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
-						 watched[i].id);
+	for (CUpti_CallbackId id = 0; id < MOST_CALLBACK_IDS && result == CUPTI_SUCCESS; id++)
+		if ((roles[id] = role_of(id)))
+			api.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 	for (size_t i = 0; i < ARRAY_LENGTH(resource_events) && result == CUPTI_SUCCESS; i++)
 		result = api.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
 						 resource_events[i]);

@@ -30,7 +30,7 @@
 #define FIRST_SAMPLED_VARIANT 4
 #define SECOND_SAMPLED_VARIANT 16
 
-/* Held shared by every launch, and alone by one that is probed or counted. */
+/* Held shared by every launch and load of code, and alone to probe, count or flush. */
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
 
 static atomic_bool is_on;
@@ -82,11 +82,22 @@ void counting_note_capture(int change)
 	captures += change;
 }
 
-void counting_stop(void)
+bool counting_try_alone(void)
+{
+	return pthread_rwlock_trywrlock(&gate) == 0;
+}
+
+static bool close_gate(void)
+{
+	const struct timespec deadline = log_deadline(PATIENCE_NANOSECONDS);
+
+	return pthread_rwlock_timedwrlock(&gate, &deadline) == 0;
+}
+
+bool counting_stop(void)
 {
 	is_on = false;
-	counting_keep_out();
-	counting_allow();
+	return close_gate();
 }
 
 static bool can_afford(uint64_t nanoseconds)
@@ -191,13 +202,6 @@ static enum counting_plan plan_for(const struct collector_launch *launch,
 	if (variant)
 		return plan_for_variant(variant);
 	return can_afford(0) ? COUNTING_PROBE : COUNTING_PLAIN;
-}
-
-static bool close_gate(void)
-{
-	const struct timespec deadline = log_deadline(PATIENCE_NANOSECONDS);
-
-	return pthread_rwlock_timedwrlock(&gate, &deadline) == 0;
 }
 
 static void note_failed_wait(void)

@@ -33,8 +33,11 @@ void counting_leave(const struct counting_pass *pass, const struct collector_lau
 void counting_keep_out(void);
 void counting_allow(void);
 
+/* Keeps all of those out instead, if none is under way. Follow success with counting_allow(). */
+bool counting_try_alone(void);
+
 /* Waiting for the GPU would spoil a stream's capture. Call it with counting kept out. */
 void counting_note_capture(int change);
 
-/* Waits for a counted launch that is under way, and counts no more. */
-void counting_stop(void);
+/* Counts no more, and waits a little to be alone. Returns as counting_try_alone(). */
+bool counting_stop(void);

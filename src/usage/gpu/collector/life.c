@@ -14,8 +14,6 @@
 #include "usage/gpu/collector/life.h"
 #include "usage/gpu/collector/log.h"
 
-/* A process that is killed loses the records of this long. */
-#define FLUSH_NANOSECONDS (200 * NANOSECONDS_PER_MILLISECOND)
 #define LAST_FLUSH_NANOSECONDS (2 * NANOSECONDS_PER_SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,10 +27,13 @@ static bool is_running(void)
 	return owner == getpid();
 }
 
+/* If another thread is still at work, the last records are given up, and the log has no end. */
 static void stop(void)
 {
-	counting_stop();
-	LOG(end, NULL, .lost_records = activity_stop());
+	if (counting_stop()) {
+		LOG(end, NULL, .lost_records = activity_stop());
+		counting_allow();
+	}
 	log_flush();
 	owner = 0;
 }
@@ -54,25 +55,16 @@ static bool wait_on(sem_t *semaphore, uint64_t nanoseconds)
 	return TEMP_FAILURE_RETRY(sem_timedwait(semaphore, &deadline)) == 0;
 }
 
-static void *keep_flushing(void *context)
+static void *stop_on_request(void *context)
 {
-	while (is_running() && !wait_on(&exit_is_near, FLUSH_NANOSECONDS)) {
-		pthread_mutex_lock(&lock);
-		if (is_running()) {
-			counting_keep_out();
-			activity_flush();
-			counting_allow();
-			log_flush();
-		}
-		pthread_mutex_unlock(&lock);
-	}
+	TEMP_FAILURE_RETRY(sem_wait(&exit_is_near));
 	stop_at_exit();
 	sem_post(&all_is_written);
 	return context;
 }
 
 /* The program's signals are for its own threads. */
-static void start_flusher(void)
+static void start_own_thread(void)
 {
 	sigset_t all, before;
 	pthread_t thread;
@@ -81,7 +73,7 @@ static void start_flusher(void)
 	sem_init(&all_is_written, false, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (pthread_create(&thread, NULL, keep_flushing, NULL) == 0) {
+	if (pthread_create(&thread, NULL, stop_on_request, NULL) == 0) {
 		pthread_setname_np(thread, CUDA_COLLECTOR_THREAD);
 		pthread_detach(thread);
 	}
@@ -106,8 +98,9 @@ static void start(const char *cupti_path, uint64_t budget_nanoseconds)
 	}
 	owner = getpid();
 	LOG(start, NULL, .nanoseconds = log_now());
+	log_flush();
 	atexit(stop_at_exit);
-	start_flusher();
+	start_own_thread();
 }
 
 COLLECTOR_EXPORT int InitializeInjection(void);
@@ -127,8 +120,8 @@ int InitializeInjection(void)
 	return true;
 }
 
-/* Python's worker processes end this way. It may be called by a signal handler, so the flusher does
- * the work, and we don't wait for it for ever. */
+/* Python's worker processes end this way. It may be called by a signal handler, so our own thread
+ * does the work, and we don't wait for it for ever. */
 COLLECTOR_EXPORT void _exit(int status)
 {
 	if (is_running()) {
