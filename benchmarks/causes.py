@@ -24,6 +24,7 @@ TUNED_POLYBENCH = ("gemm", "jacobi-2d", "covariance", "seidel-2d")
 LULESH_ARGUMENTS = ("-s", "30", "-i", "60", "-q")
 LULESH_FUNCTIONS = 4
 RUN_SECONDS = 0.3
+PAIR_ROUNDS = 4
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
@@ -137,11 +138,10 @@ def peer_seconds(report: Result, row: Row, program: Word, mca: list[str]) -> flo
 
 
 def read_gain(outcome: Outcome, report: Result, function: str) -> None:
-    """That of the remedy where it is advised, and otherwise that of the cause."""
+    """A change that is not advised is predicted to gain nothing."""
     advised = report.rows("remedies", function=function, remedy=outcome.case.remedy)
-    causes = report.rows("causes", function=function, loop=None, cause=outcome.case.cause)
     outcome.is_advised = bool(advised)
-    outcome.gain = next((row["gain"] for row in (*advised, *causes) if row["gain"]), math.nan)
+    outcome.gain = (advised[0]["gain"] or math.inf) if advised else 1
 
 
 def read_cost(outcome: Outcome, report: Result) -> None:
@@ -204,13 +204,21 @@ def judge_causes(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None
         )
 
 
+def measure_gain(before: Outcome) -> float:
+    """The quietest of runs in turn. A gain of the whole program includes its start."""
+    program = before.case.command[0]
+
+    def seconds(name: str) -> float:
+        if before.case.function == "total":
+            return run(program, name, before.passes).seconds
+        return float(run(program, name).stdout)
+
+    times = [(seconds(before.case.name), seconds(before.case.after)) for _ in range(PAIR_ROUNDS)]
+    return min(old for old, _ in times) / min(new for _, new in times)
+
+
 def judge_gains(board: Scoreboard, outcomes: list[Outcome]) -> None:
-    by_name = {outcome.case.name: outcome for outcome in outcomes}
-    pairs = [
-        (before, before.pass_seconds / by_name[before.case.after].pass_seconds)
-        for before in outcomes
-        if before.case.after in by_name
-    ]
+    pairs = [(before, measure_gain(before)) for before in outcomes if before.case.after]
     for before, gain in pairs:
         advised = "advised" if before.is_advised else "not advised"
         print(

@@ -64,8 +64,7 @@ char *explanation_advice(const struct explanation *explanation, const struct spl
 			continue;
 		name = evidence_name(remedy->part);
 		text_append(&advice, "%s%s would be %s: %s", count++ ? "; " : "", name,
-			    words_gain(split_gain(remedy->part, remedy->saved_seconds)).text,
-			    remedy->advice);
+			    words_gain(remedy->gain).text, remedy->advice);
 		free(name);
 	}
 	return advice;

@@ -18,6 +18,7 @@ struct explanation_remedy {
 	enum cause cause;	       /* that it lessens most */
 	double saved_seconds;
 	char *advice;
+	double gain; /* of the part */
 };
 
 struct explanation {

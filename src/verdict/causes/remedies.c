@@ -51,9 +51,16 @@ static const struct {
 	[MODEL_VECTORS] = { "vectors", CAUSE_THROUGHPUT, "vectorise it" },
 };
 
-/* Takes over `advice`. */
-static void add(struct explanation *explanation, struct explanation_remedy remedy)
+/* Takes over `advice`. Other work on the CPUs would slow a faster program in proportion, so the
+ * time that it took plays no part in a gain. */
+static void add(struct explanation *explanation, const char *id, const struct split_part *part,
+		enum cause cause, double saved_seconds, char *advice)
 {
+	const struct split_part own = { .seconds = part->seconds - part->time.queued_seconds };
+	const struct explanation_remedy remedy = { id,	   part,
+						   cause,  saved_seconds,
+						   advice, split_gain(&own, saved_seconds) };
+
 	if (remedy.saved_seconds >= LEAST_SAVED_SHARE * explanation->split.program.seconds)
 		*ARRAY_APPEND(explanation->remedies, explanation->remedy_count) = remedy;
 	else
@@ -174,8 +181,8 @@ static void add_changes(struct explanation *explanation, const struct split_part
 		if (change == MODEL_HUGE_PAGES &&
 		    stretch->cause_seconds[CAUSE_MEMORY_LATENCY] > stretch->cause_seconds[cause])
 			cause = CAUSE_MEMORY_LATENCY;
-		add(explanation, (struct explanation_remedy){ changes[change].id, stretch, cause,
-							      saved, advise(stretch, change) });
+		add(explanation, changes[change].id, stretch, cause, saved,
+		    advise(stretch, change));
 	}
 }
 
@@ -191,16 +198,14 @@ static void add_kept_memory(struct explanation *explanation)
 
 	if (pages <= 0 || repeats < LEAST_FAULTS_PER_PAGE || calls <= 0)
 		return;
-	add(explanation,
-	    (struct explanation_remedy){
-		    "keep-memory", program, CAUSE_PAGE_FAULTS,
-		    program->time.fault_seconds * (1 - 1 / repeats) + calls,
-		    text_format("%s, since each page faults %.0f times",
-				kernel_time_shows_malloc(input->profile) ?
-					"have malloc keep freed memory, with MALLOC_MMAP_MAX_=0 "
-					"MALLOC_TRIM_THRESHOLD_=-1 in the environment" :
-					"reuse buffers instead of mapping them anew",
-				repeats) });
+	add(explanation, "keep-memory", program, CAUSE_PAGE_FAULTS,
+	    program->time.fault_seconds * (1 - 1 / repeats) + calls,
+	    text_format("%s, since each page faults %.0f times",
+			kernel_time_shows_malloc(input->profile) ?
+				"have malloc keep freed memory, with MALLOC_MMAP_MAX_=0 "
+				"MALLOC_TRIM_THRESHOLD_=-1 in the environment" :
+				"reuse buffers instead of mapping them anew",
+			repeats));
 }
 
 /* A call costs about as much as copying a page, so one for each small piece is nearly all waste. */
@@ -214,11 +219,9 @@ static void add_buffering(struct explanation *explanation, const char *id, const
 		return;
 	bytes = transfers->small_byte_seconds / transfers->small_seconds;
 	seconds *= transfers->small_seconds / transfers->seconds / (1 + bytes / PAGE_BYTES);
-	add(explanation,
-	    (struct explanation_remedy){
-		    id, &explanation->split.program, CAUSE_SYSTEM_CALLS, seconds,
-		    text_format("buffer its small %s, which move about %.0f byte%s each", what,
-				bytes, lround(bytes) == 1 ? "" : "s") });
+	add(explanation, id, &explanation->split.program, CAUSE_SYSTEM_CALLS, seconds,
+	    text_format("buffer its small %s, which move about %.0f byte%s each", what, bytes,
+			lround(bytes) == 1 ? "" : "s"));
 }
 
 static int by_falling_saving(const void *a, const void *b)

@@ -116,10 +116,10 @@ static struct row *add_row(struct table *table, const struct split_part *part, e
 	return row;
 }
 
-static void set_gain(struct row *row, const struct split_part *part, double saved_seconds)
+static void set_gain(struct row *row, double gain)
 {
-	if (isfinite(split_gain(part, saved_seconds)))
-		row_set_real(row, "gain", split_gain(part, saved_seconds));
+	if (isfinite(gain))
+		row_set_real(row, "gain", gain);
 	else
 		row_set_missing(row, "gain", "none of this code's time would be left");
 }
@@ -154,7 +154,7 @@ static void add_causes_of(const struct explanation *explanation, const struct sp
 		if (cause == CAUSE_UNEXPLAINED)
 			row_set_missing(row, "gain", "what is not explained has no known gain");
 		else
-			set_gain(row, part, part->saved_seconds[cause]);
+			set_gain(row, split_gain(part, part->saved_seconds[cause]));
 	}
 }
 
@@ -193,7 +193,7 @@ static void add_remedies(const struct explanation *explanation, struct document 
 		row_set_real(row, "saved_seconds", remedy->saved_seconds);
 		row_set_real(row, "saved_share",
 			     remedy->saved_seconds / explanation->split.program.seconds);
-		set_gain(row, remedy->part, remedy->saved_seconds);
+		set_gain(row, remedy->gain);
 		row_set_text(row, "advice", remedy->advice);
 	}
 }
