@@ -201,11 +201,13 @@ def test_gpu_kernels_are_ranked_with_the_rest(diff):
         kernels = rows_of(
             "gpu_kernels", ["device", "kernel"], [], [row | {"shared_passes": passes}]
         )
-        return taking(0.1, more=[kernels])
+        conflicts = [row | {"cause": "bank-conflicts", "seconds": seconds - 1}]
+        causes = rows_of("gpu_causes", ["device", "kernel", "cause"], [], conflicts)
+        return taking(0.1, more=[kernels, causes])
 
     row = diff(made(3.0, 3200), made(1.0, 100)).rows("code_changes")[0]
     assert (row["function"], row["kind"]) == ("transpose", "kernel")
-    assert row["why"] == "32 times fewer shared-memory passes"
+    assert row["why"] == "bank-conflicts gone, 32 times fewer shared-memory passes"
 
 
 def test_the_machines_figures_are_no_change_in_the_program(diff):

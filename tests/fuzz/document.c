@@ -10,6 +10,7 @@
 #include "verdict/merge/merge.h"
 
 extern const char embedded_seed_json[];
+extern const char embedded_program_json[];
 
 static char *render(const struct document *document, const struct render_format *format,
 		    size_t width_cells)
@@ -93,6 +94,15 @@ static void require_same_in_series(const char *text, size_t size_bytes)
 	json_decref(plain);
 }
 
+static struct document *parse_seed(const char *text)
+{
+	struct document *document;
+	struct error err;
+
+	fuzz_require(document_parse(text, strlen(text), &document, &err) == 0);
+	return document;
+}
+
 static bool run_document(const char *text, size_t size_bytes)
 {
 	struct document *document;
@@ -102,11 +112,13 @@ static bool run_document(const char *text, size_t size_bytes)
 	require_same_in_series(text, size_bytes);
 	if (!fuzz_accepted(document_parse(text, size_bytes, &document, &err), &err))
 		return false;
-	fuzz_require(document_parse(embedded_seed_json, strlen(embedded_seed_json), &other, &err) ==
-		     0);
+	other = parse_seed(embedded_seed_json);
 	show(document, size_bytes % 100);
 	compare(document, other);
 	merge_with_others(document, other, size_bytes % 2);
+	document_free(other);
+	other = parse_seed(embedded_program_json);
+	compare(document, other);
 	document_free(other);
 	document_free(document);
 	return true;
@@ -115,6 +127,6 @@ static bool run_document(const char *text, size_t size_bytes)
 const struct fuzz_target fuzz_document = {
 	.name = "documents",
 	.run = run_document,
-	.seeds = (const char *const[]){ embedded_seed_json, NULL },
+	.seeds = (const char *const[]){ embedded_seed_json, embedded_program_json, NULL },
 	.is_json = true,
 };

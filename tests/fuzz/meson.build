@@ -3,7 +3,7 @@ fuzz_targets = declare_dependency(dependencies: core, include_directories: inclu
     files('cuda.c', 'document.c', 'dump.c', 'group_file.c', 'mutate.c', 'profiles.c', 'targets.c'),
     files('../../src/cli/compat/perfctr/group_file.c', '../../src/cli/compat/perfctr/set.c'),
     files('../../src/cli/terminal.c'),
-    embed.process(files('seed.json')),
+    embed.process(files('program.json', 'seed.json')),
   ])
 
 if get_option('fuzzer')

@@ -43,6 +43,17 @@ static void add_span(struct timeline *timeline, const struct chart *chart, const
 	free(lane);
 }
 
+static void write_captions(const struct html_page *page)
+{
+	for (size_t i = 0; i < page->document->chart_count; i++) {
+		const struct chart *chart = &page->document->charts[i];
+		const struct table *table = document_table(page->document, chart->table);
+
+		if (chart->kind == CHART_TIMELINE && table)
+			html_element(page->out, "p", "footnote", table->caption);
+	}
+}
+
 void html_timelines(const struct html_page *page)
 {
 	const struct document *document = page->document;
@@ -63,5 +74,6 @@ void html_timelines(const struct html_page *page)
 			    html_texts_finish(&timeline.labels), "kinds",
 			    html_texts_finish(&timeline.kinds), "spans", timeline.spans));
 	fputs("><noscript>The timeline needs JavaScript.</noscript></figure>\n", page->out);
+	write_captions(page);
 	short_names_release(&timeline.names);
 }

@@ -141,6 +141,8 @@ static void set_names(struct row *row, const struct change *change)
 	row_set_text(row, "place", place);
 	row_set_text(row, "file", part->file);
 	row_set_text(row, "why", why);
+	if (part->kind == DIFF_PART_KERNEL)
+		row_add_note(row, NULL, "the host may wait for it, and then shows the same change");
 	if (change->after && change->after->file)
 		row_set_int(row, "line", change->after->line);
 	if (change->before && change->before->file)

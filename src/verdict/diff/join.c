@@ -291,13 +291,18 @@ void diff_join_close(struct diff_join *join)
 	json_decref(join->objects);
 }
 
+/* A saved row may have cells that its table has no columns for. */
+static void rename_cell(struct row *row, const char *column, const char *text)
+{
+	if (table_column(row->table, column))
+		row_set_text(row, column, text);
+}
+
 static void set_names(struct row *row, const struct diff_part *part, const char *loop_column)
 {
-	row_set_text(row, "function", part->function);
-	if (table_column(row->table, "object"))
-		row_set_text(row, "object", part->object);
-	if (part->offset)
-		row_set_text(row, loop_column, part->offset);
+	rename_cell(row, "function", part->function);
+	rename_cell(row, "object", part->object);
+	rename_cell(row, loop_column, part->offset);
 }
 
 char *diff_join_key(const struct diff_join *join, const struct row *row, bool with_variant)
@@ -318,7 +323,7 @@ char *diff_join_key(const struct diff_join *join, const struct row *row, bool wi
 	    text_equal(part->offset, offset))
 		set_names(&renamed, part->partner, loop_column);
 	else if (object)
-		row_set_text(&renamed, "object", later_object(join, object));
+		rename_cell(&renamed, "object", later_object(join, object));
 	key = figures_key(&renamed, with_variant);
 	json_decref(renamed.cells);
 	return key;

@@ -273,6 +273,15 @@ static void read_causes(struct diff_parts *parts, const struct table *table)
 	}
 }
 
+static void read_gpu_causes(struct diff_parts *parts, const struct table *table)
+{
+	for (size_t i = 0; table && i < table->row_count; i++)
+		add_cause(diff_parts_find(parts, row_optional_text(table->rows[i], "device"),
+					  row_optional_text(table->rows[i], "kernel"), NULL),
+			  row_optional_text(table->rows[i], "cause") ?: "",
+			  row_optional_real(table->rows[i], "seconds"));
+}
+
 /* Frames such as "[kernel: write]" and "[waiting: poll]" are the causes of those two parts. */
 static void read_system_time(struct diff_parts *parts, const struct table *table)
 {
@@ -355,6 +364,7 @@ struct diff_parts diff_parts_read(const struct document *result, double seconds,
 		read_loops(&parts, document_table(result, "loops"));
 	read_kernels(&parts, document_table(result, "gpu_kernels"));
 	read_causes(&parts, document_table(result, "causes"));
+	read_gpu_causes(&parts, document_table(result, "gpu_causes"));
 	read_system_time(&parts, document_table(result, "system_time"));
 	take_loops_out(&parts);
 	return parts;

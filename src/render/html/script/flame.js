@@ -22,12 +22,12 @@ function readFlameTree({ texts, nodes }) {
   return { root, frames };
 }
 
-// The groups with most time get the first colours.
+// The groups with most time get colours, and the rest are grey.
 function flameColours(frames) {
   const times = new Map();
   for (const { group, own } of frames) if (group) times.set(group, (times.get(group) ?? 0) + own);
   const groups = [...times.keys()].sort((a, b) => times.get(b) - times.get(a));
-  return new Map(groups.map((group, i) => [group, FLAME_GROUP_COLOURS[i % FLAME_GROUP_COLOURS.length]]));
+  return new Map(groups.map((group, i) => [group, FLAME_GROUP_COLOURS[i] ?? 7]));
 }
 
 class Flame {
@@ -42,6 +42,8 @@ class Flame {
     this.search = append(tools, "input", { type: "search", placeholder: "Search", ariaLabel: "Search the call paths" });
     this.search.addEventListener("input", () => this.find());
     this.canvas = append(append(figure, "div", { className: "scroll" }), "div", { className: "frames" });
+    const legend = append(figure, "p", { className: "legend" });
+    for (const [group, colour] of [...this.colours].slice(0, FLAME_GROUP_COLOURS.length)) append(legend, "span", { className: `s${colour}`, textContent: group });
     figure.addEventListener("keydown", (event) => event.key === "Escape" && this.zoom(this.root));
     this.zoom(this.root);
   }

@@ -33,7 +33,7 @@ class Timeline {
     append(grid, "span");
     this.axis = append(grid, "div", { className: "axis" });
     this.tracks = this.lanes.map((name) => {
-      append(grid, "span", { textContent: name, title: name });
+      append(grid, "span", { textContent: name || "others", title: name });
       return append(grid, "div", { className: "track" });
     });
     this.selection = append(grid, "div", { className: "selection", hidden: true });
