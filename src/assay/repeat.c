@@ -38,6 +38,7 @@ void repeat_record(struct repeats *repeats, const struct process_end *end, doubl
 		end->seconds,
 		end->user_seconds + end->system_seconds,
 		(double)end->preemptions,
+		end->queued_seconds,
 		probe_seconds,
 	};
 }

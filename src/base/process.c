@@ -18,6 +18,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 
+#define SCHEDSTAT_BYTES 64
+
 static const int watched_signals[] = {
 	SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGCHLD
 };
@@ -162,10 +164,27 @@ int process_start(const struct process_spec *spec, struct process *process, stru
 	return 0;
 }
 
+/* How long the process's first thread has been ready but without a CPU; 0 if that is not known. */
+static double queued_seconds_of(pid_t pid)
+{
+	char *path = text_format("/proc/%d/schedstat", pid);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char text[SCHEDSTAT_BYTES] = "";
+	const char *second_field;
+
+	free(path);
+	if (fd < 0)
+		return 0;
+	second_field = read(fd, text, sizeof(text) - 1) > 0 ? strchr(text, ' ') : NULL;
+	close(fd);
+	return second_field ? 1e-9 * strtod(second_field, NULL) : 0;
+}
+
 int process_release(struct process *process, struct error *err)
 {
 	int rc = 0;
 
+	process->queued_seconds = queued_seconds_of(getpid());
 	process->started_seconds = clock_seconds();
 	send(process->gate_fd, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(process->gate_fd, &rc, sizeof(rc))) != sizeof(rc)) {
@@ -192,37 +211,48 @@ static double seconds_of(struct timeval time)
 	return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
 }
 
-static void describe_end(struct process *process, int wait_status, const struct rusage *usage,
-			 struct process_end *end)
+/* Its schedule can be read only until it is reaped. */
+static void reap(struct process *process, struct process_end *end)
 {
-	*end = (struct process_end){
-		.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
-		.interrupted = interrupted,
-		.clock_seconds = clock_seconds(),
-		.preemptions = usage->ru_nivcsw,
-		.user_seconds = seconds_of(usage->ru_utime),
-		.system_seconds = seconds_of(usage->ru_stime),
-		.peak_bytes = (uint64_t)usage->ru_maxrss << 10,
-	};
+	struct rusage usage = { 0 };
+	int wait_status = 0;
+
+	*end = (struct process_end){ .clock_seconds = clock_seconds() };
+	end->queued_seconds = queued_seconds_of(process->pid) + queued_seconds_of(getpid()) -
+			      process->queued_seconds;
+	TEMP_FAILURE_RETRY(wait4(process->pid, &wait_status, 0, &usage));
+	end->signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+	end->interrupted = interrupted;
+	end->preemptions = usage.ru_nivcsw;
+	end->user_seconds = seconds_of(usage.ru_utime);
+	end->system_seconds = seconds_of(usage.ru_stime);
+	end->peak_bytes = (uint64_t)usage.ru_maxrss << 10;
 	end->seconds = end->clock_seconds - process->started_seconds;
 	end->status = end->signal ? 128 + end->signal : WEXITSTATUS(wait_status);
 	unwatch_signals();
+}
+
+/* A child that someone else has reaped has ended too. */
+static bool has_ended(pid_t pid, int flags)
+{
+	siginfo_t info = { 0 };
+
+	return TEMP_FAILURE_RETRY(waitid(P_PID, pid, &info, WEXITED | WNOWAIT | flags)) < 0 ||
+	       info.si_pid;
 }
 
 bool process_wait(struct process *process, double timeout_seconds, struct process_end *end)
 {
 	double deadline = clock_seconds() + timeout_seconds;
 	int flags = timeout_seconds < 0 ? 0 : WNOHANG;
-	struct rusage usage = { 0 };
 	sigset_t child_signal;
 	sigset_t previous;
-	int wait_status = 0;
-	pid_t ended;
+	bool ended;
 
 	sigemptyset(&child_signal);
 	sigaddset(&child_signal, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &child_signal, &previous);
-	while (!(ended = TEMP_FAILURE_RETRY(wait4(process->pid, &wait_status, flags, &usage)))) {
+	while (!(ended = has_ended(process->pid, flags))) {
 		double left = deadline - clock_seconds();
 		struct timespec pause = { (time_t)left, (long)(fmod(left, 1) * 1e9) };
 
@@ -232,6 +262,6 @@ bool process_wait(struct process *process, double timeout_seconds, struct proces
 	}
 	pthread_sigmask(SIG_SETMASK, &previous, NULL);
 	if (ended)
-		describe_end(process, wait_status, &usage, end);
-	return ended != 0;
+		reap(process, end);
+	return ended;
 }

@@ -22,6 +22,7 @@ struct process {
 	pid_t pid;
 	int gate_fd;
 	double started_seconds;
+	double queued_seconds; /* ours, when it started */
 };
 
 struct process_end {
@@ -32,8 +33,9 @@ struct process_end {
 	double seconds;
 	double user_seconds;
 	double system_seconds;
-	long preemptions;    /* how often the kernel took a CPU from it */
-	uint64_t peak_bytes; /* resident, of its largest process */
+	long preemptions;      /* how often the kernel took a CPU from it */
+	double queued_seconds; /* that its first thread, and we meanwhile, waited for a CPU */
+	uint64_t peak_bytes;   /* resident, of its largest process */
 };
 
 /* Looks `name` up as a shell would. Returns 0, -ENOENT if there is no such program, or -EACCES. */

@@ -27,6 +27,13 @@ static const struct column columns[] = {
 	  .type = TYPE_INT,
 	  .unit = UNIT_COUNT,
 	  .source = SOURCE_REPORTED },
+	{ .name = "queued_seconds",
+	  .heading = "queued",
+	  .help = "How long its first thread, and hwassay meanwhile, waited for a CPU",
+	  .role = COLUMN_VALUE,
+	  .type = TYPE_REAL,
+	  .unit = UNIT_SECONDS,
+	  .source = SOURCE_REPORTED },
 	{ .name = "probe_seconds",
 	  .heading = "probe",
 	  .help = "A million NOPs, just before and after it: they slow down when the core is "
@@ -61,6 +68,7 @@ void repeats_tabulate(const struct repeats *repeats, const char *program, struct
 		row_set_real(row, "seconds", repeats->runs[i].seconds);
 		row_set_real(row, "cpu_seconds", repeats->runs[i].cpu_seconds);
 		row_set_int(row, "preemptions", llround(repeats->runs[i].preemptions));
+		row_set_real(row, "queued_seconds", repeats->runs[i].queued_seconds);
 		row_set_real(row, "probe_seconds", repeats->runs[i].probe_seconds);
 		row_set_source(row, SOURCE_TIMED);
 	}
@@ -94,6 +102,7 @@ struct repeats repeats_read(const struct document *document)
 			row_optional_real(table->rows[i], "seconds"),
 			row_optional_real(table->rows[i], "cpu_seconds"),
 			row_optional_real(table->rows[i], "preemptions"),
+			row_optional_real(table->rows[i], "queued_seconds"),
 			row_optional_real(table->rows[i], "probe_seconds"),
 		};
 
@@ -132,6 +141,7 @@ struct repeats_run repeats_quantile(const struct repeats *repeats, double fracti
 		quantile_of(repeats, offsetof(struct repeats_run, seconds), fraction),
 		quantile_of(repeats, offsetof(struct repeats_run, cpu_seconds), fraction),
 		quantile_of(repeats, offsetof(struct repeats_run, preemptions), fraction),
+		quantile_of(repeats, offsetof(struct repeats_run, queued_seconds), fraction),
 		quantile_of(repeats, offsetof(struct repeats_run, probe_seconds), fraction),
 	};
 }

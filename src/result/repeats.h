@@ -9,6 +9,7 @@ struct repeats_run {
 	double seconds;
 	double cpu_seconds; /* the rest are NAN if they are not known */
 	double preemptions;
+	double queued_seconds;
 	double probe_seconds; /* of a fixed piece of work just before and after it */
 };
 

@@ -92,9 +92,10 @@ def test_repeats_give_time_a_verdict(diff, runs, verdict, status):
 
 
 @pytest.mark.parametrize(("cpu_seconds", "verdict"), [(1.02, "noise"), (2.0, "regression")])
-def test_runs_that_a_neighbour_crowded_out_are_no_regression(diff, cpu_seconds, verdict):
+@pytest.mark.parametrize("sign", [{"preemptions": 300}, {"queued_seconds": 0.9}])
+def test_runs_that_a_neighbour_crowded_out_are_no_regression(diff, sign, cpu_seconds, verdict):
     alone = [{"seconds": 1.0, "cpu_seconds": 1.0, "preemptions": 3}] * 5
-    crowded = [{"seconds": 2.0, "cpu_seconds": cpu_seconds, "preemptions": 300}] * 5
+    crowded = [{"seconds": 2.0, "cpu_seconds": cpu_seconds} | sign] * 5
     status = int(verdict == "regression")
     changes = diff(taking(1.0, runs=alone), taking(2.0, runs=crowded), status=status)
     assert changes.row("speedup")["verdict"] == verdict

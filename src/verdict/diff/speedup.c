@@ -8,7 +8,10 @@
 #include "base/text.h"
 #include "result/metrics.h"
 
-/* Runs were crowded out if they were preempted this often, and this much more than the others. */
+/* Runs were crowded out if waits for a CPU make this much of the change; or, since not every
+ * thread's waits are known, if they were preempted this often, and this much more than the others.
+ */
+#define CROWDED_SHARE_OF_CHANGE 0.5
 #define CROWDED_PREEMPTIONS_PER_SECOND 10
 #define CROWDED_FACTOR 2
 
@@ -94,7 +97,7 @@ static double preemption_rate(const struct repeats_run *run)
 	return run->preemptions / run->cpu_seconds;
 }
 
-/* Two series that were not made in turn can meet different neighbours. Where one of them shows it,
+/* Two series that were not made in turn can meet different neighbours. Where the slower shows it,
  * only a change that the CPU time shares is believed. */
 static bool is_crowded_out(const struct repeats *slower, const struct repeats *faster,
 			   double least_change)
@@ -102,9 +105,12 @@ static bool is_crowded_out(const struct repeats *slower, const struct repeats *f
 	struct repeats_run slow = repeats_median(slower);
 	struct repeats_run fast = repeats_median(faster);
 	double change = log(slow.seconds / fast.seconds);
+	bool was_queued =
+		slow.queued_seconds > CROWDED_SHARE_OF_CHANGE * (slow.seconds - fast.seconds);
+	bool was_preempted = preemption_rate(&slow) > fmax(CROWDED_PREEMPTIONS_PER_SECOND,
+							   CROWDED_FACTOR * preemption_rate(&fast));
 
-	return preemption_rate(&slow) > fmax(CROWDED_PREEMPTIONS_PER_SECOND,
-					     CROWDED_FACTOR * preemption_rate(&fast)) &&
+	return (was_queued || was_preempted) &&
 	       log(slow.cpu_seconds / fast.cpu_seconds) < fmax(least_change, change / 2);
 }
 
