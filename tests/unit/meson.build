@@ -46,6 +46,7 @@ foreach name : unit_tests
     c_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
     include_directories: include_directories('..'),
     dependencies: [core, markers, cmocka],
+    export_dynamic: true, # or mold makes the global symbols local, and a test reads its own
     link_with: is_x86 ? [tracer_library] : [],
   ), timeout: 120)
 endforeach

@@ -111,8 +111,10 @@ static void settle(struct marks *marks,
 
 static bool within_symbol(const struct mark *mark, const struct mark *last)
 {
+	/* Linkers make hidden entry points local, and mold all that are not exported. Those must
+	 * not pass for labels of another file's function, such as the C runtime's frame_dummy. */
 	if (last->kind == MARK_BARE_SYMBOL)
-		return mark->kind == MARK_LOCAL_LABEL;
+		return mark->kind == MARK_LOCAL_LABEL && (!last->local || mark->file == last->file);
 	return mark->address < last->address + last->size_bytes &&
 	       mark->address + mark->size_bytes <= last->address + last->size_bytes;
 }
