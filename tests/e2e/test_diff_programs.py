@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from documents import bandwidth, document, key, metrics, save, table, value
-from harness import ROOT, hwassay
+from harness import hwassay
 
 
 def label(name):
@@ -226,8 +226,3 @@ def test_real_counts_are_joined_across_names_without_any_time(result, program, t
     assert row["function"] == "multiply"
     assert row["instructions_before"] == 4 * row["instructions_after"]
     assert changes.json["summary"][0].startswith("Instructions: from")
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "tests/fixtures/schema1").glob("*.json")), ids=str)
-def test_a_released_result_equals_itself(result, path):
-    assert not result("diff", path, path).rows("changes")

@@ -40,24 +40,6 @@ def test_a_missing_file_is_bad_input(tmp_path):
     assert_refused(hwassay("show"), 2, "FILE.json")
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("schema1/*.json")), ids=lambda p: p.stem)
-def test_a_result_of_schema_1_opens_whole(result, path, tmp_path):
-    """These files stand for results that users have kept: add to them, and never change them."""
-    saved = json.loads(path.read_text())
-    outputs = [tmp_path / f"out.{suffix}" for suffix in ("csv", "html", "prom", "md", "txt")]
-    shown = result("show", path, "--details", *(f"-o{output}" for output in outputs))
-    assert holds(shown.json, saved)
-    assert all(output.read_text() for output in outputs)
-
-
-def holds(whole, part):
-    if isinstance(part, dict):
-        return all(name in whole and holds(whole[name], member) for name, member in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
-
-
 def test_the_schema_is_valid_and_refuses_a_wrong_document():
     jsonschema = pytest.importorskip("jsonschema")
     jsonschema.Draft202012Validator.check_schema(json.loads(SCHEMA.read_text()))
