@@ -5,6 +5,7 @@ import pytest
 
 from documents import limits, save
 from harness import HWASSAY, PROGRAMS, ROOT, Result, need_program, run
+from skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -14,7 +14,9 @@ BUILD_FLAGS = (f"-I{ROOT / 'tests'}", f"-isystem{HEADERS}", f"{FAKES}/libcuda.so
 
 
 def need_fake():
-    if not (FAKES / "libcuda.so.1").exists() or not HEADERS.exists():
+    if not (HEADERS / "cupti.h").exists():
+        pytest.skip("this machine has no CUDA toolkit")
+    if not (FAKES / "libcuda.so.1").exists():
         pytest.skip("hwassay was built without CUDA's headers")
 
 

@@ -20,6 +20,7 @@ ZEN3_CHANNELS = [0x3807 + 0x40 * (n % 4) + (n // 4 << 32) for n in range(8)]
 AMD_CORE = {"event": "0-7,32-35", "umask": "8-15", "edge": "18", "inv": "23", "cmask": "24-31"}
 INTEL_CORE = {**AMD_CORE, "event": "0-7"}
 PLAIN = {"event": "0-7", "umask": "8-15"}
+SPR_IMC = {"event": "0-7", "umask": "8-15,32-55"}
 TOPDOWN = [
     ("slots", "event=0x00,umask=0x4", {}),
     ("topdown-retiring", "event=0x00,umask=0x80", {}),
@@ -29,7 +30,7 @@ JOULE = {".scale": "2.3283064365386962890625e-10", ".unit": "Joules"}
 LINE = {".scale": "6.103515625e-5", ".unit": "MiB"}
 
 needs_cpus_0_and_1 = pytest.mark.skipif(
-    not {0, 1} <= os.sched_getaffinity(0), reason="CPUs 0 and 1 are not both allowed"
+    not {0, 1} <= os.sched_getaffinity(0), reason="needs two CPUs, 0 and 1"
 )
 
 Opened = namedtuple("Opened", "type config cpu leader whole_cpu user_only inherits")
@@ -138,7 +139,7 @@ def _intel_core(machine, name, number, counters, cpus=None):
         machine.script("cost", number, 0x100 + fixed, 0)
 
 
-def spr(folder, sockets=(0, 0), cpuid="GenuineIntel-6-8f-8"):
+def spr(folder, sockets=(0, 0), cpuid="GenuineIntel-6-8f-8", channels=2):
     """Its free-running units see the traffic of the others again."""
     machine = Machine(folder, cpuid, sockets)
     _intel_core(machine, "cpu", CORE, 8)
@@ -148,8 +149,8 @@ def spr(folder, sockets=(0, 0), cpuid="GenuineIntel-6-8f-8"):
         ("cas_count_read", "event=0x05,umask=0xcf", LINE),
         ("cas_count_write", "event=0x05,umask=0xf0", LINE),
     ]
-    for n in range(2):
-        machine.pmu(f"uncore_imc_{n}", UNITS + n, "shared", 4, PLAIN, events=cas)
+    for n in range(channels):
+        machine.pmu(f"uncore_imc_{n}", UNITS + n, "shared", 4, SPR_IMC, events=cas)
     machine.pmu("uncore_imc_free_running_0", UNITS + 9, "shared", 4, PLAIN)
     domains = [("energy-pkg", "event=2", JOULE), ("energy-ram", "event=3", JOULE)]
     return machine.pmu("power", POWER, "shared", 99, {"event": "0-7"}, events=domains)

@@ -1,10 +1,11 @@
 """PoCL as the only OpenCL device, as it is or altered by programs/gpu/altered_driver.c."""
 
+import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import need_opencl
+from harness import need_opencl, run
 
 POCL_ICD = Path("/etc/OpenCL/vendors/pocl.icd")
 
@@ -29,6 +30,23 @@ class Pocl:
     def __call__(self, command, *argv, device="0:0", status=0, **changes):
         env = {name: value for name, value in {**self.env, **changes}.items() if value is not None}
         return self.result(command, "-d", device, *argv, status=status, env=env, timeout=300)
+
+
+def nvidia_capabilities():
+    """The compute capability of each NVIDIA GPU, as "9.0", by NVIDIA's own tool."""
+    tool = shutil.which("nvidia-smi")
+    listed = tool and run(tool, "--query-gpu=compute_cap", "--format=csv,noheader")
+    return listed.stdout.split() if listed and listed.returncode == 0 else []
+
+
+def need_nvidia():
+    if not nvidia_capabilities():
+        pytest.skip("this machine has no NVIDIA GPU")
+
+
+def need_hopper():
+    if "9.0" not in nvidia_capabilities():
+        pytest.skip("this machine has no Hopper GPU")
 
 
 def warnings(saved):

@@ -1,12 +1,16 @@
 """Runs the built hwassay as a user would, and reads its results."""
 
+import atexit
+import csv
 import functools
 import importlib.util
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,6 +21,8 @@ HWASSAY = BUILD / "hwassay"
 PROGRAMS = ROOT / "tests" / "programs"
 FIXTURES = ROOT / "tests" / "fixtures"
 SCHEMA = ROOT / "docs" / "result.schema.json"
+
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
 def run(*argv, env=None, timeout=120, **options):
@@ -130,9 +136,40 @@ def need_program(name):
     return path
 
 
+@functools.cache
+def probe():
+    """In a folder that other users can enter."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    folder.chmod(0o755)
+    path = folder / "allowed"
+    built = run(need_program("cc"), "-D_GNU_SOURCE", PROGRAMS / "allowed.c", "-o", path)
+    assert built.returncode == 0, built.stderr
+    path.chmod(0o755)
+    return path
+
+
+@functools.cache
+def machine_allows(what, *wrapper):
+    """Asks the kernel and never hwassay. programs/allowed.c has the questions."""
+    process = run(*wrapper, probe(), what)
+    assert process.returncode in (0, 1) and not process.stderr, process
+    return process.returncode == 0
+
+
+def need_allowed(what, *wrapper):
+    if not machine_allows(what, *wrapper):
+        pytest.skip(f"this machine allows no {what}")
+
+
 def need_perf_events():
-    if run(need_program("perf"), "stat", "-e", "cpu-clock:u", "true").returncode:
-        pytest.skip("perf events are denied here")
+    need_allowed("perf events")
+
+
+def facts(name):
+    """The rows of a table of measured or published values, whose comments give its source."""
+    lines = (FIXTURES / "facts" / name).read_text().splitlines()
+    return list(csv.DictReader((line for line in lines if line[0] != "#"), delimiter="\t"))
 
 
 def need_shared(name):
@@ -143,7 +180,11 @@ def need_shared(name):
     return path
 
 
-def need_opencl():
+def need_built_with(feature):
     config = BUILD / "config.h"
-    if config.exists() and "HAVE_OPENCL 0" in config.read_text():
-        pytest.skip("hwassay was built without OpenCL")
+    if config.exists() and f"HAVE_{feature.upper()} 0" in config.read_text():
+        pytest.skip(f"hwassay was built without {feature}")
+
+
+def need_opencl():
+    need_built_with("OpenCL")

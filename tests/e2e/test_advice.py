@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from translated import COUNT, needs_x86
+from harness import needs_x86
+from translated import COUNT
 
 pytestmark = needs_x86
 
@@ -31,7 +32,7 @@ def test_small_writes_are_told_to_buffer_and_large_ones_are_not(kernel_time):
 
 def test_memory_that_faults_again_is_told_to_stay(kernel_time):
     if "[always]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
-        pytest.skip("huge pages hide the faults here")
+        pytest.skip("this machine has huge pages, which hide the faults")
     again = kernel_time("refault")
     assert "MALLOC_TRIM_THRESHOLD_" in again.json["summary"][0]
     assert again.row("causes", function="touch", loop=None, cause="page-faults")["seconds"] > 0

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import PROGRAMS, Result, hwassay, run
-from translated import COUNT, needs_x86
+from harness import PROGRAMS, Result, hwassay, needs_x86, run
+from translated import COUNT
 
 pytestmark = needs_x86
 

@@ -3,6 +3,7 @@
 import pytest
 
 from banks_support import finding, needs_pocl, pocl_environment
+from gpu_support import need_hopper
 
 
 @needs_pocl
@@ -18,11 +19,12 @@ def test_a_device_without_banks_says_so(result, argv):
 
 @pytest.mark.gpu
 def test_random_patterns_take_the_predicted_cycles_on_hopper(result):
+    """Time is known to equal the model's cycles only there."""
+    need_hopper()
     rows = result("banks", "--random", 600, "--seed", 2, "-d", "gpu").rows(
         "timed_accesses", arch="hopper"
     )
-    if not rows:
-        pytest.skip("time is known to equal the model's cycles only on Hopper")
+    assert rows
     assert [row for row in rows if round(row["measured_cycles"]) != row["cycles"]] == []
 
 
@@ -36,8 +38,9 @@ def test_discovery_recovers_every_measured_or_documented_rule(result):
         for rule in rules
         if rule["evidence"] in ("measured", "documented") and rule["banks"] and rule["bytes"] != 12
     ]
-    if not known:
-        pytest.skip(f"every rule of {timed['arch']} is inferred")
+    if not known:  # only Hopper's rules are sure to be more than inferred
+        need_hopper()
+    assert known
     for rule in known:
         row = found.row("discovered_banks", op=rule["op"], bytes=rule["bytes"])
         for name in ("banks", "bank_bytes", "groups"):

@@ -1,11 +1,10 @@
 """`banks` on index expressions: published measurements, the founding questions, and bad input."""
 
-import csv
 import re
 
 import pytest
 
-from harness import assert_refused, hwassay, need_shared
+from harness import assert_refused, facts, hwassay
 
 TILE = ("--array", "float tile[32][32]", "--group", "32x8")
 
@@ -18,15 +17,8 @@ def access(result):
     return row
 
 
-def read_table(name):
-    lines = [
-        line.lstrip("#") for line in need_shared(name).read_text().splitlines() if "\t" in line
-    ]
-    return list(csv.DictReader(lines, delimiter="\t"))
-
-
 def test_every_h200_measurement_is_predicted(access):
-    rows = read_table("data/gpu/banks-h200.tsv")
+    rows = facts("banks-h200.tsv")
     assert len(rows) == 380
     for row in rows:
         when = f"{row['lanes']} >> lid & 1"
@@ -40,9 +32,7 @@ def test_every_h200_measurement_is_predicted(access):
 
 
 def test_every_exact_amd_figure_is_predicted(access):
-    rows = [
-        row for row in read_table("data/gpu/banks-amd.tsv") if not row["metric"].startswith("time")
-    ]
+    rows = facts("banks-amd.tsv")
     assert len(rows) == 55
     for row in rows:
         spans = [span.split("-") for span in row["active_lanes"].split(",")]

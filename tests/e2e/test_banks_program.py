@@ -165,9 +165,10 @@ def test_bad_usage_is_found_before_the_program_runs():
 
 
 def test_a_loader_that_is_opened_at_run_time_is_caught_as_a_layer(banks):
-    answer = banks(sys.executable, KERNELS / "opened.py")
-    if answer.process.stdout.strip() == "no layers":
-        pytest.skip("this OpenCL loader has no layers")
+    argv = (sys.executable, KERNELS / "opened.py")
+    if run(*argv, env=pocl_environment()).stdout == "no layers\n":
+        pytest.skip("this machine has no OpenCL loader with layers")
+    answer = banks(*argv)
     assert answer.row("accesses")["passes"] == 8
 
 
@@ -197,10 +198,9 @@ def test_clblast_runs_unmodified(banks, program):
         assert any(
             row["kernel"].startswith(prefix) and row["text"] for row in answer.rows("accesses")
         )
-    # CLBlast picks its tiles by the CPU, and not every choice can reach the ideal.
-    (fix, *_) = answer.rows("fixes", verified=True)
-    plain = answer.row("fixes", kernel=fix["kernel"], array=fix["array"], fix="none")
-    assert fix["passes"] < plain["passes"]
+    plain = answer.row("fixes", kernel="TransposeMatrixFast", fix="none")
+    fix = answer.rows("fixes", kernel="TransposeMatrixFast", verified=True)[0]
+    assert fix["passes"] == fix["ideal_passes"] < plain["passes"]
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_a_control_groups_limits_set_the_defaults(result, tmp_path):
     private = (need_program("unshare"), "--map-root-user", "--mount")
     mount = f'mount --bind "{tmp_path}" /sys/fs/cgroup'
     if run(*private, "sh", "-c", mount).returncode:
-        pytest.skip("mount namespaces are not allowed here")
+        pytest.skip("this machine allows no mount namespaces")
     for folder in ("", "memory", "cpu", "cpu,cpuacct"):
         (tmp_path / folder).mkdir(exist_ok=True)
         for name in ("memory.max", "memory.limit_in_bytes"):

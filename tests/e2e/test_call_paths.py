@@ -7,10 +7,20 @@ import time
 import pytest
 
 from call_paths import assert_mostly, line_of, own, sampled  # noqa: F401
-from harness import HWASSAY, Result, assert_refused, hwassay, need_program, run
-from watching import Processes, need_sampler, wait_for, x86_only
+from harness import (
+    HWASSAY,
+    Result,
+    assert_refused,
+    hwassay,
+    machine_allows,
+    need_allowed,
+    need_program,
+    needs_x86,
+    run,
+)
+from watching import Processes, need_sampler, wait_for
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 SCENES = (
     "heavy light inlining signalled recursion abyss realigned undescribed nap dozes zeroes touches"
@@ -80,8 +90,9 @@ def test_waits_long_and_short_have_their_call_and_path(scenes):
 
 
 def test_kernel_time_has_its_call_and_path(scenes):
-    if not sees_kernel(scenes):
-        pytest.skip("this user may not sample the kernel")
+    if scenes.conditions["sampler"] == "perf":
+        need_allowed("kernel samples")
+    assert sees_kernel(scenes)
     assert own(scenes, r";main;zeroes;.*\[kernel: read]$") > 0.08
 
 
@@ -92,11 +103,12 @@ def test_page_faults_are_counted_and_timed_where_they_happen(scenes):
 
 def test_an_ordinary_user_gets_the_kernel_s_time_without_a_path(result, paths):
     if os.geteuid():
-        pytest.skip("there are no privileges to drop")
+        pytest.skip("needs root, to drop its privileges")
     wrapper = [need_program("setpriv"), "--bounding-set=-all", "--inh-caps=-all"]
+    need_allowed("perf events", *wrapper)
+    if machine_allows("kernel samples", *wrapper):
+        pytest.skip("this machine has kernel samples for every user")
     saved = result("report", "--time-only", paths, "zeroes", "touches", "nap", wrapper=wrapper)
-    if saved.conditions["sampler"] == "none" or own(saved, r"\[kernel: read]"):
-        pytest.skip("this machine's kernel.perf_event_paranoid is not 2")
     assert not sees_kernel(saved)
     assert own(saved, r"^\[unknown path];\[kernel]$") > 0.08
     assert own(saved, r";touches;\[page faults]$", "faults") == pytest.approx(100000, rel=0.05)

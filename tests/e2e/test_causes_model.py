@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from harness import need_program, run
-from translated import WORK_FLOPS, function, needs_x86
+from harness import need_program, needs_x86, run
+from translated import WORK_FLOPS, function
 
 pytestmark = needs_x86
 
@@ -82,14 +82,14 @@ def test_false_sharing_names_the_line_and_both_offsets(report, loops):
     was_idle = has_two_idle_cpus()
     rows = report(loops, "shares_falsely").rows("causes", function="tally", cause="sharing")
     if not rows and not (was_idle and has_two_idle_cpus()):
-        pytest.skip("two threads share a line only while both have a CPU")
+        pytest.skip("needs two CPUs that are idle, or the threads never run at once")
     assert re.search(r"false .* offsets (8 and 24|24 and 8) .* in tallies", rows[0]["evidence"])
 
 
 def test_code_is_modelled_without_address_randomisation(report, loops):
     fixed = [need_program("setarch"), "-R"]
     if run(*fixed, "true").returncode:
-        pytest.skip("address randomisation can't be turned off here")
+        pytest.skip("this machine allows no fixed addresses")
     assert top_cause(report(loops, "chases", wrapper=fixed), "chases")["cause"] == "memory-latency"
 
 

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import platform
 import re
 import shutil
 import signal
@@ -13,11 +12,12 @@ from pathlib import Path
 import pytest
 
 from documents import limits, save
-from harness import HWASSAY, Result, assert_refused, hwassay, need_program, run
+from harness import HWASSAY, Result, assert_refused, hwassay, need_program, needs_x86, run
 from watching import wait_for
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator is x86-64's")
+pytestmark = needs_x86
 
+L3_OVER_L2 = 16  # then two threads' data can be far beyond their L2s and well inside the L3
 CPUS = sorted(os.sched_getaffinity(0))
 RATES = ("flops_per_second", "bytes_per_second", "traffic_bytes_per_second")
 
@@ -97,7 +97,7 @@ def test_another_program_adds_to_what_is_kept(result, first_report, kept, triad)
 
 def test_any_like_cpu_finds_what_is_kept(result, kept):
     if len(CPUS) < 2 or os.path.exists("/sys/devices/cpu_atom"):
-        pytest.skip("there is no second CPU of the same kind")
+        pytest.skip("needs two CPUs of one kind")
     elsewhere = (need_program("taskset"), "-c", CPUS[1])
     assert result("report", "true", env=kept, wrapper=elsewhere).conditions["limits_cached"]
 
@@ -174,7 +174,7 @@ def under_quota():
         done && cd / && exec "$@" """
     wrapper = (need_program("unshare"), "-rm", "sh", "-c", script, "sh")
     if run(*wrapper, "true").returncode:
-        pytest.skip("there is no mount namespace to be had")
+        pytest.skip("this machine allows no mount namespaces")
     return wrapper
 
 
@@ -263,10 +263,17 @@ def test_ranks_share_the_nodes_l3_and_dram(result, tmp_path, launch):
     assert found == [4e11, 2e11, 1e11 * 2 / 4, 2e10 * 2 / 4]
 
 
+def cache_kibibytes(level):
+    size = Path(f"/sys/devices/system/cpu/cpu{CPUS[0]}/cache/index{level}/size")
+    return int(size.read_text().rstrip("K\n")) if size.exists() else 0
+
+
 @pytest.mark.slow
 def test_one_rank_measures_for_the_whole_node(triad, tmp_path):
     if len(CPUS) < 2:
-        pytest.skip("two ranks need two CPUs")
+        pytest.skip("needs two CPUs")
+    if cache_kibibytes(3) < L3_OVER_L2 * cache_kibibytes(2):
+        pytest.skip("this CPU lacks an L3 that a working set can isolate")
     script = f"touch $PMI_RANK; until test -e 0 -a -e 1; do sleep 0.05; done; exec {triad} 2 300"
     command = [HWASSAY, "report", "--fresh", "-o", "%r.json", "sh", "-c", script]
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "MPI_LOCALNRANKS": "2"}
@@ -282,8 +289,6 @@ def test_one_rank_measures_for_the_whole_node(triad, tmp_path):
     reports = [Result(tmp_path / f"{rank}.json") for rank in (0, 1)]
     for report in reports:
         shared = report.rows("bandwidth", level="L3")
-        if not shared:
-            pytest.skip("no working set isolates an L3 here")
         assert {row["threads"] for row in shared} == {2} and "limits-shared" in report.finding_ids()
         best = max(row["traffic_bytes_per_second"] for row in shared)
         assert ceiling(report, "L3") == pytest.approx(best / 2)

@@ -6,8 +6,7 @@ import pytest
 
 import fake_pmu
 from fake_pmu import BRANCH_MISSES, CORE, HARDWARE
-from harness import Result, assert_refused, hwassay
-from real_pmu import need_hardware_counters
+from harness import Result, assert_refused, hwassay, need_allowed, needs_x86
 
 FLOPS, BYTES = 2**28, 2**31
 
@@ -30,7 +29,7 @@ def test_groups_are_true_or_off_by_a_stated_factor(result, tmp_path):
             assert row["modelled_over_counted"] == pytest.approx(1 / 1.05, rel=0.05)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the model is x86-64's")
+@needs_x86
 def test_the_model_of_causes_is_held_against_the_counters(result, tmp_path):
     """A chain of 2^28 additions takes as many cycles, and half of 2^25 random branches miss."""
     machine = fake_pmu.zen5(tmp_path).count(CORE, 0x76, 2**28).count(HARDWARE, BRANCH_MISSES, 2**20)
@@ -55,6 +54,6 @@ def test_counters_and_a_dump_exclude_each_other():
 
 
 def test_this_machines_instruction_counter_is_true(tmp_path):
-    need_hardware_counters()
+    need_allowed("hardware counters")
     hwassay("check", "--counters", "-o", tmp_path / "checked.json")
     assert Result(tmp_path / "checked.json").row("counter_groups", group="CPI")["counts_truly"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpu_support import need_nvidia
 from harness import Result, hwassay
 
 pytestmark = pytest.mark.gpu
@@ -16,11 +17,11 @@ def test_a_gpu_keeps_its_word_on_what_every_program_relies_on(tmp_path):
 
 
 def test_no_measured_rate_passes_the_peak_at_the_measured_clock(result):
+    need_nvidia()
     peaks = result("peak", "-d", "gpu", "--measure").rows(
         "peaks", precision="fp32", clock="measured"
     )
-    if not peaks:
-        pytest.skip("no GPU here has a known architecture and a cycle counter")
+    assert peaks
     measured = result("bench", "flops", "--precision", "fp32", "-d", "gpu", timeout=600)
     for peak in peaks:
         rates = measured.rows("flops", device=peak["device"], precision="fp32")

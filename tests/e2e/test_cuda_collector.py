@@ -245,7 +245,7 @@ def test_no_file_is_left_behind(watch, tmp_path):
 
 def test_library_calls_give_flops_from_their_arguments(result, machine, program, tmp_path):
     if not (HEADERS / "cudnn.h").exists():
-        pytest.skip("cuDNN's headers are not installed")
+        pytest.skip("this machine has no cuDNN")
     library, source = tmp_path / "libcudnn.so.9", PROGRAMS / "cuda" / "libraries.c"
     flags = ["-DFAKE_LIBRARY", "-shared", "-fPIC", f"-Wl,-soname,{library.name}", *BUILD_FLAGS]
     subprocess.run([need_program("cc"), source, "-o", library, *flags], check=True)

@@ -1,32 +1,35 @@
 """`hwassay events`: encodings, explanations and lists."""
 
-import csv
+import ctypes.util
 import json
 import re
 from collections import defaultdict
+from functools import partial
 
 import pytest
 
 import fake_pmu
-from harness import assert_refused, hwassay, need_program, need_shared, run
+from harness import assert_refused, facts, hwassay, need_built_with, need_program, run
+
+MACHINES = {
+    "zen3": fake_pmu.zen3,
+    "zen4": partial(fake_pmu.zen5, channels=12, cpuid="AuthenticAMD-25-11-1"),
+    "zen5": partial(fake_pmu.zen5, channels=12),
+    "spr": partial(fake_pmu.spr, channels=8),
+}
 
 
-def tree_options(name):
-    tree = need_shared(f"data/pmu/sysfs/{name}")
-    return ("--sysfs", tree, "--cpuid", (tree / "PERF_CPUID").read_text().strip())
-
-
-@pytest.mark.parametrize("tree", ["zen3", "zen4", "zen5", "spr"])
-def test_every_reference_encoding(result, tree):
+@pytest.mark.parametrize("cpu", MACHINES)
+def test_every_reference_encoding(result, tmp_path, cpu):
+    options = MACHINES[cpu](tmp_path).options
     expected = defaultdict(set)
-    with need_shared("data/pmu/encodings.tsv").open() as file:
-        for row in csv.DictReader(file, delimiter="\t"):
-            if row["tree"] == tree:
-                expected[row["event_string"]].add((row["type"], row["config"]))
+    for row in facts("encodings.tsv"):
+        if row["cpu"] == cpu:
+            expected[row["event"]].add((row["type"], row["config"]))
     for event in [event for event, codes in expected.items() if ("ERROR", "ERROR") in codes]:
-        assert_refused(hwassay("events", "encode", event, *tree_options(tree)), 2, event)
+        assert_refused(hwassay("events", "encode", event, *options), 2, event)
         del expected[event]
-    encoded = result("events", "encode", *expected, *tree_options(tree))
+    encoded = result("events", "encode", *expected, *options)
     assert len(expected) > 20
     for event, codes in expected.items():
         rows = encoded.rows("encodings", event=event)
@@ -35,8 +38,10 @@ def test_every_reference_encoding(result, tree):
 
 
 def test_libpfm_supplies_names_beyond_the_tables(result):
-    if not result("doctor").row("capabilities", capability="libpfm")["works"]:
-        pytest.skip("libpfm4 is missing")
+    need_built_with("libpfm")
+    if not ctypes.util.find_library("pfm"):
+        pytest.skip("libpfm4 is not installed")
+    assert result("doctor").row("capabilities", capability="libpfm")["works"]
     event = "DTLB_LOAD_MISSES:WALK_DURATION"
     assert result("events", "search", event, "--cpu", "skylake-sp").rows("events", event=event)
     assert result("events", "encode", event, "--cpu", "skylake-sp").row("encodings")["config"] == (
@@ -44,15 +49,15 @@ def test_libpfm_supplies_names_beyond_the_tables(result):
     )
 
 
-def test_perf_reads_our_arguments_as_we_do(result):
-    perf, tree = need_program("perf"), need_shared("data/pmu/sysfs/zen4")
+def test_perf_reads_our_arguments_as_we_do(result, tmp_path):
+    perf, machine = need_program("perf"), MACHINES["zen4"](tmp_path)
+    if "perf_event_attr" not in run(perf, "stat", "-vv", "-e", "r1", "true").stderr:
+        pytest.skip("perf does not run on this kernel")
     events = ("umc_cas_cmd.wr", "remote_processor_read_data_beats_cs9", "RETIRED_UOPS:PMC0:INVERT")
-    rows = result("events", "encode", *events, *tree_options("zen4")).rows("encodings")
+    rows = result("events", "encode", *events, *machine.options).rows("encodings")
     for row in {row["event"]: row for row in rows}.values():
         argv = (perf, "stat", "-vv", "-e", row["perf_argument"], "true")
-        attr = run(*argv, env={"SYSFS_PATH": tree}).stderr
-        if "perf_event_attr" not in attr:
-            pytest.skip("perf does not run on this kernel")
+        attr = run(*argv, env={"SYSFS_PATH": machine.sysfs}).stderr
         assert re.search(rf"\btype +{row['type']}\b", attr)
         assert re.search(rf"\bconfig +{row['config']}\b", attr)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from call_paths import SAMPLES, assert_mostly, own, sampled  # noqa: F401
-from harness import need_program, run
-from watching import need_sampler, x86_only
+from harness import need_program, needs_x86, run
+from watching import need_sampler
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 LOOP_OFFSET = 9
 SECOND_OFFSET = 256

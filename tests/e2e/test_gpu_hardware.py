@@ -1,10 +1,11 @@
 """What must hold on a real, idle GPU: `./dev test --gpu`. Every GPU of the machine is measured."""
 
+import re
 from itertools import pairwise
 
 import pytest
 
-from gpu_support import warnings
+from gpu_support import need_nvidia, warnings
 from harness import hwassay
 
 pytestmark = pytest.mark.gpu
@@ -29,13 +30,14 @@ def insn(result):
 
 
 def devices(saved, counts_cycles=False):
-    """Where a device has no cycle counter, its cycles and peaks are only as good as its claim."""
-    found = [
-        row["device"] for row in saved.rows("gpu_devices") if row["hertz"] or not counts_cycles
-    ]
-    if not found:
-        pytest.skip("no GPU here has a cycle counter")
-    return found
+    """Only NVIDIA's have a cycle counter. The peaks of the others are as good as their claims."""
+    rows = saved.rows("gpu_devices")
+    if counts_cycles:
+        need_nvidia()
+        rows = [row for row in rows if re.match("NVIDIA|Tesla|Quadro|GeForce", row["name"])]
+        assert all(row["hertz"] for row in rows), rows
+    assert rows
+    return [row["device"] for row in rows]
 
 
 def test_every_result_verifies(bench, insn):
@@ -53,7 +55,7 @@ def test_arithmetic_comes_near_its_peak(bench):
     for device in devices(bench, counts_cycles=True):
         for precision in ("fp32", "fp64"):
             row = bench.row("flops", device=device, kernel="fma", precision=precision)
-            assert row["share_of_peak"] is None or row["share_of_peak"] > 0.95, row
+            assert row["share_of_peak"] is not None and row["share_of_peak"] > 0.95, row
 
 
 def test_each_level_is_slower_than_the_one_before(bench):
@@ -91,9 +93,11 @@ def test_an_fma_takes_whole_cycles(insn):
 
 def test_rates_match_the_vendors_table(insn):
     for device in devices(insn, counts_cycles=True):
-        for row in insn.rows("instructions", device=device):
-            if row["vendor_results_per_cycle"]:
-                assert row["share_of_peak"] == pytest.approx(1, abs=0.03), row
+        rows = insn.rows("instructions", device=device)
+        published = [row for row in rows if row["vendor_results_per_cycle"]]
+        assert {"fma fp32", "fma fp64"} <= {row["form"] for row in published}
+        for row in published:
+            assert row["share_of_peak"] == pytest.approx(1, abs=0.03), row
 
 
 def test_the_units_that_are_found_are_those_claimed(result, bench):

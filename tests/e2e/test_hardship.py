@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from documents import bandwidth, document, save
-from harness import HWASSAY, assert_refused, hwassay, need_program, run
+from harness import HWASSAY, assert_refused, hwassay, need_program, needs_x86, run
 
 QUICK = [
     "events encode instructions --cpu zen3",
@@ -23,8 +23,8 @@ LONG = [
     "report --fresh",
     "report --time-only -- sleep 60",
     "bench sweep",
-    "insn --all",
-    "stat -- sleep 60",
+    pytest.param("insn --all", marks=needs_x86),
+    pytest.param("stat -- sleep 60", marks=needs_x86),
 ]
 
 
@@ -93,8 +93,6 @@ def test_ctrl_c_leaves_nothing_behind(line, tmp_path):
     time.sleep(0.4)
     os.killpg(trial.process.pid, signal.SIGINT)
     status, errors = trial.finish()
-    if status == 3:
-        pytest.skip(errors)
     assert status in (-signal.SIGINT, 128 + signal.SIGINT), errors
 
 

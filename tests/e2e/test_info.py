@@ -88,7 +88,7 @@ def test_no_platforms_comes_with_the_reason(result, drivers):
 
 def test_a_vendor_library_that_is_not_registered_is_used_anyway(result, drivers):
     if any("nvidia" in path.read_text() for path in Path("/etc/OpenCL/vendors").glob("*.icd")):
-        pytest.skip("NVIDIA's driver is registered here")
+        pytest.skip("this machine has NVIDIA's driver registered")
     drivers.add("nvidia-opencl", [PLATFORM, {**DEVICE_1_2, "NAME": "Unregistered"}])
     for suffix in ("", ".script"):
         (drivers.folder / f"libnvidia-opencl.so{suffix}").rename(

@@ -1,14 +1,13 @@
-"""hwassay insn on the CPU. No test expects a figure: a busy machine may rightly give none."""
+"""hwassay insn on the CPU. In a single round a busy machine may rightly give no figure."""
 
 import fnmatch
 import os
-import platform
 
 import pytest
 
-from harness import ROOT, assert_refused, cpu_flags, hwassay, need_cpu, need_program, run
+from harness import ROOT, assert_refused, cpu_flags, hwassay, need_cpu, need_program, needs_x86, run
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="insn needs x86-64")
+pytestmark = needs_x86
 
 ONE_ROUND = ("--time", "1ms")
 
@@ -38,6 +37,18 @@ def test_each_figure_is_a_number_or_has_a_reason(everything):
             assert row["rthroughput_cycles"] > 0
             assert "few samples" in row["remark"] or "disturbed" in row["remark"]
         assert row["latency_cycles"] is not None or row["note"]
+
+
+def test_given_time_it_finds_quiet_moments_and_the_known_latencies(result):
+    """It needs a few moments of 8 µs, and ends as soon as it has had them. The latencies are those
+    of every Intel Core and AMD Zen on uops.info."""
+    expected = {"add r64, r64": (1,), "not r64": (1,), "mulsd xmm, xmm": (3, 4, 5)}
+    timed = result("insn", *expected, "add r64, m64", "--time", "4min", timeout=300)
+    assert [row for row in timed.rows("instructions") if not row["rthroughput_cycles"]] == []
+    for form, latencies in expected.items():
+        row = timed.row("instructions", form=form)
+        assert round(row["latency_cycles"]) in latencies, row
+        assert row["rthroughput_cycles"] < row["latency_cycles"], row
 
 
 def test_no_system_instruction_is_among_them(everything):

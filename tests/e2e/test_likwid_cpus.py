@@ -1,16 +1,14 @@
 """LIKWID's tools use the CPUs that were asked for, or say which they use instead."""
 
 import os
-import platform
 
 import pytest
 
 import fake_pmu
 from fake_pmu import figures, needs_cpus_0_and_1
-from harness import BUILD, HWASSAY, need_program, run
+from harness import BUILD, HWASSAY, need_program, needs_x86, run
 
 pytestmark = needs_cpus_0_and_1
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator needs x86-64")
 
 ADDS = 100_000_000
 WHERE = ("grep", "Cpus_allowed_list", "/proc/self/status")

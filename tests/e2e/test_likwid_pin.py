@@ -20,7 +20,7 @@ EXPRESSIONS = (
 def test_expressions_agree_with_likwid(expression):
     peer = run(need_program("likwid-pin"), "-c", expression, "-p")
     if peer.returncode or not peer.stdout.strip():
-        pytest.skip("likwid-pin does not take it on this machine")
+        pytest.skip("likwid-pin does not run with it on this machine")
     assert pin("-c", expression, "-p").stdout.split() == peer.stdout.split()[-1:]
 
 

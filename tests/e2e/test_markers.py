@@ -1,13 +1,11 @@
 """Programs with marker regions, built as their users build them, under `stat -m`."""
 
-import platform
 import re
 
 import pytest
 
 import fake_pmu
-from harness import BUILD, ROOT, hwassay, need_program, run
-from real_pmu import need_perf_events
+from harness import BUILD, ROOT, hwassay, need_perf_events, need_program, needs_x86, run
 
 LIB = BUILD / "lib"
 OURS = (str(LIB / "libhwassay.a"),)
@@ -15,8 +13,6 @@ SHARED = (f"-L{LIB}", f"-Wl,-rpath,{LIB}", "-lhwassay")
 LIKWID_HEADERS = ("-DLIKWID_PERFMON", f"-I{ROOT / 'lib' / 'likwid'}")
 AS_LIKWID = (*LIKWID_HEADERS, str(LIB / "libhwassay-likwid.a"))
 FAULTS = ("-e", "page-faults:u")
-
-needs_translator = pytest.mark.skipif(platform.machine() != "x86_64", reason="no translator here")
 
 
 def real_liblikwid():
@@ -46,7 +42,7 @@ def test_regions_nest_and_add_up_for_each_thread(result, regions):
     assert counted.findings == []
 
 
-@needs_translator
+@needs_x86
 def test_the_translator_counts_each_region_exactly(result, regions):
     counted = result("stat", "-m", "--", regions)
     assert counted.metric("calls", "work") == 6
@@ -82,7 +78,7 @@ def test_finished_passes_survive_sigkill(result, program):
     assert "marker-unfinished" in counted.finding_ids()
 
 
-@pytest.mark.parametrize("engine", ["pmu", pytest.param("translate", marks=needs_translator)])
+@pytest.mark.parametrize("engine", ["pmu", pytest.param("translate", marks=needs_x86)])
 def test_a_program_without_markers_is_pointed_out(result, engine):
     assert "no-markers" in result("stat", "-m", "--engine", engine, "--", "true").finding_ids()
 
@@ -116,7 +112,7 @@ def test_a_caller_of_the_fortran_module_builds_and_reads_its_region_back(result,
     assert counted.metric("calls", "fortran loop") == 4
 
 
-@needs_translator
+@needs_x86
 def test_a_fortran_region_is_counted_exactly(result, fortran):
     assert result("stat", "-m", "--", fortran).metric("flops_dp", "fortran loop") == 4000
 
@@ -142,7 +138,7 @@ def test_a_region_name_cannot_reach_the_terminal_raw(program, tmp_path):
     assert "\033" not in process.stderr
 
 
-@needs_translator
+@needs_x86
 def test_each_of_many_regions_has_its_own_counts(program):
     many = program("markers/many.c", *OURS)
     process = hwassay("stat", "-m", "--engine=translate", "-gFLOPS_DP", "--format=prom", many, 300)

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from documents import bandwidth, document, save
-from harness import HWASSAY, assert_refused, hwassay, need_program, run
+from harness import HWASSAY, assert_refused, hwassay, need_perf_events, need_program, run
 
 SUFFIXES = ["txt", "json", "csv", "html", "prom", "md"]
 
@@ -157,9 +157,8 @@ def test_a_file_in_place_of_a_pipe_is_left_alone(shell, tmp_path):
 
 
 def test_a_result_saved_at_each_interval_keeps_one_name(shell, tmp_path):
+    need_perf_events()
     process = shell("$H stat -e task-clock -t 20ms -o s.json -- sleep 0.2")
-    if process.returncode == 125 and "perf_event" in process.stderr:
-        pytest.skip(process.stderr)
     assert process.returncode == 0
     assert names(tmp_path) == ["s.json"]
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import assert_refused, hwassay, need_program, run
-from watching import x86_only
+from harness import assert_refused, hwassay, need_program, needs_x86, run
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 SUFFIXES = ["folded", "pb.gz", "speedscope.json"]
 FOREIGN = {

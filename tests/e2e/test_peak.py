@@ -1,5 +1,8 @@
 """`peak`: described cards, dumps and the devices present."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from fake_devices import DEVICE_1_2, PLATFORM, TAHITI, extended
@@ -111,11 +114,21 @@ def test_public_dumps_give_their_peaks(result, name, fp32):
     assert teraflops(found, "fp32") == pytest.approx(fp32, rel=0.001)
 
 
+def is_a_common_server():
+    """AMD's from Zen to Zen 5, or Intel's from Haswell to Granite Rapids."""
+    fields = dict(re.findall(r"^(\w[\w ]*)\t*: (.*)$", Path("/proc/cpuinfo").read_text(), re.M))
+    vendor, family, model = (fields.get(name) for name in ("vendor_id", "cpu family", "model"))
+    if vendor == "AuthenticAMD":
+        return family in ("23", "25") or (family == "26" and int(model) < 0x30)
+    xeons = (0x3F, 0x4F, 0x55, 0x6A, 0x8F, 0xCF, 0xAD)
+    return vendor == "GenuineIntel" and family == "6" and int(model) in xeons
+
+
 def test_the_cpus_peak_is_its_cores_times_a_whole_rate_times_the_clock(result):
+    if not is_a_common_server():
+        pytest.skip("this CPU is not one that hwassay must know")
     found = result("peak", "-d", "cpu", "--clock", "1GHz")
     double = found.row("peaks", device="cpu", precision="fp64")
-    if double["flops_per_second"] is None:
-        pytest.skip(double["note"])
     assert double["flops_per_second"] / double["units"] / 1e9 in (4, 8, 16, 32)
     assert teraflops(found, "fp32", device="cpu") == 2 * teraflops(found, "fp64", device="cpu")
 

@@ -15,7 +15,7 @@ from harness import BUILD, PROGRAMS, ROOT, Result, need_program, run
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or not (BUILD / "build.ninja").exists(),
-    reason="not a build folder on x86-64",
+    reason="needs x86-64, and a build folder",
 )
 
 # Older headers turn these into calls of other functions, or the linker supplies them.

@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness import PROGRAMS, need_program
-from watching import need_sampler, x86_only
+from harness import PROGRAMS, need_program, needs_x86
+from watching import need_sampler
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from call_paths import SAMPLES, assert_mostly, line_of, own, sampled  # noqa: F401
-from harness import need_program, run
-from watching import Processes, need_sampler, x86_only
+from harness import need_allowed, need_program, needs_x86, run
+from watching import Processes, need_sampler
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 SCRIPT = SAMPLES / "frames.py"
 SCENES = "plain callback native nap größe_λ generator thread fork deep abyss long"
@@ -68,10 +68,9 @@ def test_c_frames_and_waits_come_below_the_line_that_called_them(scenes):
 
 def test_a_running_python_gives_its_frames(result):
     need_sampler()
+    need_allowed("reads of another process")
     script = "import time\ndef rest():\n    print(flush=True); time.sleep(100)\nrest()"
     with Processes() as processes:
         python = processes.work(need_program("python3"), "-c", script)
         saved = result("report", "-p", python.pid, "--duration", "0.5s")
-    if "python-unreadable" in saved.finding_ids():
-        pytest.skip("this user may not read another process's memory")
     assert own(saved, r"^<module> \(<string>:4\);rest \(<string>:3\);.*\[waiting") > 0.2

@@ -2,13 +2,12 @@
 
 import importlib
 import json
-import platform
 import sys
 
 import pytest
 
 from documents import bandwidth, document, save
-from harness import BUILD, FIXTURES, PROGRAMS, ROOT, run
+from harness import BUILD, FIXTURES, PROGRAMS, ROOT, needs_x86, run
 
 MARKED = (sys.executable, "-B", PROGRAMS / "python/marked.py")
 FROM_CHECKOUT = {"PYTHONPATH": ROOT / "python", "LD_LIBRARY_PATH": BUILD / "lib"}
@@ -23,7 +22,7 @@ def module(monkeypatch):
     return importlib.import_module("hwassay")
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="no translator here")
+@needs_x86
 def test_regions_are_counted_in_blocks_decorators_threads_and_failures(result):
     counted = result("stat", "-m", "--", *MARKED, env=FROM_CHECKOUT)
     assert counted.process.stdout == "2\n"

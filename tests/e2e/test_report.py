@@ -2,13 +2,13 @@
 
 import json
 import os
-import platform
 import signal
 from pathlib import Path
 
 import pytest
 
 from documents import limits, save
+from fake_opencl import need_pocl
 from harness import (
     BUILD,
     HWASSAY,
@@ -18,10 +18,11 @@ from harness import (
     hwassay,
     need_perf_events,
     need_program,
+    needs_x86,
     run,
 )
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator is x86-64's")
+pytestmark = needs_x86
 
 CPU_COUNT = len(os.sched_getaffinity(0))
 
@@ -111,9 +112,7 @@ def test_a_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path):
         row["disturbed"] = True
     path = save(tmp_path / "limits.json", saved)
     report = result("report", "--limits-from", path, "--once", triad, 1, 1000)
-    assert (
-        "disturbed that limit" in report.row("roofline", function="total")["share_of_limit_note"]
-    )
+    assert "disturbed that limit" in report.row("roofline", function="total")["share_of_limit_note"]
 
 
 def test_many_regions_leave_room_for_the_functions(report, program, triad):
@@ -253,8 +252,7 @@ def test_openblas_dgemm_on_two_threads_is_bound_by_compute(result):
 
 @pytest.mark.slow
 def test_an_opencl_device_gets_its_own_roofline(result):
-    if not result("doctor").rows("capabilities", capability="opencl", works=True):
-        pytest.skip("there is no OpenCL device")
+    need_pocl()
     report = result("report", "-d", "0:0")
     assert report.row("ceilings", device="0:0", ceiling="fp32 best")["flops_per_second"] > 0
     assert "Roofline of device 0:0" in json.dumps(report.json["charts"])

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import HWASSAY, Result, hwassay, need_perf_events, need_program, run
-from translated import function, needs_x86
+from harness import HWASSAY, Result, hwassay, need_perf_events, need_program, needs_x86, run
+from translated import function
 
 pytestmark = needs_x86
 
@@ -150,6 +150,6 @@ def test_a_program_that_cant_be_counted_still_gets_its_time(report, tmp_path):
     )
     built = run(need_program("cc"), "-m32", "-nostdlib", "-static", "exit.s", cwd=tmp_path)
     if built.returncode or run("sh", "-c", "./a.out", cwd=tmp_path).returncode != 7:
-        pytest.skip("32-bit programs don't run here")
+        pytest.skip("this machine allows no 32-bit programs")
     sampled = report(tmp_path / "a.out", status=7)
     assert sampled.metric("seconds") > 0 and "program-not-counted" in sampled.finding_ids()

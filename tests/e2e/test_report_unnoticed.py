@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from harness import run
-from translated import WORK_FLOPS, function, needs_x86
+from harness import needs_x86, run
+from translated import WORK_FLOPS, function
 
 pytestmark = needs_x86
 

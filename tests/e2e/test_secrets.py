@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from documents import document, key, save, table
-from harness import hwassay, need_program
-from watching import FAST, Processes, need_sampler, rows, x86_only
+from harness import hwassay, need_program, needs_x86
+from watching import FAST, Processes, need_sampler, rows
 
 SUFFIXES = ["txt", "json", "csv", "html", "prom", "md"]
 
@@ -97,7 +97,7 @@ def test_every_part_of_a_saved_result_is_masked(tmp_path):
         assert "hunter" not in process.stdout
 
 
-@x86_only
+@needs_x86
 def test_top_gives_command_lines_only_when_asked_and_then_masked(tmp_path):
     need_sampler()
     url = f"https://me:{'hunter' * 50}@host"

@@ -1,14 +1,12 @@
 """One interface over both engines: which is chosen, and what the translator gives of a group."""
 
-import platform
-
 import pytest
 
 import fake_pmu
 from fake_pmu import figures, needs_cpus_0_and_1, perfctr
-from harness import BUILD, assert_refused, cpu_flags, hwassay, need_program
+from harness import BUILD, assert_refused, cpu_flags, hwassay, need_program, needs_x86
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="no translator here")
+pytestmark = needs_x86
 
 AMOUNT = 2**24
 KNOWN_WORK = BUILD / "hwassay-known-work"

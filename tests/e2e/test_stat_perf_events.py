@@ -11,8 +11,16 @@ from pathlib import Path
 import pytest
 
 from fake_pmu import needs_cpus_0_and_1
-from harness import HWASSAY, Result, assert_refused, hwassay, need_program, run
-from real_pmu import need_hardware_counters, need_perf_events
+from harness import (
+    HWASSAY,
+    Result,
+    assert_refused,
+    hwassay,
+    need_allowed,
+    need_perf_events,
+    need_program,
+    run,
+)
 
 PAGES = 3000
 FAULTS = ("-e", "page-faults:u")
@@ -41,7 +49,7 @@ def test_threads_and_children_are_counted_as_perf_counts_them(result, faults):
 
 
 def test_the_counters_agree_with_the_translator(result):
-    need_hardware_counters()
+    need_allowed("hardware counters")
     work = ("--", need_program("sha1sum"), *[HWASSAY] * 5)
     counted = result("stat", "--engine=pmu", "-g", "CPI", *work).metric("instructions")
     exact = result("stat", "--engine=translate", *work).metric("instructions")
@@ -122,12 +130,13 @@ def test_a_setuid_program_is_not_shown_as_idle(result, faults, tmp_path):
     other = Path(shutil.copy(need_program("id"), tmp_path))
     os.chown(other, 65534, 65534)
     other.chmod(0o4755)
-    counted = result("stat", *FAULTS, "--", other, "-u")
     if (
-        counted.process.stdout != "65534\n"
+        run(other, "-u").stdout != "65534\n"
         or Path("/proc/sys/fs/suid_dumpable").read_text() == "1\n"
     ):
-        pytest.skip("setuid has no such effect here")
+        pytest.skip("this machine has no setuid that hides a program")
+    counted = result("stat", *FAULTS, "--", other, "-u")
+    assert counted.process.stdout == "65534\n"
     assert counted.metric("page-faults:u") is None
     hasher = Path(shutil.copy(need_program("sha512sum"), tmp_path))
     os.chown(hasher, 65534, 65534)

@@ -6,8 +6,7 @@ import pytest
 
 import fake_pmu
 from fake_pmu import CORE, HARDWARE, INSTRUCTIONS, SOFTWARE, UNITS
-from harness import assert_refused, hwassay, need_program, run
-from real_pmu import need_perf_events
+from harness import assert_refused, hwassay, need_allowed, need_perf_events, need_program, run
 
 TRACEPOINT = 2
 BURN = ("sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done; sleep 0.1")
@@ -40,7 +39,7 @@ def test_terms_and_modifiers_follow_any_name(result):
 
 
 def test_a_breakpoint_counts_the_writes_to_its_address(result, tmp_path):
-    need_perf_events()
+    need_allowed("hardware breakpoints")
     (tmp_path / "w.c").write_text("volatile long x; int main() { for (; x < 77;) x = x + 1; }")
     built = tmp_path / "w"
     assert run(need_program("cc"), "-no-pie", "-o", built, tmp_path / "w.c").returncode == 0
@@ -48,8 +47,6 @@ def test_a_breakpoint_counts_the_writes_to_its_address(result, tmp_path):
     (address,) = (line.split()[0] for line in symbols if line.endswith(" x"))
     event = f"mem:0x{address}/8:w:u"
     count = result("stat", "-e", f"{event},page-faults:u", "--", built).metric(event)
-    if count is None:
-        pytest.skip("this machine has no hardware breakpoints")
     assert count == 77
 
 

@@ -9,10 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from harness import HWASSAY, assert_refused, cpu_flags, hwassay, need_cpu, need_program, run
-from watching import FAST, Processes, need_sampler, rows, wait_for, x86_only
+from harness import (
+    HWASSAY,
+    assert_refused,
+    cpu_flags,
+    hwassay,
+    need_allowed,
+    need_cpu,
+    need_program,
+    needs_x86,
+    run,
+)
+from watching import FAST, Processes, need_sampler, rows, wait_for
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 # The kind of work: the flag that it needs, its width, and whether it is fused.
 KINDS = {
@@ -128,7 +138,7 @@ def test_a_replaced_binary_is_read_as_it_was(work, processes, tmp_path):
 def need_namespaces(*options):
     words = [need_program("unshare"), *options]
     if run(*words, "true").returncode != 0:
-        pytest.skip("namespaces may not be made here")
+        pytest.skip("this machine allows no such namespaces")
     return words
 
 
@@ -155,9 +165,10 @@ def test_a_stripped_binary_uses_only_its_own_debug_file(work, processes, tmp_pat
 def as_two_users(work):
     """Runs top as an ordinary user in a PID namespace, beside a process of root's."""
     if os.geteuid() != 0:
-        pytest.skip("only root can be two users")
+        pytest.skip("needs root, to be two users")
     unshare = need_namespaces("--pid", "--fork", "--kill-child", "--mount-proc")
     become = f"{need_program('setpriv')} --reuid={NO_ONES_UID} --regid=65534 --clear-groups"
+    need_allowed("perf events", *become.split())
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         for path in (HWASSAY, work):
@@ -166,10 +177,7 @@ def as_two_users(work):
         def top(options):
             script = f"""(./work scalar &) | head -1; ({become} ./work sse &) | head -1
                 exec {become} ./hwassay top --duration 0.5 --rate 999 {options}"""
-            process = run(*unshare, "sh", "-c", script, cwd=folder)
-            if "--ptrace" in process.stderr:
-                pytest.skip("ordinary users may not use perf events here")
-            return process
+            return run(*unshare, "sh", "-c", script, cwd=folder)
 
         yield top
 

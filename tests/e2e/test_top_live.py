@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import HWASSAY, need_program, run
-from watching import Processes, need_sampler, wait_for, x86_only
+from harness import HWASSAY, need_program, needs_x86, run
+from watching import Processes, need_sampler, wait_for
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 
 class Terminal:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import HWASSAY, assert_refused, run
-from watching import Processes, need_sampler, wait_for, x86_only
+from harness import HWASSAY, assert_refused, needs_x86, run
+from watching import Processes, need_sampler, wait_for
 
-pytestmark = x86_only
+pytestmark = needs_x86
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import PROGRAMS, ROOT, need_program, run
-from translated import COUNT, MODEL, needs_x86
+from harness import PROGRAMS, ROOT, need_program, needs_x86, run
+from translated import COUNT, MODEL
 
 pytestmark = needs_x86
 

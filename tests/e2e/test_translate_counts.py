@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import assert_refused, hwassay, need_cpu, need_program
-from translated import WORK_FLOPS, both_modes, function, needs_x86
+from harness import assert_refused, hwassay, need_cpu, need_program, needs_x86
+from translated import WORK_FLOPS, both_modes, function
 
 pytestmark = needs_x86
 

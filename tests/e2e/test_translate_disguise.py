@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import HWASSAY, Result, assert_refused, need_cpu, need_program, run
-from translated import WORK_FLOPS, function, needs_x86
+from harness import HWASSAY, Result, assert_refused, need_cpu, need_program, needs_x86, run
+from translated import WORK_FLOPS, function
 
 pytestmark = needs_x86
 
@@ -21,7 +21,7 @@ PAGE_BYTES = 4096
 def sandbox(program):
     path = program("translate/sandbox.c")
     if run(path, GVISOR, "true").returncode:
-        pytest.skip("seccomp filters are denied here")
+        pytest.skip("this machine allows no seccomp filters")
     return path
 
 
@@ -29,7 +29,7 @@ def in_namespaces(script):
     """A wrapper that runs the script first, with mounts and System V limits of its own."""
     wrapper = (need_program("unshare"), "-Urim", "sh", "-ec", f'{script}; exec "$@"', "sh")
     if run(*wrapper, "true").returncode:
-        pytest.skip("a user namespace can't have its own limits here")
+        pytest.skip("this machine allows no user namespace with its own limits")
     return wrapper
 
 
@@ -54,7 +54,7 @@ def test_every_route_leads_to_the_program(result, program, tmp_path, case):
 @pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-static",)])
 def test_the_kernel_shows_its_code_data_and_environment(result, program, tmp_path, flags):
     if not Path("/proc/sys/kernel/ns_last_pid").exists():
-        pytest.skip("this kernel has no checkpointing, so it can't be told")
+        pytest.skip("this machine has no checkpointing, so its kernel can't be told")
     assert_same(result, program("translate/identity.c", *flags), "reads_its_status", tmp_path)
 
 
@@ -65,7 +65,7 @@ def test_a_kernel_that_cannot_be_told_shows_the_same_vector(result, program, san
 
 def test_out_of_reach_it_still_executes_itself(result, program):
     if os.geteuid() != 0:
-        pytest.skip("only root can change its user")
+        pytest.skip("needs root, to change its user")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
         path = shutil.copy(program("translate/identity.c"), folder)

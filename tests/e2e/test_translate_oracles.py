@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness import cpu_flags, need_program, run
+from harness import cpu_flags, need_program, needs_x86, run
 from random_code import random_program
-from translated import COUNT, MODEL, needs_x86
+from translated import COUNT, MODEL
 
 pytestmark = needs_x86
 
@@ -34,7 +34,7 @@ def build(folder, seed, **shape):
 def stepped(program, *argv):
     process = run(program("translate/single_step.c"), *argv)
     if process.stdout == "0\n":
-        pytest.skip("ptrace is denied here")
+        pytest.skip("this machine allows no ptrace")
     assert process.returncode == 0
     return int(process.stdout)
 
@@ -88,10 +88,10 @@ def test_work_in_libc_takes_the_stepped_count(result, program):
     path = program("translate/library_calls.c", "-static")
     fixed = (need_program("setarch"), "-R")
     if run(*fixed, "true").returncode:
-        pytest.skip("address randomisation can't be turned off here")
+        pytest.skip("this machine allows no fixed addresses")
     stepper = program("translate/single_step.c")
     idle, busy = (int(run(*fixed, stepper, path, n).stdout) for n in (0, 1))
     counted = [result("stat", "--", path, n, wrapper=fixed).metric("instructions") for n in (0, 1)]
     if not idle:
-        pytest.skip("ptrace is denied here")
+        pytest.skip("this machine allows no ptrace")
     assert counted[1] - counted[0] == busy - idle > 5000

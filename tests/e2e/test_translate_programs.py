@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import HWASSAY, Result, assert_refused, hwassay, need_cpu, need_program, run
-from translated import WORK_FLOPS, both_modes, function, needs_x86
+from harness import HWASSAY, Result, assert_refused, hwassay, need_cpu, need_program, needs_x86, run
+from translated import WORK_FLOPS, both_modes, function
 
 pytestmark = needs_x86
 
@@ -223,7 +223,7 @@ def test_a_child_runs_under_the_limits_that_its_parent_sets(result, limit):
 def test_a_child_of_another_user_runs_natively_and_is_named(result):
     argv = (need_program("setpriv"), "--reuid", "65534", "id", "-u")
     if run(*argv).returncode:
-        pytest.skip("only root can become another user")
+        pytest.skip("needs root, to become another user")
     counted = result("stat", "--", *argv)
     assert counted.process.stdout == "65534\n"
     assert "program-not-counted" in counted.finding_ids()
@@ -231,8 +231,8 @@ def test_a_child_of_another_user_runs_natively_and_is_named(result):
 
 def test_a_setuid_child_runs_natively_and_is_named(result):
     if os.getuid() == 0:
-        pytest.skip("root gains no privileges")
+        pytest.skip("needs an ordinary user, since root gains no privileges")
     if not os.stat("/bin/mount").st_mode & 0o4000:
-        pytest.skip("/bin/mount is not setuid here")
+        pytest.skip("this machine has no setuid /bin/mount")
     counted = result("stat", "--", "sh", "-c", "/bin/mount --version")
     assert "program-not-counted" in counted.finding_ids()

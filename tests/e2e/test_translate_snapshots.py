@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, cpu_flags, need_program, run
+from harness import PROGRAMS, cpu_flags, need_program, needs_x86, run
 from random_code import random_program
-from translated import WORK_FLOPS, both_modes, function, needs_x86
+from translated import WORK_FLOPS, both_modes, function
 
 pytestmark = needs_x86
 
@@ -44,7 +44,7 @@ def folder(tmp_path_factory):
 def counted(result, folder, script, *options):
     """The result, and the words of each line that the programs printed."""
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        pytest.skip("nothing is shared in a limited address space")
+        pytest.skip("this machine has a limit on address space, so nothing is shared")
     script = f"export LD_LIBRARY_PATH=1; {script}"
     saved = result("stat", *options, "--", "sh", "-ec", script, cwd=folder)
     return saved, [line.split() for line in saved.process.stdout.splitlines()]
@@ -71,7 +71,7 @@ def test_signals_in_shared_code_change_neither_state_nor_counts(result, folder, 
 
 def test_addresses_stay_random(result, folder):
     if Path("/proc/sys/kernel/randomize_va_space").read_text().strip() == "0":
-        pytest.skip("they are not random here")
+        pytest.skip("this machine has no random addresses")
     _, lines = counted(result, folder, f"{WARM_UP}; {WARM_UP}")
     assert len({line[3] for line in lines}) == 6
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import need_cpu, need_program, run
-from translated import function, needs_x86
+from harness import need_cpu, need_program, needs_x86, run
+from translated import function
 
 pytestmark = needs_x86
 

@@ -1,10 +1,6 @@
 """What the translator's tests share."""
 
-import platform
-
 import pytest
-
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the translator is x86-64's")
 
 COUNT = ("--engine", "translate")
 MODEL = (*COUNT, "-g", "MEM")

@@ -1,26 +1,18 @@
 """Processes for `top` to watch, and its results as they arrive. It is shown no other process."""
 
 import json
-import os
-import platform
 import select
 import subprocess
 import time
 
-import pytest
-
-from harness import HWASSAY, hwassay
-
-x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="top needs x86-64")
+from harness import HWASSAY, need_allowed
 
 FAST = ("--rate", "999")
 PATIENCE_SECONDS = 30
 
 
 def need_sampler(*options):
-    process = hwassay("top", *options, "-p", os.getpid(), "--duration", "0.1")
-    if process.returncode == 3:
-        pytest.skip(process.stderr.strip())
+    need_allowed("ptrace" if "--ptrace" in options else "perf events")
 
 
 def wait_for(condition, what):

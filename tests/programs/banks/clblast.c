@@ -5,6 +5,16 @@
 
 enum { N = 128 };
 
+/* CLBlast picks its tiles by the CPU. This one is the same everywhere, and its columns conflict. */
+static CLBlastStatusCode fix_the_tile(cl_device_id device)
+{
+	const char *names[] = { "TRA_DIM", "TRA_WPT", "TRA_PAD", "TRA_SHUFFLE" };
+	const size_t values[] = { 32, 1, 0, 0 };
+
+	return CLBlastOverrideParameters(device, "Transpose", CLBlastPrecisionSingle,
+					 sizeof(values) / sizeof(*values), names, values);
+}
+
 int main(void)
 {
 	static float values[N * N];
@@ -18,6 +28,8 @@ int main(void)
 	clGetPlatformIDs(8, platforms, &count);
 	for (cl_uint i = 0; i < count && !device; i++)
 		clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_CPU, 1, &device, NULL);
+	if (fix_the_tile(device))
+		return 1;
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
 	queue = clCreateCommandQueue(context, device, 0, NULL);
 	for (int i = 0; i < N * N; i++)

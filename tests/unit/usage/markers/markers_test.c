@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -271,17 +272,19 @@ static void perf_events_are_counted_and_reopened(void **state)
 						.config = PERF_COUNT_SW_PAGE_FAULTS,
 						.exclude_kernel = 1 };
 	const struct markers_group group = { &faults, 1, .cpu = -1 };
-	struct markers_result result =
-		observe(guest_touches_pages,
-			&(struct markers_setup){ .groups = &group, .group_count = 1 }, 0);
+	int probe_fd = (int)syscall(SYS_perf_event_open, &faults, 0, -1, -1, 0);
+	struct markers_result result;
 
 	(void)state;
-	if (result.group_errors[0]) {
-		print_message("perf events: %s\n", strerror(result.group_errors[0]));
-		markers_result_release(&result);
+	if (probe_fd < 0) {
+		print_message("perf events: %s\n", strerror(errno));
 		skip();
 		return;
 	}
+	close(probe_fd);
+	result = observe(guest_touches_pages,
+			 &(struct markers_setup){ .groups = &group, .group_count = 1 }, 0);
+	assert_int_equal(result.group_errors[0], 0);
 	/* A sanitizer's shadow pages fault too. */
 	assert_in_range(sum_of(&result, "touch")->counters[MARKERS_FIRST_EVENT], PAGES,
 			PAGES + PAGES / 4);
