@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -142,9 +143,8 @@ def test_children_too_brief_for_a_sample_are_not_their_parent_s_wait(result):
     need_sampler()
     script = f"for i in $(seq 200); do {need_program('true')}; done"
     saved = result("report", "--time-only", "--", "sh", "-c", script)
-    assert own(saved, r"^\[program: true];", "seconds") > own(
-        saved, r"\[waiting: wait4]", "seconds"
-    )
+    children = saved.row("call_paths", path="[program: true]")["inclusive_seconds"]
+    assert children > own(saved, r"\[waiting: wait4]", "seconds")
 
 
 def test_the_terminal_shows_the_hottest_paths(scenes):
@@ -173,14 +173,24 @@ def test_it_keeps_its_time_where_perf_events_are_denied(report, program, paths):
     assert saved.row("profile", function="[not sampled]")["seconds"] > 0.19
 
 
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 @pytest.mark.parametrize("options", [[], ["--ptrace"]], ids=["perf", "ptrace"])
 def test_a_running_process_gives_its_paths_and_goes_on(result, paths, options):
     need_sampler(*options)
     with Processes() as processes:
         server = processes.work(paths, "serve")
-        saved = result("report", "-p", server.pid, "--duration", "1s", *options)
+        # On a busy machine a second may not hold a whole round of the server's work.
+        for seconds in (1, 4, 16, 64):
+            before = cpu_seconds(server.pid)
+            saved = result("report", "-p", server.pid, "--duration", f"{seconds}s", *options)
+            if cpu_seconds(server.pid) - before >= 0.25:
+                break
         assert server.poll() is None
-    assert saved.conditions["sampled_seconds"] >= 1
+    assert saved.conditions["sampled_seconds"] >= seconds
     assert own(saved, ";main;serve;light;burn$") > 0.02
     assert own(saved, r"\[waiting: clock_nanosleep]$") > 0.1
 

@@ -371,7 +371,7 @@ void recorder_describe_gaps(const struct recorder *recorder, struct document *do
 			"hwassay as root.");
 	if (!ledger->sees_kernel && !recorder->only_joins &&
 	    total.seconds[PROFILE_SYSTEM] + total.seconds[PROFILE_FAULTS] >
-		    KERNEL_SHARE * recorder->seconds)
+		    KERNEL_SHARE * (recorder->seconds - total.seconds[PROFILE_QUEUED]))
 		document_add_remark(
 			document, FINDING_NOTE, "kernel-not-sampled",
 			"The kernel was not sampled, so its time has no system calls and "
