@@ -38,7 +38,7 @@ def quick(*argv):
     return pytest.param(argv, id=argv[0])
 
 
-@pytest.fixture(params=[COUNT, pytest.param(MODEL, marks=pytest.mark.slow)], ids=["count", "model"])
+@pytest.fixture(params=[COUNT, MODEL], ids=["count", "model"])
 def same(request, result):
     def compare(*argv, **options):
         native = run(*argv, text=False, **options)
