@@ -165,7 +165,7 @@ static int try_kernel(const struct pmu_machine *machine, char *path, const struc
 	bool has_model;
 	int rc;
 
-	for (size_t i = 0; i < kernel->figure_count; i++) {
+	for (size_t i = 0; i < FIGURE_COUNT && i < kernel->figure_count; i++) {
 		rows[i] = table_add_row(document_table(document, "model_checks"));
 		row_set_text(rows[i], "kernel", kernel->name);
 		row_set_text(rows[i], "metric", metric_names[i]);
