@@ -22,12 +22,12 @@ static const struct kernel {
 	const char *name;
 	const char *amount;
 	const char *set_bytes;
-	size_t figure_count;
+	bool misses_branches;
 } kernels[] = {
-	{ "chain", "268435456", "4096", 1 },
-	{ "divisions", "67108864", "4096", 1 },
-	{ "random-branches", "33554432", "4096", 2 },
-	{ "chase", "33554432", "262144", 1 },
+	{ "chain", "268435456", "4096", false },
+	{ "divisions", "67108864", "4096", false },
+	{ "random-branches", "33554432", "4096", true },
+	{ "chase", "33554432", "262144", false },
 };
 
 static const struct column columns[] = {
@@ -159,22 +159,23 @@ static int try_kernel(const struct pmu_machine *machine, char *path, const struc
 	char *argv[] = { path, (char *)kernel->name, (char *)kernel->amount,
 			 (char *)kernel->set_bytes, NULL };
 	const struct process_spec program = { .path = path, .argv = argv };
+	const size_t row_count = kernel->misses_branches ? FIGURE_COUNT : FIGURE_BRANCH_MISSES;
 	struct row *rows[FIGURE_COUNT] = { 0 };
 	double figures[FIGURE_COUNT] = { 0 };
 	struct error failure = { "there is no count to compare it with" };
 	bool has_model;
 	int rc;
 
-	for (size_t i = 0; i < FIGURE_COUNT && i < kernel->figure_count; i++) {
+	for (size_t i = 0; i < row_count; i++) {
 		rows[i] = table_add_row(document_table(document, "model_checks"));
 		row_set_text(rows[i], "kernel", kernel->name);
 		row_set_text(rows[i], "metric", metric_names[i]);
 	}
-	rc = count_natively(machine, &program, rows, kernel->figure_count, err);
+	rc = count_natively(machine, &program, rows, row_count, err);
 	if (rc < 0)
 		return rc;
 	has_model = rc > 0 && predict(&program, figures, &failure) == 0;
-	for (size_t i = 0; i < FIGURE_COUNT && rows[i]; i++) {
+	for (size_t i = 0; i < row_count; i++) {
 		if (has_model)
 			set_modelled(rows[i], figures[i], document);
 		else
