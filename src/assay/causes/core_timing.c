@@ -262,8 +262,7 @@ static void set_latency(const struct core_timing *timing, const struct study *st
 {
 	static const struct form_timing untimed;
 	const struct form_timing *form = map_get(&timing->forms, form_key(instruction)) ?: &untimed;
-	double cycles =
-		is_counter(study, instruction) ? 0 : known_latency(study->machine, instruction);
+	double cycles = known_latency(study->machine, instruction);
 	double usual = instruction->role == ROLE_DIVIDE		       ? DIVIDE_CYCLES :
 		       instruction->role == ROLE_MOVE		       ? 0 :
 		       instruction->is_vector || instruction->is_float ? VECTOR_CYCLES :
@@ -271,6 +270,9 @@ static void set_latency(const struct core_timing *timing, const struct study *st
 
 	instruction->latency_cycles =
 		(float)(isnan(cycles) ? round(cycles_or(&form->chain, usual)) : cycles);
+	instruction->is_counter = is_counter(study, instruction);
+	if (instruction->is_counter)
+		instruction->latency_cycles = 0;
 	if (instruction->role == ROLE_DIVIDE)
 		instruction->divider_cycles = (float)cycles_or(&form->apart, DIVIDER_CYCLES);
 }

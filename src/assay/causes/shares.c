@@ -14,6 +14,8 @@
  * would seem to gain without end. */
 #define MOST_ISSUED 8
 
+#define ACCUMULATORS 4
+
 /* Dividers are seldom as wide as the other units. */
 #define MOST_DIVIDER_LANES 4
 
@@ -24,6 +26,7 @@ struct sums {
 	double cycles[VARIANT_COUNT];
 	double denormal_cycles, sharing_cycles;
 	double miss_cycles[MISS_KIND_COUNT];
+	double looping_instructions; /* counters, comparisons and branches */
 };
 
 static const enum variant variant_without[CAUSE_MODELLED_COUNT] = {
@@ -65,6 +68,8 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 		sums->denormal_cycles += weight * member->denormal_cycles;
 		sums->sharing_cycles += weight * member->sharing_cycles;
 		sums->model.instructions += weight * member->runs;
+		if (member->is_counter || member->role == ROLE_COMPARE || member->flow)
+			sums->looping_instructions += weight * member->runs;
 		sums->model.branch_misses += weight * member->mispredictions;
 		cycles += weight * (member->cycles[VARIANT_AS_IS] + member->denormal_cycles +
 				    member->sharing_cycles);
@@ -192,6 +197,18 @@ static double with_vectors(const struct sums *sums)
 	return fmax(cycles[VARIANT_ONLY_MEMORY], core + branches);
 }
 
+/* The loop is unrolled for them, which also spares most of its looping. */
+static double with_accumulators(const struct sums *sums)
+{
+	const double *cycles = sums->cycles;
+	double unchained = cycles[VARIANT_NO_DEPENDENCY];
+	double spared = (1 - 1.0 / ACCUMULATORS) * cycles[VARIANT_ONLY_THROUGHPUT] *
+			sums->looping_instructions / sums->model.instructions;
+
+	return fmin(unchained, fmax(fmax(unchained - spared, cycles[VARIANT_ONLY_MEMORY]),
+				    cycles[VARIANT_AS_IS] / ACCUMULATORS));
+}
+
 static void predict_gains(struct sums *sums)
 {
 	struct model_code *model = &sums->model;
@@ -199,7 +216,7 @@ static void predict_gains(struct sums *sums)
 	double all = cycles[VARIANT_AS_IS], extra = sums->denormal_cycles + sums->sharing_cycles;
 	double least = fmin(all, model->instructions / MOST_ISSUED);
 	const double after[MODEL_CHANGE_COUNT] = {
-		[MODEL_MORE_ACCUMULATORS] = cycles[VARIANT_NO_DEPENDENCY],
+		[MODEL_MORE_ACCUMULATORS] = with_accumulators(sums),
 		[MODEL_BRANCH_FREE] = cycles[VARIANT_BRANCH_FREE],
 		[MODEL_INTERCHANGE] = cycles[VARIANT_NO_SCATTERING],
 		[MODEL_PADDING] = cycles[VARIANT_PADDED],
@@ -221,7 +238,11 @@ static void predict_gains(struct sums *sums)
 	for (int change = 0; change < MODEL_CHANGE_COUNT; change++)
 		if (sums->changes.applies[change])
 			model->cycles_after[change] =
-				fmax(after[change], change == MODEL_VECTORS ? 0 : least) + extra;
+				fmax(after[change],
+				     change == MODEL_VECTORS || change == MODEL_MORE_ACCUMULATORS ?
+					     0 :
+					     least) +
+				extra;
 }
 
 void shares_finish(struct shares *shares, struct model *model)

@@ -89,6 +89,7 @@ struct study_instruction {
 	bool loads_then_stores; /* at two addresses */
 	bool prefetches, is_non_temporal, is_locked, is_string, has_lanes;
 	bool is_vector, is_float, is_packed, is_square_root, is_indirect;
+	bool is_counter; /* of a loop, or a pointer that steps through it */
 	bool is_entered; /* from elsewhere than the instruction before it */
 
 	/* From places.h; NULL for code that was not counted. */
