@@ -76,7 +76,7 @@ static struct sass_meaning classify_arithmetic(const struct opcode *opcode,
 {
 	if (row->precision == CUDA_FP16 &&
 	    (strstr(opcode->operands, " -RZ, RZ,") || strstr(opcode->suffixes, ".F32.")))
-		return (struct sass_meaning){ SASS_OTHER };
+		return (struct sass_meaning){ .kind = SASS_OTHER };
 	return (struct sass_meaning){ .kind = SASS_ARITHMETIC,
 				      .precision = precision_of(opcode, row->precision),
 				      .flops = row->lanes * (row->is_fused ? 2 : 1),
@@ -112,7 +112,7 @@ static struct sass_meaning classify_matrix(const struct opcode *opcode, const st
 	double volume = volume_of(opcode->suffixes);
 
 	if (text_starts_with(opcode->operands, "RZ"))
-		return (struct sass_meaning){ SASS_OTHER };
+		return (struct sass_meaning){ .kind = SASS_OTHER };
 	if (strstr(opcode->suffixes, ".SP."))
 		volume /= 2;
 	if (strstr(opcode->suffixes, ".STEP") && !strstr(opcode->suffixes, ".F32."))
@@ -152,7 +152,7 @@ static struct sass_meaning classify_global(const struct opcode *opcode, enum sas
 	char *end;
 
 	if (!address)
-		return (struct sass_meaning){ SASS_OTHER };
+		return (struct sass_meaning){ .kind = SASS_OTHER };
 	meaning.base_register = (unsigned)strtoul(address + strlen("[R"), &end, 10);
 	end += strcspn(end, "+]");
 	meaning.displacement = *end == '+' ? strtol(end + 1, NULL, 16) : 0;
@@ -193,5 +193,5 @@ struct sass_meaning sass_classify(const char *text)
 		return classify_shared(&opcode, SASS_SHARED_STORE);
 	if (is_one_of(&opcode, "ATOMS"))
 		return classify_shared(&opcode, SASS_SHARED_ATOMIC);
-	return (struct sass_meaning){ SASS_OTHER };
+	return (struct sass_meaning){ .kind = SASS_OTHER };
 }
