@@ -83,7 +83,8 @@ def test_only_what_the_program_needs_is_measured(first_report):
     assert {(row["precision"], row["threads"]) for row in report.rows("flops")} == {("fp32", 1)}
     assert len({row["width"] for row in report.rows("flops")}) == 2
     assert not report.conditions["limits_cached"] and "no-dram-ceiling" not in warnings(report)
-    assert report.row("roofline", function="total")["bound"] == "compute"
+    assert report.row("roofline", function="total")["nearest"] == "compute"
+    assert report.row("roofline", function="main")["bound"] == "compute"  # it has no waits in it
 
 
 def test_another_program_adds_to_what_is_kept(result, first_report, kept, triad):

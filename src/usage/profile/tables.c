@@ -18,6 +18,7 @@ void profile_set_spread(struct row *row, uint64_t samples, double share)
 static void remark_on_nameless_code(const struct profile *profile, double seconds,
 				    struct document *document)
 {
+	double queued_seconds = profile_total(profile).seconds[PROFILE_QUEUED];
 	double nameless_seconds = 0;
 	size_t count;
 	struct profile_leaf *const *leaves = profile_leaves(profile, &count);
@@ -29,7 +30,7 @@ static void remark_on_nameless_code(const struct profile *profile, double second
 		    !symbols_is_named(code->object, code->offset))
 			nameless_seconds += leaves[i]->time.seconds[PROFILE_OWN];
 	}
-	if (nameless_seconds > NAMELESS_SHARE * seconds)
+	if (nameless_seconds > NAMELESS_SHARE * (seconds - queued_seconds))
 		document_add_remark(
 			document, FINDING_NOTE, "nameless-code",
 			"%.0f%% of the time is in generated code that nothing names. Have "
