@@ -8,6 +8,8 @@ import pytest
 
 from harness import FIXTURES, hwassay, need_program, run
 
+pytestmark = pytest.mark.slow
+
 SAVED = sorted((FIXTURES / "schema1").glob("*.json"))
 
 
