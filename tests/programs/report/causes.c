@@ -183,7 +183,8 @@ static volatile uint64_t faults;
 
 static void recover(int number)
 {
-	CHECK(number != SIGCHLD);
+	if (number == SIGCHLD)
+		_exit(1);
 	faults++;
 	siglongjmp(recovered, 1);
 }
