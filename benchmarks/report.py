@@ -43,7 +43,7 @@ class Round:
 
 
 def first_rank(program: Program, command: str, *options: Word) -> Result:
-    argv = (HWASSAY, command, *options, "-o", "rank-%r.json", "--", *program.argv)
+    argv: tuple[Word, ...] = (HWASSAY, command, *options, "-o", "rank-%r.json", "--", *program.argv)
     finished = run(*program.launcher, *argv, env=program.env)
     return Result(json.loads(Path("rank-0.json").read_text()), finished)
 

@@ -49,7 +49,7 @@ def numerical(options: argparse.Namespace, folder: Path) -> list[Program]:
         for name in POLYBENCH_KERNELS:
             programs.append(Program(name, (options.polybench / name,), NUMERICAL))
     if options.lulesh:
-        argv = (options.lulesh, "-q", "-s", 30, "-i", 200)
+        argv: tuple[Word, ...] = (options.lulesh, "-q", "-s", 30, "-i", 200)
         programs.append(Program("LULESH", argv, NUMERICAL))
         programs.append(Program("LULESH-threads", argv, NUMERICAL, env={"OMP_NUM_THREADS": "2"}))
     if options.hpcg:
