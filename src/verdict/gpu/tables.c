@@ -100,7 +100,9 @@ static void add_metrics(struct document *document, const char *region, const str
 		    "value", (int64_t)sum->launches);
 	row = add_metric(document, region, "gpu_flops", UNIT_FLOPS, SOURCE_DERIVED);
 	set_covered(row, "value", gpu_amounts_flops(&sum->amounts), sum, sum->flops_seconds);
-	row = add_metric(document, region, "gpu_tensor_flops", UNIT_FLOPS, SOURCE_DERIVED);
+	row = metrics_add(metrics_table(document), &(struct metrics_scope){ .region = region },
+			  &(struct metric){ "gpu_tensor_flops", UNIT_FLOPS, BETTER_NEITHER },
+			  SOURCE_DERIVED);
 	set_covered(row, "value", gpu_amounts_sum(&sum->amounts, GPU_TENSOR_FLOPS), sum,
 		    sum->flops_seconds);
 	row = add_metric(document, region, "gpu_load_bytes", UNIT_BYTES, SOURCE_COUNTED);

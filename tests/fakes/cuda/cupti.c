@@ -93,7 +93,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
 {
 	static const char *const names[MOST_IDS] = {
 		NAME(cuLaunchKernel),	  NAME(cuGraphLaunch),	  NAME(cuStreamBeginCapture_v2),
-		NAME(cuStreamEndCapture), NAME(cuModuleLoadData),
+		NAME(cuStreamEndCapture), NAME(cuModuleLoadData), NAME(cuFuncGetParamInfo),
 	};
 
 	(void)domain;

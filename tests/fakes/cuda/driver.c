@@ -231,9 +231,15 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 	return CUDA_ERROR_INVALID_HANDLE;
 }
 
+/* Only the collector calls it, from a callback, so it has the correlation of the call outside. */
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size)
 {
+	CUpti_CallbackData data = { .callbackSite = CUPTI_API_ENTER,
+				    .correlationId = correlations };
+
 	(void)function;
+	notify(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuFuncGetParamInfo, &data);
+	leave(CUPTI_DRIVER_TRACE_CBID_cuFuncGetParamInfo, data);
 	*offset = index * sizeof(uint64_t);
 	*size = sizeof(uint64_t);
 	return index < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

@@ -64,6 +64,8 @@ static CUpti_SubscriberHandle subscriber;
 /* The driver call that this thread is in. */
 static __thread struct {
 	bool is_open;
+	bool is_handling; /* CUPTI reports our own calls too */
+	CUpti_CallbackId id;
 	uint32_t correlation;
 	struct collector_launch launch;
 	struct launch_variant *variant;
@@ -233,18 +235,23 @@ static void flush_if_due(void)
 	counting_allow();
 }
 
-/* A copy may wait for the GPU for any time, so it keeps nothing out. */
-static void on_driver_call(enum role role, const CUpti_CallbackData *data)
+/* A copy may wait for the GPU for any time, so it keeps nothing out. Calls inside a call are
+ * ignored; they can have its correlation. */
+static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
 	bool is_leaving = data->callbackSite == CUPTI_API_EXIT;
+	enum role role = roles[id];
 
-	if (role != COPY && !is_leaving && !current.is_open)
+	current.is_handling = true;
+	if (role != COPY && !is_leaving && !current.is_open) {
+		current.id = id;
 		enter(role, data);
-	else if (role != COPY && is_leaving && current.is_open &&
-		 data->correlationId == current.correlation)
+	} else if (is_leaving && current.is_open && id == current.id) {
 		leave(role, data);
+	}
 	if (is_leaving && !current.is_open && (role <= LAUNCH_GRAPH || role == COPY))
 		flush_if_due();
+	current.is_handling = false;
 }
 
 static uint64_t node_id(CUgraphNode node)
@@ -277,8 +284,9 @@ static void on_callback(void *context, CUpti_CallbackDomain domain, CUpti_Callba
 	int saved_errno = errno;
 
 	(void)context;
-	if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MOST_CALLBACK_IDS && roles[id])
-		on_driver_call(roles[id], data);
+	if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MOST_CALLBACK_IDS && roles[id] &&
+	    !current.is_handling)
+		on_driver_call(id, data);
 	else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
 		on_resource(id, data);
 	errno = saved_errno;
