@@ -221,10 +221,10 @@ struct work_placement work_place(const struct work *work, const struct roofs *ro
 		place.seconds = place.is_lower_bound ? work->translated_seconds : NAN;
 	place.share = place.nearest == ROOF_NONE ? NAN : least_seconds / place.seconds;
 	place.bound = is_held(work, &place) ? place.nearest : ROOF_NONE;
-	if (place.bound == ROOF_COMPUTE)
+	if (place.nearest == ROOF_COMPUTE)
 		place.is_disturbed = roofs->rates[place.precision][place.width].is_disturbed;
-	else if (place.bound != ROOF_NONE)
-		place.is_disturbed = roofs->is_disturbed[place.bound];
+	else if (place.nearest != ROOF_NONE)
+		place.is_disturbed = roofs->is_disturbed[place.nearest];
 	place.plotted_level = choose_plotted_level(work, place.nearest);
 	return place;
 }

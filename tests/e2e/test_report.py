@@ -130,13 +130,17 @@ def test_a_program_without_floating_point_gets_a_verdict_too(result, known):
 
 
 def test_the_example_meets_three_limits(result, known):
+    before = os.times()
     report = result("report", known, "--once", BUILD / "examples/three-limits")
+    spent = os.times_result([now - then for now, then in zip(os.times(), before, strict=True)])
     rows = {row["function"].split("_")[0]: row for row in report.rows("roofline")}
     assert [rows[name]["bound"] for name in ("triad", "polynomial", "logistic")] == [
         *("DRAM", "compute", "compute")
     ]
     assert "scalar" in rows["logistic"]["arithmetic"]
-    assert "different limits" in " ".join(report.json["summary"])
+    summary = " ".join(report.json["summary"])
+    had_a_cpu = spent.children_user + spent.children_system > 0.75 * spent.elapsed
+    assert "different limits" in summary or (not had_a_cpu and "held the CPUs" in summary)
 
 
 def test_functions_get_their_time_where_perf_events_are_denied(result, known, program, triad):
