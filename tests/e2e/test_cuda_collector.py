@@ -187,9 +187,10 @@ def test_a_program_that_uses_cupti_itself_gets_it(watch):
     ],
 )
 def test_without_counting_the_times_remain(watch, variable, value, words):
+    real = re.search(r"define CUPTI_API_VERSION (\d+)", (HEADERS / "cupti_version.h").read_text())
+    if variable == "FAKE_CUPTI_VERSION" and int(real[1]) // 100 != int(value) // 100:
+        pytest.skip("this machine has a real CUPTI that counts, which would be taken instead")
     saved = watch("plain", env={variable: value})
-    if saved.conditions["cupti_version"] > 130401:
-        pytest.skip("this machine has a real CUPTI that counts, which was taken instead")
     row = saved.row("gpu_kernels")
     assert (row["launches"], row["load_bytes"]) == (ROUNDS, None)
     assert row["seconds"] == pytest.approx(ROUNDS * LAUNCH_SECONDS)

@@ -120,7 +120,7 @@ static char *native_place(const struct profile_path *path, const char *kernel)
 		    (kernel && i + 2 >= callers.count && is_stub(caller, kernel)))
 			continue;
 		place = text_copy(caller->name);
-		if (caller->file)
+		if (caller->file && *caller->file)
 			text_append(&place, " (%s:%d)", basename(caller->file), caller->line);
 	}
 	release_callers(&callers);
@@ -148,5 +148,7 @@ char *gpu_path_place(const struct profile_path *path, const char *kernel)
 
 	if (!python)
 		return native_place(path, kernel);
+	if (!*python->file)
+		return text_copy(python->name);
 	return text_format("%s (%s:%d)", python->name, basename(python->file), python->line);
 }
