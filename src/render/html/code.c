@@ -152,7 +152,8 @@ static void write_function(const struct html_page *page, const struct html_funct
 {
 	FILE *out = page->out;
 
-	fprintf(out, "<div class=\"function\" id=\"code-%zu\"><h3>", function->number);
+	fprintf(out, "<div class=\"function%s\" id=\"code-%zu\"><h3>",
+		function->number ? "" : " shown", function->number);
 	html_text(out, function->name);
 	html_element(out, "small", NULL, function->object);
 	html_element(out, "small", NULL, unit_format(function->seconds, UNIT_SECONDS).text);

@@ -43,7 +43,7 @@ function showPlace(clicked) {
 function showFunction(id, loop) {
   const shown = document.getElementById(id);
   if (!shown?.matches(".function")) return false;
-  codeChart.querySelectorAll(".function").forEach((other) => (other.hidden = other !== shown));
+  codeChart.querySelectorAll(".function").forEach((other) => other.classList.toggle("shown", other === shown));
   codeChart.querySelectorAll(".functions a").forEach((link) => link.classList.toggle("chosen", link.hash === `#${id}`));
   showLoop(shown, loop);
   return true;
@@ -69,6 +69,7 @@ function onCodeClick(event) {
 }
 
 if (codeChart) {
+  codeChart.classList.add("scripted");
   document.addEventListener("click", onCodeClick);
   codeChart.addEventListener("keydown", (event) => event.key === "Enter" && event.target.matches("tr") && onCodeClick(event));
   showFunction(location.hash.slice(1)) || showFunction("code-0");
