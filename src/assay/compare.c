@@ -237,7 +237,8 @@ int compare_programs(const struct compare_request *request, struct document *doc
 {
 	struct comparison c = {
 		.request = request,
-		.sides = { { &request->programs[BEFORE] }, { &request->programs[AFTER] } },
+		.sides = { { .program = &request->programs[BEFORE] },
+			   { .program = &request->programs[AFTER] } },
 		.document = document,
 		.end = end,
 	};

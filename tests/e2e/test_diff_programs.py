@@ -204,11 +204,12 @@ def test_gpu_kernels_are_ranked_with_the_rest(diff):
         )
         conflicts = [row | {"cause": "bank-conflicts", "seconds": seconds - 1}]
         causes = rows_of("gpu_causes", ["device", "kernel", "cause"], [], conflicts)
-        return taking(0.1, more=[kernels, causes])
+        host = {"spin": {"object": "libcuda.so.1", "seconds": seconds}}
+        return program_result(host, more=[kernels, causes])
 
     row = diff(made(3.0, 3200), made(1.0, 100)).rows("code_changes")[0]
     assert (row["function"], row["kind"]) == ("transpose", "kernel")
-    assert row["why"] == "bank-conflicts gone, 32 times fewer shared-memory passes"
+    assert row["why"] == "the cause bank-conflicts gone, 32 times fewer shared-memory passes"
 
 
 def test_the_machines_figures_are_no_change_in_the_program(diff):

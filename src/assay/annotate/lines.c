@@ -62,8 +62,8 @@ struct table *annotate_lines_table(enum annotate_source source, struct document 
 		[ANNOTATE_LOOPS] = "This result holds the source text of the hot loops alone. "
 				   "--source=functions adds the rest of the hot functions, and "
 				   "--source=none leaves it all out.",
-		[ANNOTATE_FUNCTIONS] = "This result holds the source text of the hot functions, "
-				       "as --source=functions asked.",
+		[ANNOTATE_FUNCTIONS] =
+			"This result holds the hot functions' source, as --source asked.",
 		[ANNOTATE_NONE] = "This result holds no source text, as --source=none asked.",
 	};
 	struct table *table = document_add_table(document, CODE_LINES_TABLE, "Annotated source",

@@ -43,7 +43,7 @@ static void add_functions(struct html_code *code, const struct table *table)
 		key = key_of(name, object);
 		json_object_set_new(code->numbers, key, json_integer((json_int_t)number));
 		*ARRAY_APPEND(code->functions, code->count) =
-			(struct html_function){ name, object, .number = number };
+			(struct html_function){ .name = name, .object = object, .number = number };
 		free(key);
 	}
 }
@@ -57,7 +57,7 @@ static void add_rows(struct html_code *code, const struct table *table, size_t m
 
 		if (!function)
 			continue;
-		list = (struct row_list *)((char *)&code->functions[function->number] + member);
+		list = (struct row_list *)((char *)function + member);
 		*ARRAY_APPEND(list->rows, list->count) = table->rows[i];
 	}
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "verdict/diff/reasons.h"
+#include "verdict/words.h"
 
 /* A part has its own row if it changed by this much of the longer run, and there is room. */
 #define NOTABLE_SHARE 0.01
@@ -101,6 +102,31 @@ static void add_change(struct ranking *ranking, const struct diff_part *before,
 	*ARRAY_APPEND(ranking->changes, ranking->count) = change;
 }
 
+static double gain_of(const struct change *change)
+{
+	return change->amounts.seconds[0] - change->amounts.seconds[1];
+}
+
+/* A host that waits for the GPU sleeps, yields, reads the clock or spins in the driver. What the
+ * kernels gained shows there a second time, so it is left to the rest. */
+static void discount_waits_for_gpu(struct ranking *ranking)
+{
+	struct change *end = ranking->changes + ranking->count;
+	double on_gpu = 0;
+
+	for (const struct change *change = ranking->changes; change < end; change++)
+		if ((change->after ?: change->before)->kind == DIFF_PART_KERNEL)
+			on_gpu += gain_of(change);
+	for (struct change *change = ranking->changes; change < end; change++) {
+		const char *object = (change->after ?: change->before)->object;
+
+		if ((!object || text_starts_with(object, "libcuda.") ||
+		     text_equal(object, "[vdso]")) &&
+		    on_gpu * gain_of(change) > 0 && fabs(gain_of(change)) <= fabs(on_gpu))
+			change->size = 0;
+	}
+}
+
 static int by_falling_size(const void *left, const void *right)
 {
 	const struct change *a = left;
@@ -115,6 +141,8 @@ static char *describe_place(const struct change *change, const struct diff_part 
 {
 	if (part->kind == DIFF_PART_KERNEL)
 		return text_copy("on the GPU");
+	if (part->kind == DIFF_PART_FUNCTION && part->object && words_is_unnamed(part->name))
+		return text_format("in %s", part->object);
 	if (part->kind == DIFF_PART_FUNCTION)
 		return text_copy(part->has_loops || (change->before && change->before->has_loops) ?
 					 "outside its loops" :
@@ -141,8 +169,6 @@ static void set_names(struct row *row, const struct change *change)
 	row_set_text(row, "place", place);
 	row_set_text(row, "file", part->file);
 	row_set_text(row, "why", why);
-	if (part->kind == DIFF_PART_KERNEL)
-		row_add_note(row, NULL, "the host may wait for it, and then shows the same change");
 	if (change->after && change->after->file)
 		row_set_int(row, "line", change->after->line);
 	if (change->before && change->before->file)
@@ -229,9 +255,10 @@ void diff_code_changes_add(const struct diff_join *join, struct document *docume
 	for (size_t i = 0; i < join->before.count; i++)
 		if (!join->before.items[i]->partner)
 			add_change(&ranking, join->before.items[i], NULL);
-	if (ranking.changes)
+	if (ranking.changes && join->before.count && join->after.count) {
+		discount_waits_for_gpu(&ranking);
 		qsort(ranking.changes, ranking.count, sizeof(*ranking.changes), by_falling_size);
-	if (join->before.count && join->after.count)
 		tabulate(&ranking, document);
+	}
 	free(ranking.changes);
 }

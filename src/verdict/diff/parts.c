@@ -85,7 +85,7 @@ struct diff_part *diff_parts_find(const struct diff_parts *parts, const char *ob
 	const json_t *position = json_object_get(parts->index, key);
 
 	free(key);
-	return position ? parts->items[json_integer_value(position)] : NULL;
+	return position && parts->items ? parts->items[json_integer_value(position)] : NULL;
 }
 
 static void file_under(struct diff_parts *parts, char *key, json_t *position)

@@ -87,14 +87,17 @@ static void add_cause(struct reasons *reasons)
 	const struct diff_part *slower = is_faster ? reasons->before : reasons->after;
 	const struct diff_part *faster = is_faster ? reasons->after : reasons->before;
 	const char *cause = leading_cause(slower, faster);
+	/* Some of a kernel's are named for what it fails to use, as "tensor-cores" is. */
+	const char *kind = slower->kind == DIFF_PART_KERNEL ? "the cause " : "";
 
 	if (!cause || slower->seconds < NOTABLE_TIME_FACTOR * faster->seconds)
 		return;
 	/* Code that has become too small to have causes listed has lost most of each. */
 	if (cause_seconds(faster, cause) <= GONE_SHARE * cause_seconds(slower, cause))
-		add(reasons, text_format(is_faster ? "%s gone" : "%s is new", cause));
+		add(reasons, text_format(is_faster ? "%s%s gone" : "%s%s is new", kind, cause));
 	else
-		add(reasons, text_format("%s %s", is_faster ? "less" : "more", cause));
+		add(reasons, text_format("%s %s%s%s", is_faster ? "less" : "more",
+					 *kind ? "of " : "", kind, cause));
 }
 
 static void add_width(struct reasons *reasons)

@@ -112,7 +112,10 @@ static void set_flops(struct row *row, const struct gpu_kernel_verdict *verdict)
 	set_by_precision(row, "flops", of + GPU_PLAIN_FLOPS);
 	set_by_precision(row, "tensor_flops", of + GPU_TENSOR_FLOPS);
 	set_by_precision(row, "tensor_ops", of + GPU_TENSOR_FLOPS);
-	row_set_real(row, "flops_per_second", flops / sum->flops_seconds);
+	if (flops > 0)
+		row_set_real(row, "flops_per_second", flops / sum->flops_seconds);
+	else
+		row_add_note(row, "flops", "it has none, so it has no rate");
 	row_set_real(row, "flops_per_byte", flops / sum->likely_dram_bytes);
 	note_part(row, "flops", sum, sum->seconds - sum->flops_seconds, "are left out",
 		  verdict->no_flops);
