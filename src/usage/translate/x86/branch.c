@@ -224,8 +224,7 @@ static const uint8_t *write_check_by_jrcxz(struct code_writer *writer, uint64_t 
 	return pad;
 }
 
-/* A hit takes no branch. The miss is marked as the program's, since samples at the pad are blamed
- * on what lies before it, and are due to the program's indirect branch.
+/* A hit takes no branch:
  *
  *     other: miss
  *     pad:   rcx = r11 - pc + 1
