@@ -13,6 +13,9 @@
 #define NOTABLE_SHARE 0.01
 #define MOST_ROWS 12
 
+/* In a short run, that much can be a stray sample or two. */
+#define FEWEST_SAMPLES 3
+
 #define REST "[the rest]"
 
 static const struct column columns[] = {
@@ -66,6 +69,7 @@ struct change {
 
 struct ranking {
 	bool is_timed;
+	double least_seconds;
 	struct change *changes;
 	size_t count;
 	struct amounts total;
@@ -219,7 +223,7 @@ static struct table *add_table(const struct ranking *ranking, struct document *d
 static void tabulate(const struct ranking *ranking, struct document *document)
 {
 	const double *total = ranked_amounts(ranking, &ranking->total);
-	double least = NOTABLE_SHARE * fmax(total[0], total[1]);
+	double least = fmax(NOTABLE_SHARE * fmax(total[0], total[1]), ranking->least_seconds);
 	struct amounts rest = { 0 };
 	struct table *table;
 	struct row *row;
@@ -246,10 +250,21 @@ static void tabulate(const struct ranking *ranking, struct document *document)
 	free(words);
 }
 
+/* What one sample stands for; 0 if that is not known. */
+static double sample_seconds(const struct diff_parts *parts)
+{
+	double hertz = json_number_value(document_condition(parts->result, "sample_hertz"));
+
+	return hertz > 0 ? parts->time_scale / hertz : 0;
+}
+
 void diff_code_changes_add(const struct diff_join *join, struct document *document)
 {
 	struct ranking ranking = { .is_timed = join->before.are_timed && join->after.are_timed };
 
+	if (ranking.is_timed)
+		ranking.least_seconds = FEWEST_SAMPLES * fmax(sample_seconds(&join->before),
+							      sample_seconds(&join->after));
 	for (size_t i = 0; i < join->after.count; i++)
 		add_change(&ranking, join->after.items[i]->partner, join->after.items[i]);
 	for (size_t i = 0; i < join->before.count; i++)
