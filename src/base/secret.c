@@ -33,6 +33,11 @@ static const char secret_words[] =
 static const char describing_words[] = "file path dir size bits bytes len length count limit type "
 				       "stdin";
 
+/* In capitals, words often run together: OPENAIKEY, REDISPASS. */
+static const char secret_capitals[] = "[A-Z]*KEY [A-Z]*PASS";
+static const char ordinary_capitals[] =
+	"*MONKEY *DONKEY *TURKEY *HOCKEY *HOTKEY *BYPASS *COMPASS *MULTIPASS";
+
 /* Alone, these plurals are counts: --max-tokens, --num-keys. */
 static const char secret_plurals[] = "*api?keys *apikeys *api?tokens *access?tokens";
 
@@ -56,6 +61,7 @@ enum form {
 struct masker {
 	enum form form;
 	const char *options; /* the short ones of the last such program that was named */
+	bool follows_set;    /* as in `aws configure set NAME VALUE` */
 	bool value_follows;  /* in the next word */
 };
 
@@ -101,19 +107,22 @@ static bool has_secret_word(const char *name)
 		if (!word_length(at))
 			continue;
 		snprintf(word, sizeof(word), "%.*s", (int)word_length(at), at);
-		is_secret |= text_matches_any(secret_words, word, FNM_CASEFOLD);
+		is_secret |= text_matches_any(secret_words, word, FNM_CASEFOLD) ||
+			     (text_matches_any(secret_capitals, word, 0) &&
+			      !text_matches_any(ordinary_capitals, word, 0));
 		describes = text_matches_any(describing_words, word, FNM_CASEFOLD);
 	}
 	return is_secret && !describes;
 }
 
-/* Compilers and Java run -D into the name. PWD alone is the working directory. */
-static bool is_secret_name(const char *name)
+/* Compilers and Java run -D into the name. PWD is a password too, unless it holds a path. */
+static bool is_secret_name(const char *name, const char *rest)
 {
 	if (text_starts_with(name, "-D") && has_secret_word(name + 2))
 		return true;
 	return text_matches_any(secret_plurals, name, FNM_CASEFOLD) ||
-	       (!text_equal(name, "PWD") && has_secret_word(name));
+	       (!(text_equal(name, "PWD") && (*rest != '=' || rest[1] == '/')) &&
+		has_secret_word(name));
 }
 
 /* Past quotes, escapes and $(...), to where a shell would end the word. */
@@ -184,8 +193,8 @@ static struct span value_of_name(const struct masker *masker, const char *rest, 
 }
 
 /* `authority` follows "://". People leave @ and / in passwords unescaped, so the last @ ends one.
- */
-static struct span password_of_url(const char *authority)
+ * Only on the web is an @ common after a port and a path. */
+static struct span password_of_url(const char *authority, bool is_web)
 {
 	const char *after_user = authority + strcspn(authority, ":/" SPACES);
 	const char *after_digits = after_user + (*after_user == ':');
@@ -193,8 +202,8 @@ static struct span password_of_url(const char *authority)
 	bool has_password;
 
 	after_digits += strspn(after_digits, DIGITS);
-	has_password =
-		*after_user == ':' && (after_digits == after_user + 1 || *after_digits != '/');
+	has_password = *after_user == ':' &&
+		       (!is_web || after_digits == after_user + 1 || *after_digits != '/');
 	for (const char *c = authority;
 	     *c && !is_in(SPACES, *c) && !text_starts_with(c, "://") && (has_password || *c != '/');
 	     c++)
@@ -213,7 +222,9 @@ static struct span password_of_url(const char *authority)
 static struct span password_of_login(const char *user, const char *colon)
 {
 	const char *at_sign = colon + 1 + strcspn(colon + 1, "@:" SPACES);
-	bool is_login = *at_sign == '@' && islower((unsigned char)*user) &&
+	bool is_login = *at_sign == '@' &&
+			(islower((unsigned char)*user) ||
+			 (isupper((unsigned char)*user) && isalpha((unsigned char)user[1]))) &&
 			colon[1 + strspn(colon + 1, DIGITS)] != '/' &&
 			!text_starts_with(at_sign, "@sha256:");
 
@@ -237,22 +248,24 @@ static struct span find_secret(struct masker *masker, const char *start, const c
 	bool is_short;
 
 	if (text_starts_with(rest, "://"))
-		return password_of_url(rest + strlen("://"));
+		return password_of_url(rest + strlen("://"), text_starts_with(start, "http"));
 	if (masker->form == FORM_CODE && !(is_in("?&", before) && *rest == '=' && rest[1] != '='))
 		return (struct span){ 0 };
-	if (masker->form == FORM_PROSE && *start != '-' && *rest != '=')
+	if (masker->form == FORM_PROSE && *start != '-' && *rest != '=' && *rest != '+')
 		return (struct span){ 0 };
 	snprintf(name, sizeof(name), "%.*s", (int)(rest - tail), tail);
 	notice_program(masker, name);
 	is_short = masker->options && text_matches_any(masker->options, name, 0);
 	if (is_short && start[1] != '-' && start[2] && !is_in(SPACES, start[2]))
 		return value_at(masker, start + 2, before);
-	if (!is_short && !is_secret_name(name))
+	if (!is_short && !is_secret_name(name, rest))
 		return *rest == ':' ? password_of_login(start, rest) : (struct span){ 0 };
 	if (strcasecmp(name, "bearer") == 0 && *rest == ' ')
 		return value_at(masker, rest + 1, before);
-	value = value_of_name(masker, rest, before);
-	return value.start || *start != '-' ? value : value_of_option(masker, rest, before);
+	value = value_of_name(masker, rest + text_starts_with(rest, "+="), before);
+	return value.start || (*start != '-' && !masker->follows_set) ?
+		       value :
+		       value_of_option(masker, rest, before);
 }
 
 static char *mask(struct masker *masker, const char *text)
@@ -292,6 +305,7 @@ void secret_mask_words(char **words, size_t count)
 		masker.form = i && text_matches_any("-c -[a-z]c -[a-z][a-z]c", words[i - 1], 0) ?
 				      FORM_SCRIPT :
 				      FORM_WORD;
+		masker.follows_set = i && strcasecmp(words[i - 1], "set") == 0;
 		masker.value_follows = false;
 		/* Even a value is read: the option before it may have taken none. */
 		masked = mask(&masker, words[i]);
