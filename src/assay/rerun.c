@@ -20,14 +20,18 @@ static bool is_pipe(const char *path)
 	return path && stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-const char *rerun_obstacle(char *const *program)
+static bool is_socket(int fd)
 {
 	struct stat status;
 
+	return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+const char *rerun_obstacle(char *const *program)
+{
 	if (launcher_is_mpi())
 		return "an MPI program can start only once in a launch";
-	if (fstat(STDIN_FILENO, &status) == 0 &&
-	    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+	if (is_pipe("/proc/self/fd/0") || is_socket(STDIN_FILENO))
 		return "its standard input is a pipe, which can be read only once";
 	/* As a shell's <(…) gives, alone or after an option's name. */
 	for (; *program; program++) {
@@ -54,6 +58,8 @@ static void add_descriptor(struct rerun_inputs *inputs, int fd)
 
 	if (isatty(fd) || is_pipe(path))
 		watch(inputs, path);
+	else if (is_socket(fd))
+		inputs->is_blind = true;
 	else if (offset >= 0)
 		*ARRAY_APPEND(inputs->files, inputs->file_count) =
 			(struct rerun_file){ fd, offset };

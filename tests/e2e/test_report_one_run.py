@@ -3,6 +3,7 @@
 import os
 import pty
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -79,6 +80,22 @@ def test_a_second_run_is_refused_for_typed_input(command, typed, tmp_path):
     process = hwassay(command, "--native-time", "sort", "-o", tmp_path / "notes", stdin=typed)
     assert process.returncode == 125 and "terminal" in process.stderr
     assert (tmp_path / "notes").read_text() == "apple\npear\n"
+
+
+def test_a_second_run_is_refused_for_input_from_a_socket(tmp_path):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"data")
+        ours.shutdown(socket.SHUT_WR)
+        argv = (
+            "stat",
+            "--native-time",
+            need_program("bash"),
+            "-c",
+            f"cat <&{theirs.fileno()} >out",
+        )
+        process = hwassay(*argv, cwd=tmp_path, pass_fds=[theirs.fileno()])
+    assert process.returncode == 125 and (tmp_path / "out").read_text() == "data"
 
 
 def test_a_terminal_that_is_not_read_allows_a_second_run(result, typed):
