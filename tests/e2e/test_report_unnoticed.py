@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import needs_x86, run
+from harness import need_program, needs_x86, run
 from translated import WORK_FLOPS, function
 
 pytestmark = needs_x86
@@ -20,6 +20,9 @@ pytestmark = needs_x86
         "keeps_its_signal_stack",
         "runs_on_a_tiny_stack",
         "handles_every_signal",
+        "has_no_children_and_no_timers",
+        "ignores_a_rare_signal",
+        "has_no_quota_for_signals",
     ],
 )
 def test_no_call_returns_anything_else(report, program, case):
@@ -29,10 +32,11 @@ def test_no_call_returns_anything_else(report, program, case):
     assert sampled.conditions["sampler"] == "translator" and sampled.metric("seconds") > 0
 
 
-def test_a_program_that_needs_the_samplers_signal_gets_it_and_has_no_time(report, program):
+@pytest.mark.parametrize("case", ["uses_every_signal", "forbids_the_time_stamp"])
+def test_a_program_that_needs_what_the_sampler_does_gets_it_and_has_no_time(report, program, case):
     path = program("report/unnoticed.c")
-    assert run(path, "uses_every_signal").returncode == 0
-    sampled = report(path, "uses_every_signal")
+    assert run(path, case).returncode == 0
+    sampled = report(path, case)
     assert "not-sampled" in sampled.finding_ids() and sampled.metric("seconds") is None
 
 
@@ -64,3 +68,14 @@ def test_long_writes_arrive_whole_where_perf_events_are_denied(report, program):
     sampled = report("sh", "-c", writer, wrapper=[program("sample/deny.c"), "perf"])
     assert sampled.process.stdout == "100000000\n"
     assert sampled.conditions["sampler"] == "translator"
+
+
+def test_segments_in_another_namespace_are_left_alone(report, program):
+    """With little System V memory, the translator reaches into other namespaces."""
+    scarce = [need_program("unshare"), "-Uri", "sh", "-c"]
+    scarce += ['echo 2097152 >/proc/sys/kernel/shmall && exec "$@"', "sh"]
+    if run(*scarce, "true").returncode:
+        pytest.skip("this machine allows no user namespaces")
+    report(
+        "unshare", "-i", program("report/unnoticed.c"), "owns_the_first_segments", wrapper=scarce
+    )

@@ -6,7 +6,10 @@
 #include <stdint.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/shm.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -225,6 +228,63 @@ static void handles_every_signal(void)
 	compute_for(20);
 }
 
-RUN_CASES(CASE(sleeps_in_every_way), CASE(waits_for_every_signal), CASE(writes_to_a_slow_pipe),
-	  CASE(keeps_its_masks), CASE(is_all_blocked), CASE(keeps_its_signal_stack),
-	  CASE(runs_on_a_tiny_stack), CASE(uses_every_signal), CASE(handles_every_signal))
+static void has_no_children_and_no_timers(void)
+{
+	struct rusage usage;
+
+	compute_for(400);
+	CHECK(getrusage(RUSAGE_CHILDREN, &usage) == 0 && !usage.ru_maxrss && !usage.ru_minflt);
+	CHECK(syscall(SYS_timer_delete, 0) == -1 && errno == EINVAL);
+}
+
+static void ignores_a_rare_signal(void)
+{
+	if (signal(SIGSTKFLT, SIG_IGN) == SIG_IGN)
+		return;
+	CHECK(!arguments[2]);
+	execl(arguments[0], arguments[0], arguments[1], "again", NULL);
+}
+
+/* Translating new code is where a sample has to wait. */
+static void has_no_quota_for_signals(void)
+{
+	char text[64];
+
+	CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){ 0, 0 }) == 0);
+	for (int i = 0; i < 10; i++) {
+		time_t now = time(NULL);
+
+		strftime(text, sizeof(text), "%c", localtime(&now));
+		snprintf(text, sizeof(text), "%a %Lg %p", strtod("1e-310", NULL), 1.5L, text);
+	}
+}
+
+static void forbids_the_time_stamp(void)
+{
+	CHECK(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0);
+	work_hard();
+	CHECK(write(STDOUT_FILENO, "", 0) == 0);
+}
+
+/* Run in an IPC namespace of its own, where these take the numbers of hwassay's segments. */
+static void owns_the_first_segments(void)
+{
+	enum { SEGMENTS = 4, SEGMENT_BYTES = 1 << 20 };
+	static const char zeroes[SEGMENT_BYTES];
+	char *segments[SEGMENTS];
+
+	for (int i = 0; i < SEGMENTS; i++)
+		segments[i] = shmat(shmget(IPC_PRIVATE, SEGMENT_BYTES, 0600), NULL, 0);
+	if (fork() == 0)
+		execl(arguments[0], arguments[0], "has_no_children_and_no_timers", NULL);
+	CHECK(wait((int *)&handled) > 0 && handled == 0);
+	for (int i = 0; i < SEGMENTS; i++)
+		CHECK(memcmp(segments[i], zeroes, SEGMENT_BYTES) == 0);
+}
+
+RUN_CASES(CASE(has_no_children_and_no_timers), CASE(ignores_a_rare_signal),
+	  CASE(has_no_quota_for_signals), CASE(forbids_the_time_stamp),
+	  CASE(owns_the_first_segments), CASE(sleeps_in_every_way), CASE(waits_for_every_signal),
+	  CASE(writes_to_a_slow_pipe), CASE(keeps_its_masks), CASE(is_all_blocked),
+	  CASE(keeps_its_signal_stack), CASE(runs_on_a_tiny_stack), CASE(uses_every_signal),
+	  CASE(handles_every_signal))

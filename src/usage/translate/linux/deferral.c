@@ -1,5 +1,7 @@
 #include "usage/translate/linux/deferral.h"
 
+#include "usage/translate/linux/sampler.h"
+
 /* Below it are the two that libc uses between its threads, in whatever order. */
 #define FIRST_QUEUED_SIGNAL 34
 
@@ -60,7 +62,9 @@ void deferral_defer(struct runtime_thread *thread, struct signal_frame *frame)
 	long pid = kernel(SYS_getpid);
 	long tid = kernel(SYS_gettid);
 
-	if (kernel(SYS_rt_tgsigqueueinfo, pid, tid, frame->info.si_signo, &frame->info) < 0)
+	if (sampler_sent(frame))
+		sampler_fire_again(thread);
+	else if (kernel(SYS_rt_tgsigqueueinfo, pid, tid, frame->info.si_signo, &frame->info) < 0)
 		kernel(SYS_tgkill, pid, tid, frame->info.si_signo);
 	if (!signal_frame_beneath(frame))
 		note_blocked(thread, frame->context.mask);

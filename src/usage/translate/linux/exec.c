@@ -12,6 +12,7 @@
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/shield.h"
+#include "usage/translate/linux/signals.h"
 #include "usage/translate/linux/syscalls.h"
 
 struct exec_call {
@@ -121,6 +122,7 @@ long exec_serve(struct runtime_thread *thread, const struct system_call *call)
 	if (rc < 0)
 		return rc;
 	traffic_drain(thread);
+	signals_before_exec(thread);
 	if (program.obstacle)
 		return run_natively(thread, call, path, meant, program.obstacle);
 	launch.program_fd = program.fd;
@@ -137,6 +139,7 @@ long exec_serve(struct runtime_thread *thread, const struct system_call *call)
 	name_program(&launch, &exec, path);
 	rc = launch_exec(runtime.session, &launch, &program, (char **)exec.argv, (char **)exec.envp,
 			 &thread->task.scratch);
+	signals_after_failed_exec(thread);
 	close_descriptors(&launch);
 	return rc;
 }

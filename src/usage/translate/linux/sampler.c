@@ -57,6 +57,23 @@ static struct task_usage read_usage(uint64_t now)
 				    .faults = usage.ru_minflt + usage.ru_majflt };
 }
 
+static void set_timer(const struct task_sampler *sampler)
+{
+	const struct itimerspec grid = { timespec_of(runtime.settings.sample_nanoseconds),
+					 timespec_of(sampler->due) };
+
+	kernel(SYS_timer_settime, sampler->timer, TIMER_ABSTIME, &grid, NULL);
+}
+
+/* A thread can forbid itself and its descendants the counter that every clock here reads. */
+static bool may_read_time(void)
+{
+	int mode = PR_TSC_ENABLE;
+
+	kernel(SYS_prctl, PR_GET_TSC, &mode);
+	return mode == PR_TSC_ENABLE;
+}
+
 static bool start_timer(struct task_sampler *sampler)
 {
 	uint64_t period = runtime.settings.sample_nanoseconds;
@@ -64,14 +81,12 @@ static bool start_timer(struct task_sampler *sampler)
 				  .sigev_signo = SAMPLER_SIGNAL,
 				  .sigev_notify = SIGEV_THREAD_ID,
 				  ._sigev_un._tid = sampler->tid };
-	struct itimerspec grid = { .it_interval = timespec_of(period) };
 
 	if (kernel(SYS_timer_create, CLOCK_MONOTONIC, &event, &sampler->timer) < 0)
 		return false;
 	sampler->usage = read_usage(wall_time());
 	sampler->due = (sampler->usage.wall / period + 1) * period;
-	grid.it_value = timespec_of(sampler->due);
-	kernel(SYS_timer_settime, sampler->timer, TIMER_ABSTIME, &grid, NULL);
+	set_timer(sampler);
 	return true;
 }
 
@@ -97,7 +112,7 @@ void sampler_begin_thread(struct runtime_thread *thread)
 	if (thread->task.released_by_parent)
 		return;
 	sampler->tid = kernel(SYS_gettid);
-	if (!signal_stack_begin(thread) || !start_timer(sampler)) {
+	if (!may_read_time() || !signal_stack_begin(thread) || !start_timer(sampler)) {
 		signal_stack_end(thread);
 		note_gap();
 		return;
@@ -142,6 +157,20 @@ bool sampler_sent(const struct signal_frame *frame)
 {
 	return frame->info.si_signo == SAMPLER_SIGNAL && frame->info.si_code == SI_TIMER &&
 	       frame->info.si_value.sival_ptr == &timer_mark;
+}
+
+void sampler_fire_again(const struct runtime_thread *thread)
+{
+	if (thread->task.sampler.has_timer)
+		set_timer(&thread->task.sampler);
+}
+
+bool sampler_has_timer(int id)
+{
+	for (const struct runtime_thread *thread = thread_list; thread; thread = thread->next)
+		if (thread->task.sampler.has_timer && thread->task.sampler.timer == id)
+			return true;
+	return false;
 }
 
 static uint64_t call_nanoseconds(const struct runtime_thread *thread, const struct task_usage *now)

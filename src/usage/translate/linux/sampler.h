@@ -27,6 +27,12 @@ void sampler_stop_process(void);
 
 bool sampler_sent(const struct signal_frame *frame);
 
+/* Has the timer send its signal once more. Sent in any other way, it would lose its mark when the
+ * user's quota of pending signals is used up. */
+void sampler_fire_again(const struct runtime_thread *thread);
+
+bool sampler_has_timer(int id);
+
 /* Takes the sample that a timer asked for, and goes back to the program. */
 void sampler_answer(struct runtime_thread *thread, struct signal_frame *frame)
 	__attribute__((noreturn));

@@ -8,6 +8,7 @@
 #include "usage/translate/linux/sampler.h"
 #include "usage/translate/linux/signal_stack.h"
 #include "usage/translate/linux/syscalls.h"
+#include "usage/translate/linux/tracing.h"
 
 /* Of io_uring_enter, from linux/io_uring.h. */
 #define RING_FLAGS_ARGUMENT 3
@@ -153,14 +154,25 @@ static long serve_pending(struct runtime_thread *thread, const struct system_cal
 	return rc;
 }
 
+static bool names_a_timer(uint32_t number)
+{
+	return number == SYS_timer_delete || number == SYS_timer_settime ||
+	       number == SYS_timer_gettime || number == SYS_timer_getoverrun;
+}
+
 bool shield_serves(uint32_t number)
 {
 	return number == SYS_rt_sigprocmask || number == SYS_rt_sigpending ||
-	       number == SYS_sigaltstack || find_set_taker(number);
+	       number == SYS_sigaltstack || number == SYS_getrusage || number == SYS_times ||
+	       names_a_timer(number) || find_set_taker(number);
 }
 
 long shield_serve(struct runtime_thread *thread, const struct system_call *call)
 {
+	if (call->number == SYS_getrusage || call->number == SYS_times)
+		return tracing_serve_usage(call);
+	if (names_a_timer(call->number))
+		return sampler_has_timer((int)call->arguments[0]) ? -EINVAL : SYSCALL_PASS;
 	if (!thread->task.sampler.is_on)
 		return SYSCALL_PASS;
 	switch (call->number) {

@@ -89,6 +89,19 @@ static void take_back_from_sampler(struct runtime_thread *thread)
 	install(thread, SAMPLER_SIGNAL, &wanted);
 }
 
+void signals_before_exec(const struct runtime_thread *thread)
+{
+	if (sampler_owns(SAMPLER_SIGNAL) &&
+	    thread->task.actions[SAMPLER_SIGNAL].handler == HANDLER_IGNORE)
+		kernel_action(SAMPLER_SIGNAL, &thread->task.actions[SAMPLER_SIGNAL], NULL);
+}
+
+void signals_after_failed_exec(struct runtime_thread *thread)
+{
+	if (sampler_owns(SAMPLER_SIGNAL))
+		lend_to_sampler(thread);
+}
+
 void signals_begin_process(struct runtime_thread *thread)
 {
 	if (thread->task.forked) {

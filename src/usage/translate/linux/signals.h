@@ -12,6 +12,10 @@ void signals_begin_process(struct runtime_thread *thread);
  * The thread is then outside the code cache. */
 void signals_interrupt_program(struct runtime_thread *thread, struct cpu_state *state);
 
+/* An ignored signal stays so across exec, and that must hold for the sampler's too. */
+void signals_before_exec(const struct runtime_thread *thread);
+void signals_after_failed_exec(struct runtime_thread *thread);
+
 /* rt_sigaction. */
 long signals_set_action(struct runtime_thread *thread, const struct system_call *call);
 

@@ -82,6 +82,9 @@ static long serve_prctl(struct runtime_thread *thread, const struct system_call 
 	if ((int)call->arguments[0] == PR_SET_SECCOMP &&
 	    (call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2]))
 		return syscalls_give_up(thread, SECCOMP_OBSTACLE);
+	if ((int)call->arguments[0] == PR_SET_TSC && call->arguments[1] == PR_TSC_SIGSEGV &&
+	    thread->task.sampler.is_on)
+		sampler_give_up_thread(thread);
 	if ((int)call->arguments[0] == GET_AUXV)
 		return auxv_serve_get(call);
 	if ((int)call->arguments[0] == SET_USER_DISPATCH && call->arguments[1])
@@ -179,6 +182,7 @@ void syscalls_serve(struct runtime_thread *thread)
 	/* An exec that was left to the kernel has failed, or this thread would be gone. */
 	if (thread->task.pending_notice) {
 		thread->task.pending_notice->stands = false;
+		signals_after_failed_exec(thread);
 		sampler_begin_thread(thread);
 	}
 	thread->task.pending_notice = NULL;

@@ -1,15 +1,33 @@
 #include "usage/translate/linux/tracing.h"
 
+#include <sys/shm.h>
+#include <sys/time.h>
+#include <sys/times.h>
+
 #include "usage/translate/core/runtime.h"
+#include "usage/translate/linux/syscalls.h"
+#include "usage/translate/trace/helper.h"
 #include "usage/translate/trace/trigger.h"
 
+#define TICKS_PER_SECOND 100 /* USER_HZ */
+#define MICROSECONDS_PER_TICK 10000
+
 static struct trace_store *store;
+
+/* In another IPC namespace the same number can name a segment of the program's. */
+static bool store_is_in_reach(void)
+{
+	struct shmid_ds segment = { 0 };
+
+	return kernel(SYS_shmctl, runtime.settings.trace_store_id, IPC_STAT, &segment) == 0 &&
+	       segment.shm_segsz == sizeof(*store) && segment.shm_perm.mode & SHM_DEST;
+}
 
 void tracing_begin_process(void)
 {
 	long address;
 
-	if (!runtime.settings.traces)
+	if (!runtime.settings.traces || !store_is_in_reach())
 		return;
 	address = kernel(SYS_shmat, runtime.settings.trace_store_id, NULL, 0);
 	if (!kernel_failed(address))
@@ -27,4 +45,42 @@ bool tracing_offer(const struct runtime_thread *thread, const struct blame *blam
 
 	return store && !runtime.detached && sample_place_is_code(blame->place) &&
 	       trace_offer(store, &offered);
+}
+
+/* Every real child faults, so without more faults than the helpers' there has been none. */
+static struct rusage usage_of_children(void)
+{
+	const struct rusage helpers = helper_usage();
+	struct rusage usage = { 0 };
+
+	kernel(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+	if (usage.ru_minflt <= helpers.ru_minflt)
+		return (struct rusage){ 0 };
+	timersub(&usage.ru_utime, &helpers.ru_utime, &usage.ru_utime);
+	timersub(&usage.ru_stime, &helpers.ru_stime, &usage.ru_stime);
+	usage.ru_minflt -= helpers.ru_minflt;
+	return usage;
+}
+
+static clock_t ticks_of(struct timeval time)
+{
+	return time.tv_sec * TICKS_PER_SECOND + time.tv_usec / MICROSECONDS_PER_TICK;
+}
+
+long tracing_serve_usage(const struct system_call *call)
+{
+	long result = syscalls_make(call);
+	struct tms *times = (struct tms *)call->arguments[0];
+	struct rusage children;
+
+	if (kernel_failed(result) || !helper_usage().ru_minflt)
+		return result;
+	children = usage_of_children();
+	if (call->number == SYS_times && times) {
+		times->tms_cutime = ticks_of(children.ru_utime);
+		times->tms_cstime = ticks_of(children.ru_stime);
+	} else if (call->number == SYS_getrusage && (int)call->arguments[0] == RUSAGE_CHILDREN) {
+		*(struct rusage *)call->arguments[1] = children;
+	}
+	return result;
 }

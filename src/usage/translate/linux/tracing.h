@@ -8,3 +8,6 @@ void tracing_begin_process(void);
 
 /* Returns whether the thread was paused for a trace. */
 bool tracing_offer(const struct runtime_thread *thread, const struct blame *blame);
+
+/* getrusage and times, without what the tracing helpers used. */
+long tracing_serve_usage(const struct system_call *call);

@@ -160,6 +160,25 @@ static uint64_t nanoseconds(struct timeval time)
 	return ((uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec) * 1000;
 }
 
+static struct rusage usage_so_far;
+static long usage_owner; /* a fork inherits the sum, but not the children */
+
+struct rusage helper_usage(void)
+{
+	return usage_owner == kernel(SYS_getpid) ? usage_so_far : (struct rusage){ 0 };
+}
+
+static void add_usage(const struct rusage *usage)
+{
+	struct rusage sum = helper_usage();
+
+	timeradd(&sum.ru_utime, &usage->ru_utime, &sum.ru_utime);
+	timeradd(&sum.ru_stime, &usage->ru_stime, &sum.ru_stime);
+	sum.ru_minflt += usage->ru_minflt;
+	usage_so_far = sum;
+	usage_owner = kernel(SYS_getpid);
+}
+
 static void run_and_wait(struct helper *helper)
 {
 	struct rusage usage = { 0 };
@@ -172,6 +191,7 @@ static void run_and_wait(struct helper *helper)
 		return;
 	kernel(SYS_wait4, pid, NULL, __WCLONE, &usage);
 	helper->store->cpu_ns += nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+	add_usage(&usage);
 	helper->store->page_faults += usage.ru_minflt + usage.ru_majflt;
 }
 

@@ -5,6 +5,8 @@
  * wait() never sees it. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "usage/translate/trace/trigger.h"
 
 #define HELPER_LIMIT_SECONDS 2 /* it is killed then, whatever it waits for */
@@ -12,3 +14,6 @@
 /* Adds a trace to the store, if one can be had. */
 void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 		  unsigned busy_threads);
+
+/* The times and minor faults of this process's helpers, which the kernel books to its children. */
+struct rusage helper_usage(void);
