@@ -19,7 +19,7 @@ INTRODUCTION = """\
 hwassay is under the MIT licence. It carries the libraries below, and each has a folder here with
 its licence. Zydis is linked into the programs, and was built with Zycore's headers. The others are
 separate files in libexec/hwassay/lib. Their code is unchanged; only their symbol tables were
-removed, and the default folders of their data files were set to the system's.
+removed, and the places of their data files were set to the system's.
 
 You may replace a library that is under the LGPL with your own build: put it in libexec/hwassay/lib
 under the same name. You may also reverse-engineer hwassay to debug such a change. The library's

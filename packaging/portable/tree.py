@@ -25,6 +25,9 @@ OPENED_ON_DEMAND = ("libpfm.so.4",)
 # other becomes the same path from the root.
 SYSTEM_DEFAULTS = {b"/share/terminfo": b"/etc/terminfo:/lib/terminfo:/usr/share/terminfo"}
 
+# conda's ncurses looks for xterm in the folder 78, and the systems keep it in x.
+TERMINFO_FOLDER_BY_NUMBER, TERMINFO_FOLDER_BY_LETTER = b"%s/./%02x/%s\0", b"%s/./%-1c/%s\0"
+
 
 def compile_and_install(toolchain: Toolchain, folder: Path) -> None:
     say(f"Building hwassay in {BUILD}")
@@ -45,6 +48,7 @@ def with_system_defaults(library: bytes, prefix: Path) -> bytes:
             raise PackagingError(f"A library has no room for the default {default.decode()}.")
         return default.ljust(len(match[0]), b"\0")
 
+    library = library.replace(TERMINFO_FOLDER_BY_NUMBER, TERMINFO_FOLDER_BY_LETTER)
     return re.sub(re.escape(bytes(prefix)) + rb"([^\0]*)\0+", replace, library)
 
 
