@@ -9,7 +9,10 @@ source:
 
 build:
   skip: not (linux and x86_64)
-  script: $PYTHON -m pip install --no-deps --verbose .
+  script:
+    content: $PYTHON -m pip install --no-deps --verbose .
+    env: # so that the toolchain is fetched only once
+      XDG_CACHE_HOME: ${{ env.get("XDG_CACHE_HOME", default=env.get("HOME") ~ "/.cache") }}
   python:
     version_independent: true
   dynamic_linking:
