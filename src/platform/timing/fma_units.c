@@ -61,6 +61,12 @@ void fma_units_hold(struct fma_hold *hold, enum cpu_width width)
 	hold->ticks = core_clock_ticks();
 }
 
+/* Clearly more than half proves the whole, however disturbed the core was. */
+static bool proves_whole(const struct timing_estimate *estimate, const struct cpu_uarch *uarch)
+{
+	return CHAIN_COUNT / estimate->cycles > 0.6 * uarch->fma[CPU_WIDTH_512];
+}
+
 void fma_units_settle(struct cpu_model *model)
 {
 	static const struct timing_plan plan = { .sample_seconds = 20e-6,
@@ -70,16 +76,19 @@ void fma_units_settle(struct cpu_model *model)
 						 .max_seconds = 0.1 };
 	struct cpu_uarch *uarch = &model->uarch;
 	enum cpu_width width = CPU_WIDTH_512;
+	const struct timing_work work = { run_fmas, &width };
+	struct timing_plan glance = plan;
 	struct timing_estimate estimate;
 	struct core_clock clock;
 
 	if (!uarch->may_halve_512 || !cpu_model_has(model, CPU_AVX512F))
 		return;
 	core_clock_init(&clock, uarch->issue_width);
-	estimate = timing_measure(&clock, &(struct timing_work){ run_fmas, &width }, &plan);
-
-	/* Clearly more than half proves the whole, however disturbed the core was. */
-	if (CHAIN_COUNT / estimate.cycles > 0.6 * uarch->fma[CPU_WIDTH_512]) {
+	glance.max_seconds = plan.min_seconds;
+	estimate = timing_measure(&clock, &work, &glance);
+	if (!proves_whole(&estimate, uarch))
+		estimate = timing_measure(&clock, &work, &plan);
+	if (proves_whole(&estimate, uarch)) {
 		uarch->may_halve_512 = false;
 	} else if (!estimate.disturbed) {
 		uarch->fma[CPU_WIDTH_512] /= 2;
