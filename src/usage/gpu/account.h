@@ -66,7 +66,7 @@ void gpu_account_note_launcher(struct gpu_account *account, pid_t pid, pid_t tid
 
 /* A listener for profile_listen(). The leaves must outlive the account. */
 void gpu_account_hear(const struct profile_leaf *leaf, const struct profile_sample *sample,
-		      void *account);
+		      void *context);
 
 void gpu_account_finish(struct gpu_account *account, double end_seconds);
 

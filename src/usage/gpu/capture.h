@@ -15,7 +15,7 @@ bool gpu_capture_is_possible(void);
 
 /* `program` is a path. Counting may add about `budget_seconds`, and a twentieth of the run. */
 int gpu_capture_open(const char *program, double budget_seconds, struct symbols *symbols,
-		     struct gpu_capture **capture, struct error *err);
+		     struct gpu_capture **opened, struct error *err);
 void gpu_capture_close(struct gpu_capture *capture);
 
 /* Its `collect` finishes the recording. */

@@ -332,9 +332,9 @@ static void add_span(struct table *table, const struct gpu_lane_name *lane,
 		     fmin(span->busy_seconds / (span->end_seconds - span->start_seconds), 1));
 	row_set_int(row, "operations", (int64_t)span->operations);
 	row_set_text(row, "activity",
-		     batch		     ? "kernel" :
-		     strstr(other, "paused") ? "counting" :
-					       "copy");
+		     batch			      ? "kernel" :
+		     other && strstr(other, "paused") ? "counting" :
+							"copy");
 	row_set_text(row, "name", batch && batch->kernel ? batch->kernel->name : other);
 	free(stream);
 }

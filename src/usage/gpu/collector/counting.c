@@ -240,7 +240,7 @@ static enum counting_plan prepare(const struct collector_launch *launch,
 struct counting_pass counting_enter(const struct collector_launch *launch,
 				    struct launch_variant *variant)
 {
-	struct counting_pass pass = { COUNTING_PLAIN };
+	struct counting_pass pass = { .plan = COUNTING_PLAIN };
 
 	if (plan_for(launch, variant) != COUNTING_PLAIN) {
 		if (close_gate()) {
