@@ -31,9 +31,7 @@ class Wheel:
     def add_installation(self, folder: Path) -> None:
         """pip puts these under the environment's prefix as they are. So the command is the program
         itself, with no Python launcher to change its environment and its signals."""
-        for part in sorted(folder.iterdir()):
-            place = "scripts" if part.name == "bin" else f"data/{part.name}"
-            self.add_folder(f"{self.stem}.data/{place}", part)
+        self.add_folder(f"{self.stem}.data/data", folder)
 
     def write(self, folder: Path) -> Path:
         path = folder / f"{self.stem}-{TAG}.whl"
