@@ -51,6 +51,9 @@ struct command {
 	/* Fills call->document. Returns 0, or a negative errno with `err` set: see base/error.h.
 	 * After -ECANCELED, which says that the program was cut short, call->status still holds. */
 	int (*run)(struct invocation *call, void *options, struct error *err);
+
+	/* Frees what the parser allocated, even if `run` was never reached. May be NULL. */
+	void (*release)(void *options);
 };
 
 /* Another tool's interface, reached by `hwassay as NAME` or a link of that name. */

@@ -71,8 +71,14 @@ static int run_diff(struct invocation *call, void *input, struct error *err)
 	call->status = rc > 0 ? STATUS_FOUND : STATUS_DONE;
 	document_free(after);
 	document_free(before);
-	free(arguments->options.only);
 	return rc < 0 ? rc : 0;
+}
+
+static void release_diff(void *input)
+{
+	struct diff_arguments *arguments = input;
+
+	free(arguments->options.only);
 }
 
 static const struct argp_option diff_options[] = {
@@ -106,4 +112,5 @@ const struct command diff_command = {
 	.argp = &diff_argp,
 	.options_bytes = sizeof(struct diff_arguments),
 	.run = run_diff,
+	.release = release_diff,
 };

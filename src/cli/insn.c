@@ -86,8 +86,14 @@ static int run_insn(struct invocation *call, void *input, struct error *err)
 		rc = insn_measure(request, call->document, err);
 	if (rc >= 0 && !request->list)
 		rc = insn_gpu(call, request->patterns, request->show_code, err);
-	free(options->patterns);
 	return rc;
+}
+
+static void release_insn(void *input)
+{
+	struct insn_options *options = input;
+
+	free(options->patterns);
 }
 
 static const struct argp_option insn_options[] = {
@@ -123,4 +129,5 @@ const struct command insn_command = {
 	.argp = &insn_argp,
 	.options_bytes = sizeof(struct insn_options),
 	.run = run_insn,
+	.release = release_insn,
 };

@@ -291,6 +291,8 @@ int command_invoke(const struct command *command, int argc, char **argv)
 		status = STATUS_BAD_INPUT;
 	argv[1] = typed_name;
 	free(shown_name);
+	if (command->release)
+		command->release(parse.options);
 	free(parse.options);
 	free(call.program_path);
 	output_release(&call.output);

@@ -72,11 +72,16 @@ static int show_many(struct invocation *call, const struct show_options *options
 static int run_show(struct invocation *call, void *input, struct error *err)
 {
 	struct show_options *options = input;
-	int rc = options->path_count == 1 ? show_one(call, options->paths[0], err) :
-					    show_many(call, options, err);
+
+	return options->path_count == 1 ? show_one(call, options->paths[0], err) :
+					  show_many(call, options, err);
+}
+
+static void release_show(void *input)
+{
+	struct show_options *options = input;
 
 	free(options->paths);
-	return rc;
 }
 
 static const struct argp_option show_options[] = {
@@ -104,4 +109,5 @@ const struct command show_command = {
 	.argp = &show_argp,
 	.options_bytes = sizeof(struct show_options),
 	.run = run_show,
+	.release = release_show,
 };

@@ -88,7 +88,7 @@ static void read_segments(struct symbol_object *object)
 
 static const GElf_Phdr *segment_of(struct symbol_object *object, uint64_t file_offset)
 {
-	if (!object->segments && elf_file_is_unchanged(&object->file))
+	if (!object->segment_count && elf_file_is_unchanged(&object->file))
 		read_segments(object);
 	for (size_t i = 0; i < object->segment_count; i++)
 		if (file_offset - object->segments[i].p_offset < object->segments[i].p_filesz)

@@ -76,11 +76,13 @@ static double sum_of(const struct row_list *rows, const char *column, bool in_lo
 /* Its causes also hold its time in the kernel. */
 static void add_times(struct html_code *code)
 {
-	for (struct html_function *function = code->functions;
-	     function < code->functions + code->count; function++)
+	for (size_t i = 0; i < code->count; i++) {
+		struct html_function *function = &code->functions[i];
+
 		function->seconds = function->causes.count ?
 					    sum_of(&function->causes, "seconds", false) :
 					    sum_of(&function->instructions, code->chart->y, true);
+	}
 }
 
 static struct html_code *open_chart(const struct document *document, const struct chart *chart)

@@ -62,7 +62,7 @@ static void write_dump(const char *code)
 
 	sprintf(path, "jit-%d.dump", getpid());
 	dump = fopen(path, "w+");
-	mmap(NULL, getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+	(void)mmap(NULL, getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
 	fwrite(head, sizeof(head), 1, dump);
 	write_load(dump, code, names + FIRST_NAME);
 	write_load(dump, code + SECOND_OFFSET, names + SECOND_NAME);
@@ -102,7 +102,11 @@ static void tell_gdb(const char *code)
 	__jit_debug_descriptor.first_entry = entry;
 }
 
-__attribute__((noinline, noclone)) void call(const char *code)
+#if __has_attribute(noclone)
+__attribute__((noclone))
+#endif
+__attribute__((noinline)) void
+call(const char *code)
 {
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 6; clock() < end;)
 		((void (*)(void))code)();

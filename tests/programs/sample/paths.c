@@ -13,7 +13,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#if __has_attribute(noclone)
 #define SEPARATE __attribute__((noinline, noclone))
+#else
+#define SEPARATE __attribute__((noinline))
+#endif
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define PAGE_BYTES 4096
 

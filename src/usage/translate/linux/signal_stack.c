@@ -115,7 +115,9 @@ void signal_stack_leave(struct runtime_thread *thread, struct signal_context *co
 
 	if (!stack->is_swapped)
 		return;
-	if (memcmp(&context->stack, &stack->shown, sizeof(stack_t)) != 0)
+	if (context->stack.ss_sp != stack->shown.ss_sp ||
+	    context->stack.ss_size != stack->shown.ss_size ||
+	    context->stack.ss_flags != stack->shown.ss_flags)
 		change(stack, &context->stack, signal_frame_state(context).registers[RSP]);
 	context->stack = own_stack(stack);
 }
