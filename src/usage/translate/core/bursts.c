@@ -6,8 +6,9 @@
 #include "usage/translate/core/traffic.h"
 
 /* Time is in ticks: points of the sampler's grid at which some thread was at work. */
-#define MEASURING_TICKS 24
-#define WARMING_TICKS 80 /* at most, for each USUAL_CACHE_BYTES of the last cache */
+#define COLD_START_TICKS 24
+#define MEASURING_TICKS 100 /* to span a time step of a solver, or a panel of a matrix product */
+#define WARMING_TICKS 80    /* at most, for each USUAL_CACHE_BYTES of the last cache */
 #define USUAL_CACHE_BYTES (32U << 20)
 #define SETTLED_TICKS 2
 #define IDLE_TICKS 10
@@ -86,11 +87,16 @@ static bool are_caches_warm(void)
 	       bursts.phase_ticks >= WARMING_TICKS * ((cache_bytes - 1) / USUAL_CACHE_BYTES + 1);
 }
 
+static bool is_cold_start(void)
+{
+	return bursts.burst_ticks == bursts.ticks;
+}
+
 /* In a later burst the runtime's time is mostly the model's. Elsewhere it is that of translating.
  */
 static bool counts_runtime(void)
 {
-	return bursts.phase != BURST_OFF && bursts.burst_ticks < bursts.ticks;
+	return bursts.phase != BURST_OFF && !is_cold_start();
 }
 
 static void advance(uint32_t site)
@@ -103,7 +109,8 @@ static void advance(uint32_t site)
 		enter_phase(BURST_WARMING);
 	} else if (bursts.phase == BURST_WARMING && are_caches_warm()) {
 		enter_phase(BURST_MEASURING);
-	} else if (bursts.phase == BURST_MEASURING && bursts.phase_ticks >= MEASURING_TICKS) {
+	} else if (bursts.phase == BURST_MEASURING &&
+		   bursts.phase_ticks >= (is_cold_start() ? COLD_START_TICKS : MEASURING_TICKS)) {
 		enter_phase(BURST_OFF);
 	}
 }
