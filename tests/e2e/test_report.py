@@ -112,7 +112,9 @@ def test_a_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path):
         row["disturbed"] = True
     path = save(tmp_path / "limits.json", saved)
     report = result("report", "--limits-from", path, "--once", triad, 1, 1000)
-    assert "disturbed that limit" in report.row("roofline", function="total")["share_of_limit_note"]
+    assert "disturbed that limit" in report.row("roofline", function="triad")["share_of_limit_note"]
+    unbound = report.rows("roofline", bound="none")
+    assert not any("disturbed" in row.get("share_of_limit_note", "") for row in unbound)
 
 
 def test_many_regions_leave_room_for_the_functions(report, program, triad):
