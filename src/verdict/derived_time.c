@@ -37,6 +37,7 @@ struct stretch {
 	double blocks; /* that it ran */
 	double own_seconds;
 	double head_seconds;
+	bool is_generated;
 	double burst_seconds;
 };
 
@@ -94,6 +95,7 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 		if (!stretch)
 			continue;
 		stretch->own_seconds += time->thread_seconds[PROFILE_OWN];
+		stretch->is_generated = symbols_is_generated(piece->object);
 		stretch->head_seconds += time->thread_seconds[PROFILE_HEADS];
 		stretch->burst_seconds += time->thread_seconds[PROFILE_MODEL];
 	}
@@ -111,12 +113,13 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 	}
 }
 
-/* The part of the time at its blocks' heads that is the program's. */
+/* The part of the time at its blocks' heads that is the program's. In generated code each block
+ * first checks its source, which takes far longer than any misprediction there. */
 static double head_share_of(const struct stretch *stretch)
 {
 	double outside = 1 - stretch->burst_instructions / fmax(1, stretch->instructions);
 
-	if (stretch->head_seconds <= 0)
+	if (stretch->head_seconds <= 0 || stretch->is_generated)
 		return 0;
 	return fmax(0, 1 - HEAD_SECONDS * stretch->blocks * outside / stretch->head_seconds);
 }
