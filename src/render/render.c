@@ -1,5 +1,6 @@
 #include "render/render.h"
 
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,10 +25,11 @@ static bool json_is_ours(const char *content, size_t size_bytes)
 {
 	struct document *document = NULL;
 	struct error ignored;
-	int rc = document_parse(content, size_bytes, &document, &ignored);
+	bool is_ours = document_is_laid_out_as_saved(content, size_bytes) ||
+		       document_parse(content, size_bytes, &document, &ignored) == 0;
 
 	document_free(document);
-	return rc == 0;
+	return is_ours;
 }
 
 char *render_to_memory(render_writer *write, const struct document *document,
@@ -37,6 +39,7 @@ char *render_to_memory(render_writer *write, const struct document *document,
 	size_t unwanted;
 	FILE *out = memory_require(open_memstream(&text, size_bytes ? size_bytes : &unwanted));
 
+	__fsetlocking(out, FSETLOCKING_BYCALLER);
 	write(document, options, out);
 	return memory_require(fclose(out) == 0 ? text : NULL);
 }

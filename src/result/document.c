@@ -163,7 +163,8 @@ struct table *document_add_table(struct document *document, const char *id, cons
 	return table;
 }
 
-struct table *document_copy_table(struct document *document, const struct table *table)
+/* The table of that id, with all the columns of `table`. A new one is described as that is. */
+static struct table *add_table_like(struct document *document, const struct table *table)
 {
 	bool is_new = !document_table(document, table->id);
 	struct table *copy = document_add_table(document, table->id, table->title, table->columns,
@@ -174,9 +175,25 @@ struct table *document_copy_table(struct document *document, const struct table 
 		copy->detail = table->detail;
 		copy->summary_rows = table->summary_rows;
 	}
+	return copy;
+}
+
+struct table *document_copy_table(struct document *document, const struct table *table)
+{
+	struct table *copy = add_table_like(document, table);
+
 	for (size_t i = 0; i < table->row_count; i++)
 		table_copy_row(copy, table->rows[i]);
 	return copy;
+}
+
+static void share_table(struct document *document, const struct table *table)
+{
+	struct table *copy = add_table_like(document, table);
+
+	copy->is_saved |= table->is_saved;
+	for (size_t i = 0; i < table->row_count; i++)
+		table_adopt_row(copy, table->rows[i]->cells);
 }
 
 void document_add_chart(struct document *document, const struct chart *chart)
@@ -262,7 +279,7 @@ void document_absorb(struct document *document, const struct document *other)
 	for (size_t i = 0; i < other->summary_count; i++)
 		document_add_summary(document, "%s", other->summary[i]);
 	for (size_t i = 0; i < other->table_count; i++)
-		document_copy_table(document, other->tables[i]);
+		share_table(document, other->tables[i]);
 	for (size_t i = 0; i < other->chart_count; i++)
 		document_add_chart(document, &other->charts[i]);
 	for (size_t i = 0; i < other->listing_count; i++)

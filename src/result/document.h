@@ -123,7 +123,8 @@ void document_add_remark(struct document *document, enum finding_level level, co
 			 const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* Adds the tables, charts, listings, findings, summary and conditions of `other`. A finding that is
- * already there is not repeated. */
+ * already there is not repeated. The two then share their cells, so `other` is fit only to be
+ * freed. */
 void document_absorb(struct document *document, const struct document *other);
 
 /* Circumstances of the run that bear on its figures: run.conditions. */

@@ -14,6 +14,10 @@
 /* Ends with a newline. `one_line` makes it a record of JSON Lines. */
 void document_write_json(const struct document *document, bool one_line, FILE *out);
 
+/* Whether `text` begins as a saved document does, and ends where that document ends. It is far
+ * quicker than parsing, but says no to one that has been reformatted. */
+bool document_is_laid_out_as_saved(const char *text, size_t size_bytes);
+
 /* Returns 0, or -EBADMSG if `text` is not a whole document of a schema that this version knows. */
 int document_parse(const char *text, size_t size_bytes, struct document **document,
 		   struct error *err);

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "result/fields.h"
 #include "result/json.h"
 #include "result/json_names.h"
@@ -138,6 +139,18 @@ void document_write_json(const struct document *document, bool one_line, FILE *o
 	json_dumpf(root, out, JSON_REAL_PRECISION(15) | (one_line ? JSON_COMPACT : JSON_INDENT(1)));
 	fputc('\n', out);
 	json_decref(root);
+}
+
+bool document_is_laid_out_as_saved(const char *text, size_t size_bytes)
+{
+	static const char end[] = "\n}\n";
+	char *start = text_format("{\n \"schema\": %d,\n \"tool\": {\n  \"name\": \"hwassay\",\n",
+				  DOCUMENT_SCHEMA);
+	bool is_so = text_starts_with(text, start) &&
+		     strstr(text, end) == text + size_bytes - strlen(end);
+
+	free(start);
+	return is_so;
 }
 
 int document_save(const struct document *document, const char *path, struct error *err)
