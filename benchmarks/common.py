@@ -36,7 +36,6 @@ class Run:
     stderr: str
     seconds: float
     cpu_seconds: float
-    peak_bytes: int
 
 
 def run(*argv: Word, env: Mapping[str, str] | None = None, status: int = 0) -> Run:
@@ -59,7 +58,13 @@ def run(*argv: Word, env: Mapping[str, str] | None = None, status: int = 0) -> R
         if process.returncode != status:
             sys.exit(f"{' '.join(words)}: status {process.returncode}\n{err.read()}")
         cpu_seconds = usage.ru_utime + usage.ru_stime
-        return Run(out.read(), err.read(), seconds, cpu_seconds, usage.ru_maxrss * 1024)
+        return Run(out.read(), err.read(), seconds, cpu_seconds)
+
+
+def run_with_peak(*argv: Word, status: int = 0) -> tuple[Run, float]:
+    """Also its peak memory in MB, from GNU time: a child of this script starts at our size."""
+    finished = run(need_program("time"), "--format=%M", *argv, status=status)
+    return finished, int(finished.stderr.split()[-1]) * 1024 / 1e6
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, Result, Row, Scoreboard, hwassay, running
+from common import Result, Row, Scoreboard, hwassay, running
 from insn_published import (
     ABSOLUTE_TOLERANCE,
     CORES,
@@ -110,7 +110,7 @@ def measure(name: str, folder: Path | None) -> Result:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--references", type=Path, default=ROOT.parent / "shared/data/cpu")
+    parser.add_argument("--references", type=Path, help="a folder of published tables")
     parser.add_argument("--misses", action="store_true", help="print each figure that disagrees")
     parser.add_argument("--save", type=Path, help="keep the three results in this folder")
     options = parser.parse_args()
@@ -124,7 +124,8 @@ def main() -> int:
     board.figure("register forms with a figure", len(rows) - memory, at_least=2500)
     board.figure("memory forms with a figure", memory, at_least=1000)
     board.figure("seconds for all of them", first.run.seconds, at_most=30)
-    judge_references(judge, first, options.references)
+    if options.references:
+        judge_references(judge, first, options.references)
 
     second = measure("second", options.save)
     judge.share(

@@ -1,4 +1,4 @@
-"""Published instruction tables, which are kept beside the checkout, and whether a row agrees.
+"""Published instruction tables, and whether a row agrees. Their folder holds any of these:
 
 insn-CORE.tsv        chosen rows
 instlatx64/CORE.txt  a dump from github.com/InstLatx64/InstLatx64

@@ -1,18 +1,21 @@
-"""How long `show` takes to merge many results, against Python's json merely parsing them.
+"""What `show` takes to merge many results, against Python's json, and to refuse a huge file.
 
 Usage: merge.py
 Each file is a real run of `stat`, with a few hundred functions, relabelled as a rank.
 """
 
 import json
+import os
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from common import HWASSAY, Scoreboard, run
+from common import HWASSAY, Scoreboard, alternate, cpu_name, run, run_with_peak
 
 DISTINCT_RUNS = 50
+HUGE_BYTES = 100_000_000
+BAD_INPUT = 2  # the exit status
 
 
 def write_ranks(folder: Path, count: int, *options: str) -> list[Path]:
@@ -33,19 +36,36 @@ def parse_seconds(paths: list[Path]) -> float:
     return time.perf_counter() - started
 
 
+def merging(board: Scoreboard, name: str, paths: list[Path]) -> None:
+    def seconds(count: int) -> float:
+        return run(HWASSAY, "show", *paths[:count]).seconds
+
+    small, large = alternate(lambda: seconds(1000), lambda: seconds(2000))
+    size = f"{paths[0].stat().st_size / 1000:.0f} kB each"
+    board.figure(f"{name}: seconds for 1,000 files", small, at_most=2, detail=size)
+    board.ratio(f"{name}: 2,000 against 1,000", large, small, "s", at_most=2.3)
+    board.ratio(f"{name}: against json.loads", small, parse_seconds(paths[:1000]), "s")
+    few, many = (run_with_peak(HWASSAY, "show", *paths[:count])[1] for count in (500, 2000))
+    board.ratio(f"{name}: memory, 2,000 against 500", many, few, "MB")
+
+
+def refusing(board: Scoreboard, path: Path) -> None:
+    path.write_text(f"[{'0,' * (HUGE_BYTES // 2)}0]")
+    refused, megabytes = run_with_peak(HWASSAY, "show", path, status=BAD_INPUT)
+    board.figure("refusing 100 MB of [0,0,...]: seconds", refused.seconds, at_most=2)
+    board.figure("the same: MB", megabytes, at_most=500)
+
+
 def main() -> int:
     board = Scoreboard()
-    for name, options in (("stat", ()), ("stat -g MEM", ("-g", "MEM"))):
-        with tempfile.TemporaryDirectory() as folder:
-            paths = write_ranks(Path(folder), 2000, "--engine", "translate", *options)
-            small, large = (
-                min(run(HWASSAY, "show", *paths[:count]).seconds for _ in range(2))
-                for count in (1000, 2000)
-            )
-            size = f"{paths[0].stat().st_size / 1000:.0f} kB each"
-            board.figure(f"{name}: seconds for 1,000 files", small, at_most=2, detail=size)
-            board.ratio(f"{name}: 2,000 against 1,000", large, small, "s", at_most=2.3)
-            board.ratio(f"{name}: against json.loads", small, parse_seconds(paths[:1000]), "s")
+    print(cpu_name())
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        refusing(board, folder / "huge.json")
+        for group in ((), ("-g", "MEM")):
+            paths = write_ranks(folder, 2000, "--engine", "translate", *group)
+            os.sync()  # or the kernel would write the files back while they are being merged
+            merging(board, " ".join(["stat", *group]), paths)
     return board.status()
 
 

@@ -2,7 +2,8 @@
 
 Usage: top.py [--everything] [readings | slowdown | switching | crowd | churn]...
 
-It watches only the processes that it starts. With --everything, `crowd` and `churn` leave out -p.
+It watches only the processes that it starts. With --everything, `crowd` and `churn` leave out -p,
+so run them in a PID namespace of their own: unshare --pid --fork --mount-proc.
 """
 
 import argparse
@@ -29,6 +30,7 @@ from common import (
     cpu_name,
     hwassay,
     need_program,
+    run_with_peak,
     running,
 )
 
@@ -157,10 +159,10 @@ def crowd(bench: Bench, seconds: int = 20) -> None:
             pids = [stack.enter_context(running(bench.work, *argv)).pid for argv in argvs]
             time.sleep(1)
             times = ["--duration", str(seconds), "--interval", str(INTERVAL_SECONDS)]
-            used = hwassay("top", *bench.choose(pids), *times).run
+            used, megabytes = run_with_peak(HWASSAY, "top", *bench.choose(pids), *times)
         percent = 100 * used.cpu_seconds / used.seconds
         bench.board.figure(f"1,000 {name}: percent of a core", percent, at_most=2)
-        bench.board.figure(f"1,000 {name}: MB", used.peak_bytes / MEGABYTE, at_most=50)
+        bench.board.figure(f"1,000 {name}: MB", megabytes, at_most=50)
 
 
 def churn(bench: Bench, seconds: int = 40) -> None:
