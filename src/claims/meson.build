@@ -2,6 +2,7 @@ core_sources += files(
   'ask/ask.c',
   'claim.c',
   'dump/dump.c',
+  'dump/edge.c',
   'dump/extension_names.c',
   'dump/gaps.c',
   'dump/json.c',

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from dumps import FAULTS, check, dumper, faults, rows
-from fake_devices import PLATFORM, TAHITI
+from fake_devices import DEVICE_3_0, PLATFORM, TAHITI
 from fake_opencl import Drivers
 from harness import FIXTURES, assert_refused, hwassay, need_program, run
 
@@ -165,6 +165,27 @@ def test_a_list_that_is_cut_proves_only_what_it_has(end):
     listed = values(document)["0:0", "CL_DEVICE_EXTENSIONS"]
     assert listed == (["cl_khr_fp64", "cl_khr_icd"], "the rest")
     assert "CL_DEVICE_EXTENSIONS" in causes(document)
+
+
+@pytest.mark.parametrize("options", [[], ["--raw"]])
+@pytest.mark.parametrize("device", [TAHITI, DEVICE_3_0], ids=["1.2", "3.0"])
+def test_a_cut_between_two_extensions_accuses_no_driver(device, options, tmp_path):
+    drivers = Drivers(tmp_path).add("one", [PLATFORM, device])
+    whole = run(need_program("clinfo"), *options, env=drivers.env).stdout
+    lines = whole.splitlines()
+    listed = next(line for line in lines if re.search(r"device.extensions +cl_", line, re.I))
+    widths = [found.start() for found in re.finditer(r"\b cl_", listed)]
+    assert len(widths) > 3 and "cut" not in causes(check(whole))
+    for width in widths:
+        cut = "".join(f"{line[:width]}\n" for line in lines)
+        assert accusations(check(cut)) <= accusations(check(whole)), width
+
+
+def test_an_extension_that_the_widest_line_really_lacks_is_still_a_fault(tmp_path):
+    listed = TAHITI["EXTENSIONS"].replace("cl_khr_byte_addressable_store ", "")
+    drivers = Drivers(tmp_path).add("one", [PLATFORM, {**TAHITI, "EXTENSIONS": listed}])
+    whole = run(need_program("clinfo"), env=drivers.env).stdout
+    assert "extensions-of-1-1" in accusations(check(whole))
 
 
 def test_an_elision_in_json_leaves_a_list_and_the_count_of_devices_unknown():

@@ -16,7 +16,6 @@
  */
 #define NARROWEST_WHOLE_COLUMNS 200
 #define WIDEST_WRAP_COLUMNS 1000
-#define SHORTEST_DUMP_LINES 14
 /* Short texts often have one length by chance, and two lists seldom do. */
 #define TEXTS_OF_ONE_LENGTH 4
 /* Prose around a dump may quote some labels too. */
@@ -155,7 +154,7 @@ static struct evidence gather_evidence(const struct paste *paste)
 static bool is_likely_width(size_t columns, size_t lines)
 {
 	return columns <= NARROWEST_WHOLE_COLUMNS &&
-	       (columns % (lines >= SHORTEST_DUMP_LINES ? 10 : 20) == 0 || columns == 128 ||
+	       (columns % (lines >= PASTE_SHORTEST_DUMP_LINES ? 10 : 20) == 0 || columns == 128 ||
 		columns == 132);
 }
 

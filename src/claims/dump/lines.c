@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "claims/dump/dump.h"
+#include "claims/dump/edge.h"
 #include "claims/dump/gaps.h"
 #include "claims/dump/loss.h"
 #include "claims/dump/values.h"
@@ -25,6 +26,8 @@ struct reader {
 	struct dump_values values;
 	struct dump_gaps *gaps;
 	bool follows_elision;
+	struct dump_edge edge;
+	size_t columns; /* of the line in hand */
 
 	/* In a section that is about none of them, or DUMP_LABEL_PROPERTY. */
 	enum dump_label_role section;
@@ -214,6 +217,7 @@ static void read_labelled(struct reader *reader, const struct dump_label_match *
 	if (reader->follows_elision)
 		gaps_explain(reader->gaps, claimant);
 	reader->follows_elision = false;
+	edge_note_line(&reader->edge, claimant, property, reader->columns);
 	values_read(&reader->values, claimant, match, is_unended);
 }
 
@@ -281,6 +285,7 @@ static void read_line(struct reader *reader, char *line, bool is_unended)
 	struct dump_label_match match;
 
 	line = text_trim(line);
+	reader->columns = indent + strlen(line);
 	snprintf(tag, sizeof(tag), "%.*s", (int)labels_tag_length(line), line);
 	line = text_trim(line + labels_tag_length(line));
 	if (!*line && reader->values.open && reader->values.open->type == PROPERTY_WORDS)
@@ -314,6 +319,7 @@ static bool read_lines(const char *text, struct inventory *inventory, struct dum
 	values_close(&reader.values, INVENTORY_LOSS_END);
 	return_to_named_platform(&reader);
 	gaps_open_lists(gaps, inventory, reader.values.has_later_entry);
+	edge_open_lists(&reader.edge, inventory);
 	free(copy);
 	return !reader.overflowed;
 }

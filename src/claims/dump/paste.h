@@ -20,6 +20,7 @@ struct paste_line {
 };
 
 #define PASTE_LONGEST_NAME_COLUMNS 64
+#define PASTE_SHORTEST_DUMP_LINES 14
 
 enum paste_damage {
 	PASTE_INTACT,
