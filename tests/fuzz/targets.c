@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "platform/host/cpu_expression.h"
+#include "support/machine.h"
 #include "usage/banks/index.h"
 #include "usage/pmu/event.h"
 
@@ -96,8 +97,8 @@ static bool run_cpus(const char *text, size_t size_bytes)
 	char *written;
 
 	if (!topology.cpu_count)
-		fuzz_require(topology_load_synthetic("pack:2 numa:2 l3:1(size=32MiB) core:4 pu:2",
-						     "0-20,24-31", &topology, &err) == 0);
+		fuzz_require(machine_load("pack:2 numa:2 l3:1(size=32MiB) core:4 pu:2",
+					  "0-20,24-31", &topology));
 	if (!fuzz_accepted(cpu_expression_parse(&topology, text, size_bytes % 2, &cpus, &err),
 			   &err))
 		return false;

@@ -31,19 +31,17 @@ static int init_without_plugins(hwloc_topology_t *machine)
 	return rc;
 }
 
-static int discover(const char *description, hwloc_topology_t *machine, struct error *err)
+static int discover(hwloc_topology_t *machine, struct error *err)
 {
-	int rc = 0;
+	int rc;
 
 	if (init_without_plugins(machine) < 0)
 		return error_from_errno(err, "cannot start hwloc");
 	hwloc_topology_set_flags(*machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-	if (description && hwloc_topology_set_synthetic(*machine, description) < 0)
-		rc = error_set(err, EINVAL, "'%s' describes no machine", description);
-	else if (hwloc_topology_load(*machine) < 0)
-		rc = error_set(err, ENODEV, "cannot read the CPU topology: %s", strerror(errno));
-	if (rc < 0)
-		hwloc_topology_destroy(*machine);
+	if (hwloc_topology_load(*machine) == 0)
+		return 0;
+	rc = error_set(err, ENODEV, "cannot read the CPU topology: %s", strerror(errno));
+	hwloc_topology_destroy(*machine);
 	return rc;
 }
 
@@ -201,7 +199,7 @@ int topology_load(struct topology *topology, struct error *err)
 	int rc;
 
 	*topology = (struct topology){ 0 };
-	rc = discover(NULL, &machine, err);
+	rc = discover(&machine, err);
 	if (rc < 0)
 		return rc;
 	allowed = memory_require(hwloc_bitmap_alloc());
@@ -212,27 +210,6 @@ int topology_load(struct topology *topology, struct error *err)
 	if (rc == 0)
 		read_memory_limits(topology);
 	hwloc_bitmap_free(allowed);
-	hwloc_topology_destroy(machine);
-	return rc;
-}
-
-int topology_load_synthetic(const char *description, const char *allowed, struct topology *topology,
-			    struct error *err)
-{
-	hwloc_topology_t machine;
-	hwloc_bitmap_t set;
-	int rc;
-
-	*topology = (struct topology){ 0 };
-	rc = discover(description, &machine, err);
-	if (rc < 0)
-		return rc;
-	set = memory_require(hwloc_bitmap_alloc_full());
-	if (allowed && hwloc_bitmap_list_sscanf(set, allowed) < 0)
-		rc = error_set(err, EINVAL, "'%s' is not a list of CPUs", allowed);
-	else
-		rc = snapshot(machine, set, topology, err);
-	hwloc_bitmap_free(set);
 	hwloc_topology_destroy(machine);
 	return rc;
 }

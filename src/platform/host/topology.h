@@ -61,11 +61,6 @@ struct cpu_list {
 /* This machine, under the calling thread's affinity. Call it while no other thread runs: it changes
  * the environment for a moment. */
 int topology_load(struct topology *topology, struct error *err);
-
-/* A machine described as hwloc does: "pack:2 numa:1 l3:1(size=32MiB) core:4 pu:2". `allowed` is a
- * list such as "0-3,8", or NULL for every CPU. */
-int topology_load_synthetic(const char *description, const char *allowed, struct topology *topology,
-			    struct error *err);
 void topology_release(struct topology *topology);
 
 /* NULL if that CPU is not allowed. */

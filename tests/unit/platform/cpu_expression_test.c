@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "platform/host/cpu_expression.h"
+#include "support/machine.h"
 
 /* Two sockets of four cores, numbered as Linux does: CPU N's sibling is N + 8. */
 #define MACHINE                                 \
@@ -20,7 +21,7 @@ static void check(const char *allowed, enum cpu_numbering numbering, const char 
 	char *listed;
 	int rc;
 
-	assert_int_equal(topology_load_synthetic(MACHINE, allowed, &topology, &err), 0);
+	assert_true(machine_load(MACHINE, allowed, &topology));
 	rc = cpu_expression_parse(&topology, text, numbering, &cpus, &err);
 	listed = cpu_list_format(&cpus);
 	if (*expected == '!') {

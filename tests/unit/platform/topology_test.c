@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "platform/host/cpu_model.h"
-#include "platform/host/topology.h"
+#include "support/machine.h"
 
 #define MACHINE "pack:2 numa:1 l3:1(size=32MiB) l2:2(size=1MiB) l1d:1(size=32KiB) core:1 pu:2"
 
@@ -12,10 +12,9 @@ static void assert_placed(const char *allowed, size_t threads, const char *expec
 {
 	struct topology topology;
 	struct cpu_list cpus;
-	struct error err;
 	char *text;
 
-	assert_int_equal(topology_load_synthetic(MACHINE, allowed, &topology, &err), 0);
+	assert_true(machine_load(MACHINE, allowed, &topology));
 	cpus = topology_place(&topology, threads);
 	text = cpu_list_format(&cpus);
 	assert_string_equal(text, expected);

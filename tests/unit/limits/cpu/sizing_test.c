@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "limits/cpu/rows.h"
+#include "support/machine.h"
 
 #define MIB (1ULL << 20)
 
@@ -19,12 +20,9 @@ struct machine {
 static struct machine *open_machine(size_t threads, uint64_t available_bytes)
 {
 	struct machine *machine = calloc(1, sizeof(*machine));
-	struct error err;
 
-	assert_int_equal(topology_load_synthetic("l3:1(size=300MiB) l2:16(size=2MiB) "
-						 "l1d:1(size=48KiB) core:1 pu:1",
-						 NULL, &machine->topology, &err),
-			 0);
+	assert_true(machine_load("l3:1(size=300MiB) l2:16(size=2MiB) l1d:1(size=48KiB) core:1 pu:1",
+				 NULL, &machine->topology));
 	machine->topology.available_bytes = available_bytes;
 	machine->team = (struct team){ .topology = &machine->topology,
 				       .cpus = topology_place(&machine->topology, threads),
