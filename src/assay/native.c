@@ -87,6 +87,18 @@ static int run_unmarked(const void *by_ptrace, const struct process_spec *progra
 			   document, end, err);
 }
 
+/* A table of one figure reads better as a sentence. */
+static void state_time(const struct process_end *end, struct document *document)
+{
+	struct table *metrics = metrics_table(document);
+
+	metrics->detail = metrics->row_count == 1;
+	document_add_summary(
+		document, "It ran for %s, and used %s of CPU time.",
+		unit_format(end->seconds, UNIT_SECONDS).text,
+		unit_format(end->user_seconds + end->system_seconds, UNIT_SECONDS).text);
+}
+
 int native_report(const struct process_spec *program, bool by_ptrace, size_t repeats,
 		  struct document *document, struct process_end *end, struct error *err)
 {
@@ -97,6 +109,8 @@ int native_report(const struct process_spec *program, bool by_ptrace, size_t rep
 	if (rc < 0)
 		return rc;
 	document_set_title(document, "Native time of %s", basename(program->argv[0]));
+	if (repeats <= 1)
+		state_time(end, document);
 	ending_record(end, document);
 	return 0;
 }

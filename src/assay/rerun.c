@@ -31,8 +31,10 @@ const char *rerun_obstacle(char *const *program)
 {
 	if (launcher_is_mpi())
 		return "an MPI program can start only once in a launch";
-	if (is_pipe("/proc/self/fd/0") || is_socket(STDIN_FILENO))
+	if (is_pipe("/proc/self/fd/0"))
 		return "its standard input is a pipe, which can be read only once";
+	if (is_socket(STDIN_FILENO))
+		return "its standard input is a socket, which can be read only once";
 	/* As a shell's <(…) gives, alone or after an option's name. */
 	for (; *program; program++) {
 		const char *equals = strchr(*program, '=');
@@ -59,7 +61,7 @@ static void add_descriptor(struct rerun_inputs *inputs, int fd)
 	if (isatty(fd) || is_pipe(path))
 		watch(inputs, path);
 	else if (is_socket(fd))
-		inputs->is_blind = true;
+		inputs->has_socket = true;
 	else if (offset >= 0)
 		*ARRAY_APPEND(inputs->files, inputs->file_count) =
 			(struct rerun_file){ fd, offset };
@@ -102,6 +104,8 @@ const char *rerun_inputs_rewind(const struct rerun_inputs *inputs)
 
 	for (size_t i = 0; i < inputs->file_count; i++)
 		lseek(inputs->files[i].fd, inputs->files[i].offset, SEEK_SET);
+	if (inputs->has_socket)
+		return "it inherits a socket, and what it read from that can't be given again";
 	if (inputs->is_blind)
 		return "it may have read from a terminal or a pipe; if it needs no input, add "
 		       "</dev/null";

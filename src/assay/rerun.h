@@ -17,7 +17,8 @@ struct rerun_inputs {
 	} * files;
 	size_t file_count;
 	int watch_fd; /* on terminals and pipes; -1 if there are none */
-	bool is_blind;
+	bool has_socket;
+	bool is_blind; /* something could not be watched */
 };
 
 void rerun_inputs_open(struct rerun_inputs *inputs);

@@ -125,6 +125,7 @@ static double recorded_age(const struct document *document)
 	return json_number_value(document_condition(document, "limits_age_seconds"));
 }
 
+/* Only old limits are worth a line in every summary. */
 static void state_age(double seconds, unsigned threads, const char *sequel, struct document *limits)
 {
 	char *age = describe_age(seconds);
@@ -134,6 +135,7 @@ static void state_age(double seconds, unsigned threads, const char *sequel, stru
 	document_add_remark(limits, FINDING_NOTE, "limits-age",
 			    "The limits for %u thread%s were measured %s ago%s.", threads,
 			    threads == 1 ? "" : "s", age, sequel);
+	limits->findings[limits->finding_count - 1].detail = seconds < DAY_SECONDS;
 	free(age);
 }
 

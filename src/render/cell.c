@@ -66,8 +66,13 @@ static struct cell whole(int64_t value, enum unit unit, bool exact, bool with_di
 	return cell;
 }
 
-static char *describe_spread(double spread)
+/* After a percentage, a relative spread would be misread as points. */
+static char *describe_spread(double spread, double value, enum unit unit)
 {
+	double points = fmin(fabs(spread * value) * 100, 9999);
+
+	if (unit == UNIT_SHARE)
+		return text_format("±%.*f", points < 9.95 ? 1 : 0, points);
 	return text_format("±%.*f%%", spread < 0.0995 ? 1 : 0, fmin(spread * 100, 9999));
 }
 
@@ -103,7 +108,7 @@ struct cell cell_of(const struct row *row, const struct column *column, bool exa
 		cell = rounded(json_real_value(value), unit);
 	if (spread >= 0) {
 		free(cell.aside);
-		cell.aside = describe_spread(spread);
+		cell.aside = describe_spread(spread, json_number_value(value), unit);
 	}
 	return cell;
 }

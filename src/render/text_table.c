@@ -171,18 +171,19 @@ static void write_aligned(struct pen *pen, const struct slot *slot, size_t cells
 	pen_write_at(pen, MAX(slot->start + slack, pen->column + GAP), ink, text);
 }
 
-/* Counted up from the bottom, so that every heading ends on the same line. */
+/* Counted up from the bottom, so that every heading ends on the same line. One that is wider than
+ * its figures runs on above their spreads. */
 static char *heading_line(const struct slot *slot, size_t from_bottom)
 {
 	const char *text = slot->column->heading;
-	size_t count = count_lines(text, figure_cells(slot));
+	size_t count = count_lines(text, slot_cells(slot));
 	char *line = NULL;
 
 	if (slot->column->unit && from_bottom-- == 0)
 		return text_copy(slot->column->unit);
 	for (size_t i = from_bottom; i < count; i++) {
 		free(line);
-		line = pen_take_line(&text, figure_cells(slot));
+		line = pen_take_line(&text, slot_cells(slot));
 	}
 	return line;
 }

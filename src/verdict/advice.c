@@ -68,7 +68,9 @@ char *advice_bound(const struct work *work, const struct work_placement *place,
 	else if (place->is_lower_bound)
 		text = text_format("its limit is %s%s, and it reaches at least %s of %s", name,
 				   kind, share.text, ceiling);
-	else if (place->bound == ROOF_NONE || place->share < HELD_SHARE)
+	else if (place->bound == ROOF_NONE)
+		text = text_copy("no limit holds it");
+	else if (place->share < HELD_SHARE)
 		text = text_format("no limit holds it (%s of %s%s)", share.text, name, kind);
 	else
 		text = text_format("bound by %s%s, at %s of %s", name, kind, share.text, ceiling);

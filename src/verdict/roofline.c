@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/profile/profile.h"
 #include "verdict/advice.h"
 #include "verdict/ceilings.h"
 #include "verdict/roofline_table.h"
@@ -149,11 +150,25 @@ static void append_mixed(char **sentence, const struct judgement *j)
 		    unit_format(j->least_seconds, UNIT_SECONDS).text);
 }
 
-static void add_program_sentence(const struct judgement *j, const struct roofline_run *run)
+static void append_bound(char **sentence, const struct judgement *j)
 {
 	const struct part *total = &j->total;
 	char *bound = advice_bound(&total->work, &total->place, j->roofs);
 	char *remarks = advice_remarks(&total->work, &total->place, j->roofs);
+
+	text_append(sentence, "; %s%s%s", bound, remarks ? "; " : "", remarks ?: "");
+	free(remarks);
+	free(bound);
+}
+
+static bool is_too_brief(const struct judgement *j)
+{
+	return j->total.work.seconds < PROFILE_LEAST_SECONDS;
+}
+
+static void add_program_sentence(const struct judgement *j, const struct roofline_run *run)
+{
+	const struct part *total = &j->total;
 	char *sentence = text_format("%s: ", run->name);
 
 	if (total->place.has_arithmetic)
@@ -171,12 +186,10 @@ static void add_program_sentence(const struct judgement *j, const struct rooflin
 			    j->roofs->threads == 1 ? "" : "s");
 	if (is_mixed(j))
 		append_mixed(&sentence, j);
-	else
-		text_append(&sentence, "; %s%s%s", bound, remarks ? "; " : "", remarks ?: "");
+	else if (!is_too_brief(j))
+		append_bound(&sentence, j);
 	document_add_summary(j->document, "%s.", sentence);
 	free(sentence);
-	free(remarks);
-	free(bound);
 }
 
 static void add_compute_ceilings(const struct judgement *j, const struct part *part)
@@ -211,9 +224,9 @@ static struct row *add_row(const struct judgement *j, const struct part *part)
 {
 	struct row *row = roofline_table_add(roofline_table(j->document), &part->work, &part->place,
 					     j->roofs, j->total.work.seconds);
-	const struct split_part *causes = part->work.region || !(part->work.seconds > 0) ?
-						  NULL :
-						  explanation_part(j->explanation, part->function);
+	bool has_causes = !part->work.region && part->work.seconds > 0 && !is_too_brief(j);
+	const struct split_part *causes =
+		has_causes ? explanation_part(j->explanation, part->function) : NULL;
 
 	if (causes)
 		roofline_table_explain(row, j->explanation, causes);
@@ -241,10 +254,11 @@ static void add_findings(const struct judgement *j)
 			runtimes,
 			strstr(runtimes, "CUDA") ? " -d gpu watches CUDA's kernels." : "");
 	if (j->total.work.seconds < SHORTEST_CLEAR_SECONDS)
-		document_add_remark(j->document, FINDING_NOTE, "short-run",
-				    "The program ran for only %s. Its counts are exact, but its "
-				    "rates need a longer run.",
-				    unit_format(j->total.work.seconds, UNIT_SECONDS).text);
+		document_add_remark(
+			j->document, FINDING_NOTE, "short-run",
+			"The counts are exact, but %s is too short a run for good rates "
+			"and causes.",
+			unit_format(j->total.work.seconds, UNIT_SECONDS).text);
 }
 
 void roofline_judge(const struct explanation_input *input, const struct roofs *roofs,

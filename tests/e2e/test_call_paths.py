@@ -147,6 +147,12 @@ def test_children_too_brief_for_a_sample_are_not_their_parent_s_wait(result):
     assert children > own(saved, r"\[waiting: wait4]", "seconds")
 
 
+def test_time_in_threads_too_brief_for_a_sample_is_explained(result, paths):
+    need_sampler()
+    assert "threads-too-brief" in result("report", "--time-only", paths, "flurry").finding_ids()
+    assert "threads-too-brief" not in result("report", "--time-only", paths, "crew").finding_ids()
+
+
 def test_the_terminal_shows_the_hottest_paths(scenes):
     listing = scenes.process.stderr.partition("Hottest call paths")[2].partition("\n\n")[0]
     assert "main" in listing and "_start" not in listing

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import subprocess
+import time
 
 import pytest
 
-from documents import document, key, save, table, value
+from documents import document, key, limits, save, table, value
 from harness import BUILD, PROGRAMS, hwassay, need_program, run
 
 SCREEN = {"COLUMNS": 100}
@@ -74,7 +76,50 @@ def test_long_names_keep_the_columns_and_stay_distinct(tmp_path):
 def test_the_summary_of_a_report_fits_one_screen(result, known, program):
     saved = result("report", known, "--", program("sample/solver.cpp"), env=SCREEN)
     lines = saved.process.stderr.splitlines()
-    assert len(lines) <= 45 and max(map(len, lines)) <= 100
+    assert len(lines) <= 36 and max(map(len, lines)) <= 100
+
+
+def hot_paths(saved):
+    return saved.process.stderr.partition("Hottest call paths")[2].partition("\n\n")[0]
+
+
+def test_the_hottest_paths_leave_out_what_says_nothing(report, program):
+    assert hot_paths(report(program("sample/paths.c"), "recursion")).count("descend") == 1
+    stripped = hot_paths(report(program("sample/paths.c", "-s"), "heavy"))
+    assert "[paths]" in stripped and "unnamed@" not in stripped and "__libc" not in stripped
+
+
+def test_waits_for_a_cpu_are_one_line_of_the_hottest_paths(result, known, program):
+    paths = program("sample/paths.c")
+    one_cpu = (need_program("taskset"), "-c", min(os.sched_getaffinity(0)))
+    with subprocess.Popen([*map(str, one_cpu), paths, *["heavy"] * 20]) as rival:
+        saved = result("report", known, paths, "heavy", "light", wrapper=one_cpu)
+        rival.kill()
+    (line,) = [line for line in hot_paths(saved).splitlines() if "[waiting: CPU]" in line]
+    assert line.split()[2:] == ["[waiting:", "CPU]"]
+
+
+def test_a_run_of_a_few_samples_gets_no_guess_at_a_cause(report):
+    saved = report(need_program("true"))
+    is_brief = saved.metric("seconds") < 0.02
+    assert is_brief == (saved.row("roofline", function="total")["cause"] is None)
+    assert not is_brief or not (hot_paths(saved) or "waiting" in saved.process.stderr)
+
+
+@pytest.mark.parametrize(("days", "is_shown"), [(0, False), (3, True)])
+def test_only_old_limits_are_mentioned_in_the_summary(result, tmp_path, days, is_shown):
+    saved = limits(1)
+    saved["run"]["started"] = time.strftime("%FT%TZ", time.gmtime(time.time() - days * 86400))
+    report = result("report", "--limits-from", save(tmp_path / "limits.json", saved), "true")
+    assert "limits-age" in report.finding_ids()
+    assert ("were measured" in report.process.stderr) == is_shown
+
+
+def test_the_spread_of_a_percentage_is_in_points_under_one_heading(tmp_path):
+    rows = [{"name": "a", "of_limit": 0.2, "of_limit_spread": 0.1}]
+    content = document(table("t", [key("name"), value("of_limit", "share")], rows))
+    shown = hwassay("show", save(tmp_path / "in.json", content), env={"COLUMNS": 20}).stdout
+    assert "of limit" in shown and shown.split()[-2:] == ["20.0%", "±2.0"]
 
 
 def test_a_markers_row_has_its_name_and_its_flops(result, report, program):

@@ -96,6 +96,7 @@ def test_a_second_run_is_refused_for_input_from_a_socket(tmp_path):
         )
         process = hwassay(*argv, cwd=tmp_path, pass_fds=[theirs.fileno()])
     assert process.returncode == 125 and (tmp_path / "out").read_text() == "data"
+    assert "socket" in process.stderr and "pipe" not in process.stderr
 
 
 def test_a_terminal_that_is_not_read_allows_a_second_run(result, typed):

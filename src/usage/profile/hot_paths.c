@@ -9,17 +9,18 @@
  * A line holds a chain of calls that passes nearly all of its time on. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/function_name.h"
 #include "base/text.h"
 #include "result/document.h"
-#include "usage/profile/outline.h"
+#include "usage/profile/digest.h"
 
-#define LINE_LIMIT 9
+#define LINE_LIMIT 7
 #define LEAST_SHARE 0.02
-#define SHARE_STEP 1.25
+#define SHARE_STEP 1.1
 #define CHAIN_CELLS 84
-#define NAME_CELLS 44
+#define FRAME_CELLS 44
 #define INDENT_LIMIT 12
 #define SEPARATOR " > "
 #define ELLIPSIS "..."
@@ -31,41 +32,25 @@ struct view {
 	size_t lines;
 };
 
-static bool is_libc_start(const struct profile_outline_node *node)
-{
-	return text_matches_any("__libc_start_* start_thread clone clone3 __clone*", node->name,
-				0) ||
-	       (node->object && text_starts_with(node->object, "libc.") &&
-		text_starts_with(node->name, "unnamed@"));
-}
-
-/* What every thread starts in. A stripped program's _start has no name. */
-static bool is_start_code(const struct profile_outline_node *node)
-{
-	return is_libc_start(node) || text_equal(node->name, "_start") ||
-	       (node->is_code && node->child_count && is_libc_start(node->children[0]));
-}
-
-static size_t shown_children(const struct view *view, const struct profile_outline_node *node)
+static size_t shown_children(const struct view *view, const struct profile_digest *node)
 {
 	size_t count = 0;
 
-	while (count < node->child_count &&
-	       node->children[count]->inclusive.seconds >= view->least_seconds)
+	while (count < node->child_count && node->children[count]->seconds >= view->least_seconds)
 		count++;
 	return count;
 }
 
-static bool passes_on(const struct view *view, const struct profile_outline_node *node)
+static bool passes_on(const struct view *view, const struct profile_digest *node)
 {
 	return shown_children(view, node) == 1 &&
-	       node->inclusive.seconds - node->children[0]->inclusive.seconds < view->least_seconds;
+	       node->seconds - node->children[0]->seconds < view->least_seconds;
 }
 
 /* Puts a name before the chain. */
 static void prepend(char **chain, const char *name)
 {
-	char *brief = function_name_brief(name, NAME_CELLS);
+	char *brief = function_name_brief(name, FRAME_CELLS);
 	char *longer = text_format("%s%s%s", brief, *chain ? SEPARATOR : "", *chain ? *chain : "");
 
 	free(brief);
@@ -74,11 +59,11 @@ static void prepend(char **chain, const char *name)
 }
 
 /* The last calls are kept, as many as fit, and then the first. */
-static char *chain_text(const struct profile_outline_node *first,
-			const struct profile_outline_node *last, size_t cells)
+static char *chain_text(const struct profile_digest *first, const struct profile_digest *last,
+			size_t cells)
 {
-	const struct profile_outline_node *node = last;
-	char *head = function_name_brief(first->name, NAME_CELLS);
+	const struct profile_digest *node = last;
+	char *head = function_name_brief(first->name, FRAME_CELLS);
 	char *chain = NULL;
 
 	prepend(&chain, last->name);
@@ -104,16 +89,13 @@ static char *chain_text(const struct profile_outline_node *first,
 	return chain;
 }
 
-/* Python's frames have their lines in their names. */
-static char *place_text(const struct profile_outline_node *first,
-			const struct profile_outline_node *last)
+static char *place_text(const struct profile_digest *first, const struct profile_digest *last)
 {
-	const struct profile_outline_node *node =
-		last->is_code || last == first ? last : last->parent;
+	const struct profile_digest *node = last->is_code || last == first ? last : last->parent;
 	char *place;
 	char *printable;
 
-	if (!node->object || !node->line.file)
+	if (!node->line.file)
 		return text_copy("");
 	place = text_format("  %s:%d", basename(node->line.file), node->line.line);
 	printable = text_to_printable(place);
@@ -121,18 +103,17 @@ static char *place_text(const struct profile_outline_node *first,
 	return printable;
 }
 
-static void add_line(struct view *view, const struct profile_outline_node *first,
-		     const struct profile_outline_node *last, int depth)
+static void add_line(struct view *view, const struct profile_digest *first,
+		     const struct profile_digest *last, int depth)
 {
-	int indent = 2 * (depth < INDENT_LIMIT ? depth : INDENT_LIMIT);
-	double own_share = last->own.seconds / view->total_seconds;
+	int indent = 2 * MIN(depth, INDENT_LIMIT);
+	double own_share = last->own_seconds / view->total_seconds;
 	char *place = place_text(first, last);
 	size_t used_cells = indent + text_width(place);
-	char *chain =
-		chain_text(first, last, used_cells < CHAIN_CELLS ? CHAIN_CELLS - used_cells : 0);
+	char *chain = chain_text(first, last, CHAIN_CELLS - MIN(used_cells, CHAIN_CELLS));
 	bool has_room = used_cells + text_width(chain) <= CHAIN_CELLS;
 
-	text_append(&view->text, "\n%4.0f%%", 100 * first->inclusive.seconds / view->total_seconds);
+	text_append(&view->text, "\n%4.0f%%", 100 * first->seconds / view->total_seconds);
 	if (own_share >= LEAST_SHARE / 2)
 		text_append(&view->text, " %4.0f%%", 100 * own_share);
 	else
@@ -143,16 +124,12 @@ static void add_line(struct view *view, const struct profile_outline_node *first
 	free(place);
 }
 
-static void add_children(struct view *view, const struct profile_outline_node *parent, int depth)
+static void add_children(struct view *view, const struct profile_digest *parent, int depth)
 {
 	for (size_t i = 0; i < shown_children(view, parent); i++) {
-		const struct profile_outline_node *first = parent->children[i];
-		const struct profile_outline_node *last = first;
+		const struct profile_digest *first = parent->children[i];
+		const struct profile_digest *last = first;
 
-		if (!depth && is_start_code(first) && shown_children(view, first)) {
-			add_children(view, first, depth);
-			continue;
-		}
 		while (passes_on(view, last))
 			last = last->children[0];
 		add_line(view, first, last, depth);
@@ -163,18 +140,21 @@ static void add_children(struct view *view, const struct profile_outline_node *p
 void profile_outline_describe(const struct profile_outline *outline, struct document *document)
 {
 	struct view view = { .total_seconds = outline->root.inclusive.seconds };
+	struct profile_digest *digest;
 
-	view.least_seconds = LEAST_SHARE * view.total_seconds;
-	if (!(view.total_seconds > 0))
+	if (!(view.total_seconds >= PROFILE_LEAST_SECONDS))
 		return;
+	digest = profile_digest_new(outline);
+	view.least_seconds = LEAST_SHARE * view.total_seconds;
 	do {
 		free(view.text);
 		view.text = text_copy("total   own");
 		view.lines = 0;
-		add_children(&view, &outline->root, 0);
+		add_children(&view, digest, 0);
 		view.least_seconds *= SHARE_STEP;
 	} while (view.lines > LINE_LIMIT);
 	if (view.lines)
 		document_add_listing(document, "hot_paths", "Hottest call paths", view.text);
 	free(view.text);
+	profile_digest_free(digest);
 }

@@ -1,4 +1,5 @@
 core_sources += files(
+  'digest.c',
   'flat_tables.c',
   'hot_paths.c',
   'names.c',

@@ -28,6 +28,9 @@ enum profile_kind {
 #define PROFILE_PROGRAM_KINDS PROFILE_ADDED /* how many come before those */
 #define PROFILE_NO_CALL (-1)
 
+/* A shorter run has too few samples for a summary to say where its time went. */
+#define PROFILE_LEAST_SECONDS 0.02
+
 struct profile_time {
 	double thread_seconds[PROFILE_KIND_COUNT]; /* summed over threads */
 

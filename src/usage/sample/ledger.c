@@ -59,6 +59,7 @@ static void weigh_tick(struct ledger *ledger, struct ledger_thread *thread,
 	else if (event->sample.in_kernel && sample->stack.native.stack_bytes &&
 		 event->seconds < thread->process->faulted_seconds + FAULTING_SECONDS)
 		kind = PROFILE_FAULTS;
+	thread->had_tick = true;
 	sample->seconds[kind] = seconds;
 	sample->seconds[PROFILE_QUEUED] = thread->unbooked_seconds[LEDGER_QUEUED];
 	thread->unbooked_seconds[LEDGER_QUEUED] = 0;
@@ -93,6 +94,8 @@ static void end_thread(struct ledger *ledger, struct ledger_thread *thread)
 	ledger_thread_book(ledger, thread, thread->pool_leaf, PROFILE_WAIT, &thread->pool_seconds);
 	ledger_thread_book(ledger, thread, NULL, PROFILE_QUEUED,
 			   &thread->unbooked_seconds[LEDGER_QUEUED]);
+	if (!thread->had_tick)
+		ledger->brief_seconds += thread->unbooked_seconds[LEDGER_RUNNING];
 	ledger_thread_book_missed_ticks(ledger, thread, 0);
 	python_reader_forget_thread(&process->python, thread->tid);
 	if (!--process->threads) {

@@ -19,6 +19,7 @@ struct ledger {
 	double looking_seconds;
 	double looked_seconds;
 	size_t python_processes; /* whose frames are read now */
+	double brief_seconds;	 /* on a CPU, of the threads that ended before their first tick */
 	bool met_unreadable_python;
 	char python_record[PYTHON_RECORD_BYTES];
 };

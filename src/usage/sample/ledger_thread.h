@@ -20,6 +20,7 @@ struct ledger_thread {
 	struct ledger_process *process;
 	char name[TASK_NAME_BYTES];
 	bool is_named; /* in the profile */
+	bool had_tick;
 
 	struct python_steady python; /* as last read in time */
 

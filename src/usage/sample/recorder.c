@@ -23,8 +23,8 @@
 
 #define LOOK_SECONDS 0.0053
 #define JOIN_SECONDS 0.02
-#define LOOK_SHARE 0.05	  /* of a CPU, at most */
-#define KERNEL_SHARE 0.05 /* of the time; less is not worth a finding */
+#define LOOK_SHARE 0.05	   /* of a CPU, at most */
+#define NOTABLE_SHARE 0.05 /* of the time; less is not worth a finding */
 
 struct recorder {
 	struct symbols *symbols;
@@ -347,6 +347,7 @@ void recorder_describe_gaps(const struct recorder *recorder, struct document *do
 {
 	const struct ledger *ledger = &recorder->ledger;
 	struct profile_time total = profile_total(ledger->profile);
+	double unqueued_seconds = recorder->seconds - total.seconds[PROFILE_QUEUED];
 
 	if (recorder->obstacle)
 		document_add_remark(document, FINDING_WARNING, "no-sampler",
@@ -363,6 +364,14 @@ void recorder_describe_gaps(const struct recorder *recorder, struct document *do
 				    "Descriptors ran short, so %zu threads were not sampled. Raise "
 				    "'ulimit -n'.",
 				    recorder->missed_threads);
+	if (ledger->brief_seconds > fmax(PROFILE_LEAST_SECONDS, NOTABLE_SHARE * unqueued_seconds))
+		document_add_remark(
+			document, FINDING_NOTE, "threads-too-brief",
+			"%s of CPU time has no path, since its threads and processes ended "
+			"before their first sample, at %s. A plain 'hwassay report -- PROGRAM' "
+			"samples those too.",
+			unit_format(ledger->brief_seconds, UNIT_SECONDS).text,
+			unit_format(ledger->period_seconds, UNIT_SECONDS).text);
 	if (ledger->met_unreadable_python)
 		document_add_remark(
 			document, FINDING_NOTE, "python-unreadable",
@@ -371,7 +380,7 @@ void recorder_describe_gaps(const struct recorder *recorder, struct document *do
 			"hwassay as root.");
 	if (!ledger->sees_kernel && !recorder->only_joins &&
 	    total.seconds[PROFILE_SYSTEM] + total.seconds[PROFILE_FAULTS] >
-		    KERNEL_SHARE * (recorder->seconds - total.seconds[PROFILE_QUEUED]))
+		    NOTABLE_SHARE * unqueued_seconds)
 		document_add_remark(
 			document, FINDING_NOTE, "kernel-not-sampled",
 			"The kernel was not sampled, so its time has no system calls and "

@@ -191,6 +191,24 @@ SEPARATE void crew(void)
 	NO_TAIL_CALL();
 }
 
+static void *errand(void *unused)
+{
+	REPEAT_FOR(0.0005)
+	for (long i = 0; i < 10000; i++)
+		sink = i;
+	return unused;
+}
+
+/* As a server does that starts a thread for each request. */
+SEPARATE void flurry(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i < 300; i++)
+		if (pthread_create(&thread, NULL, errand, NULL) == 0)
+			pthread_join(thread, NULL);
+}
+
 /* The translator gives up on a program that filters its system calls. */
 SEPARATE void sandbox(void)
 {
@@ -230,7 +248,8 @@ int main(int argc, char **argv)
 	} scenes[] = { SCENE(heavy),	 SCENE(light),	 SCENE(inlining),  SCENE(signalled),
 		       SCENE(recursion), SCENE(abyss),	 SCENE(realigned), SCENE(undescribed),
 		       SCENE(nap),	 SCENE(dozes),	 SCENE(zeroes),	   SCENE(touches),
-		       SCENE(crew),	 SCENE(sandbox), SCENE(fail),	   SCENE(serve) };
+		       SCENE(crew),	 SCENE(sandbox), SCENE(fail),	   SCENE(serve),
+		       SCENE(flurry) };
 
 	for (int i = 1; i < argc; i++)
 		for (size_t k = 0; k < sizeof(scenes) / sizeof(*scenes); k++)
