@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "platform/host/rust_name.h"
 #include "platform/jit/sources.h"
 #include "platform/python/decoder.h"
 #include "platform/python/walker.h"
@@ -163,6 +164,7 @@ static bool run_function_name(const char *text, size_t size_bytes)
 
 	(void)size_bytes;
 	fuzz_require(text_width(brief) <= BRIEF_CELLS);
+	free(rust_name_demangle(text));
 	free(brief);
 	free(printable);
 	return is_whole;
@@ -228,5 +230,7 @@ const struct fuzz_target fuzz_function_name = {
 	.name = "function-names",
 	.run = run_function_name,
 	.seeds = SEEDS("void a::B<int, C<d> >::f(int (*)(int)) const", "x::operator<< <T>(y&)",
-		       "(anonymous namespace)::g(int)::{lambda()#1}::operator()() const"),
+		       "(anonymous namespace)::g(int)::{lambda()#1}::operator()() const",
+		       "_RNCINvXs_Cs1_1aTRShAlj4_FUKCeEuDNtB5_1Tp1XbEL_ENtB5_1U1fKj2_E0",
+		       "_ZN20_$LT$a..B$u20$as$GT$1f17h0123456789abcdefE"),
 };

@@ -27,6 +27,7 @@ unit_tests = [
   'limits/bank_discover',
   'usage/bank_kernels',
   'usage/bank_passes',
+  'platform/host/rust_name',
   'platform/host/symbols',
   'usage/sample/core_clocks',
   'usage/profile/profile',

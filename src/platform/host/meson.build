@@ -9,6 +9,7 @@ core_sources += files(
   'generated_code.c',
   'launcher.c',
   'perf_event.c',
+  'rust_name.c',
   'source_lines.c',
   'symbol_set.c',
   'symbols.c',

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/host/rust_name.h"
 #include "platform/host/symbol_object.h"
 
 bool symbols_path_is_jit(const char *path)
@@ -195,7 +196,7 @@ static char *demangle(const char *symbol)
 char *symbols_demangle(const char *symbol)
 {
 	char *unversioned = text_format("%.*s", (int)strcspn(symbol, "@"), symbol);
-	char *readable = demangle(unversioned);
+	char *readable = rust_name_demangle(unversioned) ?: demangle(unversioned);
 
 	if (!readable)
 		return unversioned;
