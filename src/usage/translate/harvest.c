@@ -192,7 +192,7 @@ struct counts_model harvest_model(const struct supervisor *supervisor)
 	const struct session_settings *settings = &supervisor->settings;
 	struct counts_model model = { .is_on = settings->models,
 				      .has_l1 = settings->models_l1,
-				      .sample_rate = settings->sample_rate };
+				      .sample_rate = settings->last_sample_rate };
 
 	for (size_t level = 0; level < COUNTS_CACHE_LEVELS; level++)
 		model.cache_bytes[level] = settings->caches[level].size_bytes;

@@ -171,6 +171,7 @@ struct session_settings {
 	int32_t trace_store_id;
 	uint32_t sample_nanoseconds; /* the sampler's period; 0 if there is none */
 	uint32_t sample_rate;	     /* the model sees one line in this many */
+	uint32_t last_sample_rate;   /* the same for its last cache; a multiple of that */
 	struct session_cache_shape caches[SESSION_CACHE_LEVELS];
 	uint32_t last_cache_count;
 	uint8_t last_cache_of_cpu[SESSION_MAX_CPUS];

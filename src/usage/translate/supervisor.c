@@ -119,6 +119,8 @@ static int choose_settings(const struct translate_options *options,
 	settings->sample_rate = options->unsampled  ? 1 :
 				settings->models_l1 ? DENSE_SAMPLE_RATE :
 						      SPARSE_SAMPLE_RATE;
+	settings->last_sample_rate =
+		options->models_in_bursts ? SPARSE_SAMPLE_RATE : settings->sample_rate;
 	return settings->models ? choose_caches(options, settings, err) : 0;
 }
 

@@ -7,8 +7,8 @@
 
 /* Time is in ticks: points of the sampler's grid at which some thread was at work. */
 #define COLD_START_TICKS 24
-#define MEASURING_TICKS 100 /* to span a time step of a solver, or a panel of a matrix product */
-#define WARMING_TICKS 80    /* at most, for each USUAL_CACHE_BYTES of the last cache */
+#define MEASURING_TICKS 72 /* to span a time step of a solver, or a panel of a matrix product */
+#define WARMING_TICKS 80   /* at most, for each USUAL_CACHE_BYTES of the last cache */
 #define USUAL_CACHE_BYTES (32U << 20)
 #define SETTLED_TICKS 2
 #define IDLE_TICKS 10
@@ -18,9 +18,9 @@
 #define FILLS_PER_GUESS 50
 
 /* Bursts take one tick in this many. Code that has never been measured may have more. */
-#define ROUTINE_SHARE 14
-#define NOVEL_SHARE 10
-#define NOVEL_ALLOWANCE_TICKS 120
+#define ROUTINE_SHARE 20
+#define NOVEL_SHARE 14
+#define NOVEL_ALLOWANCE_TICKS 110
 #define NOVEL_SAMPLES 4
 
 /* A program's first work is measured from cold caches, which is true to life and gives a short
@@ -155,6 +155,7 @@ static void move_thread(struct runtime_thread *thread, enum burst_phase phase)
 	}
 	thread->entry->burst_phase = phase;
 	lock_release(&bursts.lock);
+	traffic_prepare(thread);
 }
 
 void bursts_follow(struct runtime_thread *thread)

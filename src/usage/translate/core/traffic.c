@@ -17,28 +17,36 @@ struct drain {
 	struct last_cache *last; /* locked from its first use */
 	uint32_t site;
 	uint64_t lines[TRAFFIC_COUNT]; /* not yet charged to that site */
-	bool has_lines;
+	unsigned charged;	       /* a bit for each of those that may not be 0 */
 	struct traffic_warmth warmth;
 };
 
 static struct last_cache last_caches[SESSION_MAX_LAST_CACHES];
 static struct traffic_warmth warmth;
 
-static bool allocate(struct cache_model *cache, struct session_cache_shape shape)
+static bool allocate(struct cache_model *cache, struct session_cache_shape shape,
+		     uint32_t sample_rate)
 {
 	if (!cache->lines)
-		cache->lines =
-			kernel_pages(cache_plan(cache, &shape, runtime.settings.sample_rate));
+		cache->lines = kernel_pages(cache_plan(cache, &shape, sample_rate));
 	if (!cache->lines)
 		runtime_refuse("left no memory for the cache model");
 	return cache->lines;
 }
 
+bool traffic_is_charged(const struct runtime_thread *thread)
+{
+	return !runtime.settings.models_in_bursts || thread->entry->burst_phase == BURST_MEASURING;
+}
+
 void traffic_prepare(struct runtime_thread *thread)
 {
-	bool sparse = runtime.settings.sample_rate >= SPARSE_SAMPLE_RATE;
+	uint32_t rate = traffic_is_charged(thread) ? runtime.settings.sample_rate :
+						     runtime.settings.last_sample_rate;
 
-	thread->cpu.record_limit = (sparse ? SPARSE_RECORDS : THREAD_MAX_RECORDS) * RECORD_BYTES;
+	thread->cpu.sample_mask = rate - 1;
+	thread->cpu.record_limit =
+		(rate >= SPARSE_SAMPLE_RATE ? SPARSE_RECORDS : THREAD_MAX_RECORDS) * RECORD_BYTES;
 }
 
 static struct last_cache *lock_last_cache(struct drain *drain)
@@ -54,29 +62,30 @@ static struct last_cache *lock_last_cache(struct drain *drain)
 	last = drain->last =
 		&last_caches[runtime.settings.last_cache_of_cpu[cpu % SESSION_MAX_CPUS]];
 	lock_take(&last->lock);
-	if (!allocate(&last->whole, shape))
+	if (!allocate(&last->whole, shape, runtime.settings.last_sample_rate))
 		return NULL;
 	shape.size_bytes /= 2;
-	return allocate(&last->half, shape) ? last : NULL;
+	return allocate(&last->half, shape, runtime.settings.last_sample_rate) ? last : NULL;
 }
 
 static void charge(struct drain *drain, enum quantity quantity, unsigned lines)
 {
 	drain->lines[quantity - QUANTITY_FIRST_TRAFFIC] += lines;
-	drain->has_lines = true;
+	drain->charged |= 1U << (quantity - QUANTITY_FIRST_TRAFFIC);
 }
 
-bool traffic_is_charged(const struct runtime_thread *thread)
+static uint64_t bytes_per_line(enum quantity quantity)
 {
-	return !runtime.settings.models_in_bursts || thread->entry->burst_phase == BURST_MEASURING;
+	return (uint64_t)CACHE_LINE_BYTES * (quantity <= QUANTITY_L3_BYTES ?
+						     runtime.settings.sample_rate :
+						     runtime.settings.last_sample_rate);
 }
 
 static void settle_charges(struct drain *drain)
 {
-	uint64_t bytes_per_line = (uint64_t)CACHE_LINE_BYTES * runtime.settings.sample_rate;
-
-	for (size_t i = 0; i < TRAFFIC_COUNT; i++) {
-		uint64_t bytes = drain->lines[i] * bytes_per_line;
+	for (; drain->charged; drain->charged &= drain->charged - 1) {
+		size_t i = __builtin_ctz(drain->charged);
+		uint64_t bytes = drain->lines[i] * bytes_per_line(QUANTITY_FIRST_TRAFFIC + i);
 
 		drain->lines[i] = 0;
 		if (!bytes || !traffic_is_charged(drain->thread))
@@ -85,7 +94,6 @@ static void settle_charges(struct drain *drain)
 				   __ATOMIC_RELAXED);
 		drain->thread->totals.of[QUANTITY_FIRST_TRAFFIC + i] += bytes;
 	}
-	drain->has_lines = false;
 }
 
 static unsigned transfers(unsigned events)
@@ -99,9 +107,17 @@ static unsigned pass_down(const struct cache_model *cache, uint64_t line, unsign
 	return cache_touch(cache, line, events & CACHE_DIRTIED) & events;
 }
 
+/* NULL if the last cache doesn't follow this line. */
+static struct last_cache *last_cache_of(struct drain *drain, uint64_t line)
+{
+	return cache_line_hash(line) & (runtime.settings.last_sample_rate - 1) ?
+		       NULL :
+		       lock_last_cache(drain);
+}
+
 static void stream_line(struct drain *drain, uint64_t line)
 {
-	struct last_cache *last = lock_last_cache(drain);
+	struct last_cache *last = last_cache_of(drain, line);
 
 	if (runtime.settings.models_l1)
 		cache_evict(&drain->thread->private_caches[0], line);
@@ -112,9 +128,24 @@ static void stream_line(struct drain *drain, uint64_t line)
 	}
 }
 
-static void access_line(struct drain *drain, uint64_t line, unsigned access)
+/* Returns the events that reach the last cache. */
+static unsigned access_private_caches(struct drain *drain, uint64_t line, unsigned events)
 {
 	const struct cache_model *caches = drain->thread->private_caches;
+
+	if (runtime.settings.models_l1) {
+		events = pass_down(&caches[0], line, events);
+		if (!events)
+			return 0;
+		charge(drain, QUANTITY_L2_BYTES, transfers(events));
+	}
+	events = pass_down(&caches[1], line, events);
+	charge(drain, QUANTITY_L3_BYTES, transfers(events));
+	return events;
+}
+
+static void access_line(struct drain *drain, uint64_t line, unsigned access)
+{
 	unsigned events = CACHE_FILLED | (access & ACCESS_STORE ? CACHE_DIRTIED : 0);
 	struct last_cache *last;
 	unsigned outcome;
@@ -123,16 +154,11 @@ static void access_line(struct drain *drain, uint64_t line, unsigned access)
 		stream_line(drain, line);
 		return;
 	}
-	if (runtime.settings.models_l1) {
-		events = pass_down(&caches[0], line, events);
-		if (!events)
-			return;
-		charge(drain, QUANTITY_L2_BYTES, transfers(events));
-	}
-	events = pass_down(&caches[1], line, events);
-	if (!events || !(last = lock_last_cache(drain)))
+	/* Only the last cache is large enough to need warming, and it needs far fewer lines. */
+	if (traffic_is_charged(drain->thread))
+		events = access_private_caches(drain, line, events);
+	if (!events || !(last = last_cache_of(drain, line)))
 		return;
-	charge(drain, QUANTITY_L3_BYTES, transfers(events));
 	charge(drain, QUANTITY_DRAM_WITH_HALF_L3, transfers(pass_down(&last->half, line, events)));
 	outcome = cache_touch(&last->whole, line, events & CACHE_DIRTIED);
 	drain->warmth.fills += !!(outcome & CACHE_FILLED);
@@ -145,7 +171,7 @@ static void access_line(struct drain *drain, uint64_t line, unsigned access)
 
 static void access_if_sampled(struct drain *drain, uint64_t line, unsigned access)
 {
-	if (!(cache_line_hash(line) & (runtime.settings.sample_rate - 1)))
+	if (!(cache_line_hash(line) & drain->thread->cpu.sample_mask))
 		access_line(drain, line, access);
 }
 
@@ -192,7 +218,7 @@ static void apply_record(struct drain *drain, const struct access_record *record
 {
 	const struct gate_request *request = &record->request;
 
-	if (drain->has_lines && drain->site != request->operand)
+	if (drain->charged && drain->site != request->operand)
 		settle_charges(drain);
 	drain->site = request->operand;
 	if (request->kind == REQUEST_ACCESS ||
@@ -209,12 +235,14 @@ static void apply_records(struct runtime_thread *thread, bool rewind)
 {
 	const struct session_cache_shape *shapes = runtime.settings.caches;
 	struct drain drain = { .thread = thread };
+	uint32_t rate = runtime.settings.sample_rate;
 	size_t count;
 
 	lock_take(&thread->drain_lock);
 	count = __atomic_load_n(&thread->cpu.record_bytes, __ATOMIC_ACQUIRE) / RECORD_BYTES;
-	if ((!runtime.settings.models_l1 || allocate(&thread->private_caches[0], shapes[0])) &&
-	    allocate(&thread->private_caches[1], shapes[1]))
+	if ((!runtime.settings.models_l1 ||
+	     allocate(&thread->private_caches[0], shapes[0], rate)) &&
+	    allocate(&thread->private_caches[1], shapes[1], rate))
 		for (size_t i = thread->applied_records; i < count; i++)
 			apply_record(&drain, &thread->records[i]);
 	settle_charges(&drain);

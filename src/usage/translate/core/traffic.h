@@ -3,6 +3,7 @@
 
 #include "usage/translate/core/thread.h"
 
+/* For a new thread, and for one that has drained its records and entered another phase. */
 void traffic_prepare(struct runtime_thread *thread);
 
 /* By the thread itself. */

@@ -55,6 +55,7 @@ struct cpu_context {
 	uint64_t spilled_flags; /* as lahf and `seto al` leave them in ax */
 	uint64_t counted_elements;
 	uint32_t syscall_site;
+	uint8_t sample_mask; /* of cache_line_hash(), for the accesses to record */
 	struct cpu_tile_config tiles __attribute__((aligned(64)));
 	uint8_t indices[64];
 

@@ -123,7 +123,7 @@ void probes_plan(struct code_block *block)
  *
  *     shr   $6, %r11                or, if all lines are sampled        jmp  hit
  *     crc32 %gs:zero, %r11d
- *     test  $rate - 1, %r11b
+ *     test  %r11b, %gs:mask
  *     jz    hit
  */
 static struct code_writer write_test(struct code_writer *writer)
@@ -135,7 +135,8 @@ static struct code_writer write_test(struct code_writer *writer)
 		WRITE(writer, 0x49, 0xc1, 0xeb, CACHE_LINE_SHIFT);	       /* shr r11 */
 		WRITE(writer, 0x65, 0xf2, 0x44, 0x0f, 0x38, 0xf1, 0x1c, 0x25); /* crc32 */
 		write_32(writer, ZERO_SLOT);
-		WRITE(writer, 0x41, 0xf6, 0xc3, rate - 1); /* test r11b */
+		WRITE(writer, 0x65, 0x44, 0x84, 0x1c, 0x25); /* test r11b */
+		write_32(writer, SLOT(sample_mask));
 	}
 	write_branch(writer, rate > 1 ? CONDITION_ZERO : CONDITION_ALWAYS, writer_here(&cold));
 	return cold;
