@@ -97,6 +97,15 @@ static void find_causes(const struct trace_segment *traces, const struct counts 
 					    1e-9 * (double)traces->store->paused_ns);
 }
 
+/* It leads the summary, since it changes the meaning of all the rest. */
+static void mention_native_part(const struct counts *counts, struct document *document)
+{
+	if (counts->uncounted_count)
+		document_add_summary(
+			document, "Part of the program ran natively and unseen, so its time shows "
+				  "as the waiting of its parent. Try --time-only.");
+}
+
 static int judge(const struct report_request *request, struct document *document,
 		 const struct topology *topology, struct explanation_input input,
 		 const struct trace_segment *traces, const struct limits_program *program,
@@ -112,6 +121,7 @@ static int judge(const struct report_request *request, struct document *document
 		return rc;
 	find_causes(traces, input.counts, &roofs, &model, document);
 	input.model = &model;
+	mention_native_part(input.counts, document);
 	roofline_judge(&input, &roofs, &run, document);
 	free(model.codes);
 	return 0;

@@ -34,6 +34,13 @@ def test_published_names_are_used(sampled, generate, how, tmp_path):  # noqa: F8
     assert "nameless-code" not in saved.finding_ids()
 
 
+def test_code_that_shares_its_address_with_other_code_says_so(sampled, generate):  # noqa: F811
+    saved = sampled(generate, "reuse")
+    remove_perf_map(saved)
+    assert own(saved, ";call;new or old$") > 0.005 and own(saved, ";call;old$") > 0.005
+    assert not own(saved, "never_run|;new$|loop@")
+
+
 def test_nameless_code_is_split_into_its_loops(sampled, generate):  # noqa: F811
     saved = sampled(generate)
     start = int(saved.process.stdout.split()[1], 16) + LOOP_OFFSET

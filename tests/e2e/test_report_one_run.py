@@ -171,3 +171,5 @@ def test_a_program_that_cant_be_counted_still_gets_its_time(report, tmp_path):
         pytest.skip("this machine allows no 32-bit programs")
     sampled = report(tmp_path / "a.out", status=7)
     assert sampled.metric("seconds") > 0 and "program-not-counted" in sampled.finding_ids()
+    parent = report("sh", "-c", f"{tmp_path / 'a.out'}; exit 0")
+    assert "shows as the waiting of its parent" in parent.json["summary"][0]

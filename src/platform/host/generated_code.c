@@ -2,12 +2,16 @@
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "platform/host/symbol_object.h"
 #include "platform/host/task.h"
+
+/* Code with fewer samples may leave them to its successor unsaid. */
+#define NOTABLE_SAMPLES 5
 
 struct generated_code {
 	pid_t pid;
@@ -79,19 +83,75 @@ static struct symbol_function *insert(struct generated_code *code, void **tree, 
 	return function;
 }
 
+static bool has_own_name(const struct symbol_function *function, const char *name)
+{
+	return function->own_name_bytes == strlen(name) && text_starts_with(function->name, name);
+}
+
+static bool has_shared_name(const struct symbol_function *function)
+{
+	return function->name[function->own_name_bytes];
+}
+
+/* The samples that fell outside its successor must still find it. */
+static void keep_part(struct generated_code *code, const struct symbol_function *old,
+		      uint64_t start, uint64_t end)
+{
+	struct symbol_function *part;
+
+	if (start >= end || (!old->samples && !has_shared_name(old)))
+		return;
+	part = insert(code, &code->names, start, end);
+	part->name = text_copy(old->name);
+	part->own_name_bytes = old->own_name_bytes;
+	part->samples = old->samples;
+	part->frame = old->frame;
+}
+
+/* Samples and counts are kept by address, so nothing tells whose they are once two have had some.
+ */
+static void share_name(char **shared, const char *name, const struct symbol_function *old)
+{
+	bool is_rival = old->samples >= NOTABLE_SAMPLES && !has_own_name(old, name);
+	bool has_many = has_shared_name(old) || !text_equal(*shared, name);
+
+	if (!is_rival && !has_shared_name(old))
+		return;
+	free(*shared);
+	*shared = text_format("%s or %s", name, has_many ? "earlier code" : old->name);
+}
+
 void symbols_name_code(struct symbol_object *object, uint64_t start, uint64_t end, const char *name)
 {
 	struct generated_code *code = object->generated;
-	const struct symbol_function *old;
+	struct symbol_function *function;
+	size_t samples = 0;
+	char *shared;
 
 	if (!code || start >= end)
 		return;
-	while ((old = overlapping(&code->names, start, end))) {
-		if (old->file_offset == start && end_of(old) == end && text_equal(old->name, name))
-			return;
-		tdelete(old, &code->names, compare_functions);
+	function = overlapping(&code->names, start, end);
+	if (function && function->file_offset == start && end_of(function) == end &&
+	    has_own_name(function, name))
+		return;
+	shared = text_copy(name);
+	while ((function = overlapping(&code->names, start, end))) {
+		tdelete(function, &code->names, compare_functions);
+		keep_part(code, function, function->file_offset, start);
+		keep_part(code, function, end, end_of(function));
+		share_name(&shared, name, function);
+		samples += has_own_name(function, name) ? function->samples : 0;
 	}
-	insert(code, &code->names, start, end)->name = text_copy(name);
+	function = insert(code, &code->names, start, end);
+	function->name = shared;
+	function->own_name_bytes = strlen(name);
+	function->samples = samples;
+}
+
+void symbols_note_sample(struct symbol_object *object, uint64_t address)
+{
+	if (symbols_is_named(object, address))
+		generated_code_function(object->generated, address)->samples++;
 }
 
 void symbols_name_loop(struct symbol_object *object, uint64_t start, uint64_t end)

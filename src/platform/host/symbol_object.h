@@ -12,8 +12,12 @@ struct symbol_function {
 	struct elf_function found;
 	struct elf_functions *index; /* that it was found in */
 	uint64_t file_offset;
-	uint64_t size_bytes; /* only of generated code */
 	char *name;
+
+	/* Only of generated code. */
+	uint64_t size_bytes;
+	size_t own_name_bytes; /* the rest of `name` is of the code that was here before */
+	size_t samples;	       /* since it was named */
 	bool is_loop;
 	struct symbol_frame frame;
 };

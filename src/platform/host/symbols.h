@@ -55,14 +55,16 @@ struct symbol_object *symbols_object_as_mapped(struct symbols *symbols,
 struct symbol_object *symbols_generated(struct symbols *symbols, pid_t pid);
 bool symbols_is_generated(const struct symbol_object *object);
 
-/* These take an object from symbols_generated(). A name replaces those that it overlaps. Loops that
- * overlap become one, and name only the code that has no other name. */
+/* These take an object from symbols_generated(). A name replaces those that it overlaps, or
+ * becomes "new or old" if the old code had samples. Loops that overlap become one, and name only
+ * the code that has no other name. */
 void symbols_name_code(struct symbol_object *object, uint64_t start, uint64_t end,
 		       const char *name);
 void symbols_name_loop(struct symbol_object *object, uint64_t start, uint64_t end);
 
 /* Whether generated code has a name of its own, and not just that of a loop. */
 bool symbols_is_named(const struct symbol_object *object, uint64_t address);
+void symbols_note_sample(struct symbol_object *object, uint64_t address);
 
 /* What the maker of some generated code says of its stack frame. */
 struct symbol_frame {

@@ -197,10 +197,14 @@ static void read_all(struct jit_names *names)
 
 void jit_names_seek(struct jit_names *names, uint64_t address)
 {
-	if (clock_seconds() >= names->next_reading_seconds)
+	struct symbol_object *code = code_of(names);
+	bool is_due = clock_seconds() >= names->next_reading_seconds;
+
+	if (is_due)
 		read_all(names);
-	if (names->hotspot)
-		hotspot_name_code(names->hotspot, address, code_of(names));
+	if (names->hotspot && (is_due || !symbols_is_named(code, address)))
+		hotspot_name_code(names->hotspot, address, code);
+	symbols_note_sample(code, address);
 }
 
 bool jit_names_seek_java_method(struct jit_names *names, uint64_t method)

@@ -18,7 +18,8 @@ void jit_names_close(struct jit_names *names);
 void jit_names_notice_file(struct jit_names *names, const char *path, uint64_t address,
 			   uint64_t file_offset);
 
-/* For generated code that has no name yet. It keeps its own cost down, so it may do nothing. */
+/* For each address in generated code that a sample meets, since its name may be missing or stale.
+ * It keeps its own cost down, so it may find nothing. */
 void jit_names_seek(struct jit_names *names, uint64_t address);
 
 /* Whether `method`, from a frame of Java's interpreter, has a name now. */

@@ -91,8 +91,7 @@ bool profile_process_locate(uint64_t address, struct unwind_frame *frame, void *
 	if (image_is_generated(mapping->image)) {
 		if (!process->generated)
 			process->generated = symbols_generated(process->all->symbols, process->pid);
-		if (!symbols_is_named(process->generated, address))
-			jit_names_seek(process->jit, address);
+		jit_names_seek(process->jit, address);
 		frame->object = process->generated;
 		frame->offset = address;
 		return true;

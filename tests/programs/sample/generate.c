@@ -1,7 +1,9 @@
 /* generate HOW: runs two loops in generated code, and publishes their names in a perf map (`map`),
- * a jitdump file (`dump`), through GDB's interface (`gdb`) or not at all. Prints its pid. */
+ * a jitdump file (`dump`), through GDB's interface (`gdb`) or not at all. `reuse` names the first
+ * loop anew after it has run. Prints its pid. */
 #include <elf.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -112,6 +114,52 @@ call(const char *code)
 		((void (*)(void))code)();
 }
 
+static void add_to_map(const char *code, size_t size_bytes, const char *name)
+{
+	char path[64];
+	FILE *map;
+
+	sprintf(path, "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "a");
+	fprintf(map, "%p %zx %s\n", code, size_bytes, name);
+	fclose(map);
+}
+
+static int is_read_by_parent(void)
+{
+	char pattern[64], memory[64], target[64];
+	glob_t links;
+	int found = 0;
+
+	sprintf(pattern, "/proc/%d/fd/*", getppid());
+	sprintf(memory, "/proc/%d/mem", getpid());
+	glob(pattern, 0, NULL, &links);
+	for (size_t i = 0; i < links.gl_pathc; i++) {
+		memset(target, 0, sizeof(target));
+		found |= readlink(links.gl_pathv[i], target, sizeof(target) - 1) > 0 &&
+			 strcmp(target, memory) == 0;
+	}
+	globfree(&links);
+	return found;
+}
+
+/* These names are read while the program lives, and on a busy machine its reader can be late. */
+static void call_until_read(const char *code)
+{
+	for (int i = 0; i < 30 && !is_read_by_parent(); i++)
+		call(code);
+}
+
+static void reuse(const char *code)
+{
+	add_to_map(code, SECOND_OFFSET + sizeof(loop), "never_run");
+	add_to_map(code, SECOND_OFFSET + sizeof(loop), "old");
+	call_until_read(code);
+	call(code + SECOND_OFFSET);
+	call(code);
+	add_to_map(code, sizeof(loop), "new");
+}
+
 int main(int argc, char **argv)
 {
 	char *code = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
@@ -123,8 +171,12 @@ int main(int argc, char **argv)
 	mprotect(code, getpagesize(), PROT_READ | PROT_EXEC);
 	if (strcmp(how, "dump") == 0)
 		write_dump(code);
-	if (strcmp(how, "gdb") == 0)
+	if (strcmp(how, "gdb") == 0) {
 		tell_gdb(code);
+		call_until_read(code);
+	}
+	if (strcmp(how, "reuse") == 0)
+		reuse(code);
 	call(code);
 	call(code + SECOND_OFFSET);
 	/* As late as Java writes one. */
