@@ -41,7 +41,7 @@ static void derive_time(const struct count_request *request, double hertz,
 	document_set_condition_text(document, "sampler", "translator");
 	document_set_condition_real(document, "sample_hertz", round(hertz));
 	document_set_condition_int(document, "working_threads",
-				   profile_crowd(request->translate.profile).threads);
+				   profile_crowd(request->translate.profile));
 }
 
 static int run_translated(const struct count_request *request, const struct process_spec *program,

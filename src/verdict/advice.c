@@ -6,9 +6,6 @@
 #include "base/text.h"
 #include "verdict/words.h"
 
-/* From this share on, the ceiling is what holds the work back. */
-#define HELD_SHARE 0.5
-
 /* A smaller part of the whole is not worth a clause. */
 #define NOTABLE_SHARE 0.15
 
@@ -70,7 +67,7 @@ char *advice_bound(const struct work *work, const struct work_placement *place,
 				   kind, share.text, ceiling);
 	else if (place->bound == ROOF_NONE)
 		text = text_copy("no limit holds it");
-	else if (place->share < HELD_SHARE)
+	else if (place->share < WORK_HELD_SHARE)
 		text = text_format("no limit holds it (%s of %s%s)", share.text, name, kind);
 	else
 		text = text_format("bound by %s%s, at %s of %s", name, kind, share.text, ceiling);

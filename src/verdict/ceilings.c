@@ -63,8 +63,11 @@ static void qualify(struct row *ceiling, const char *column, const struct roof_e
 		row_add_note(ceiling, NULL, "disturbed by other work, so possibly too low");
 }
 
-struct row *ceilings_add(struct document *document, const struct roofs_scope *scope,
-			 const char *name, enum roof roof, const struct roof_evidence *evidence)
+/* Does nothing if the rate was not measured, or the scope has a ceiling of that name. Returns the
+ * new row, or NULL. */
+static struct row *ceilings_add(struct document *document, const struct roofs_scope *scope,
+				const char *name, enum roof roof,
+				const struct roof_evidence *evidence)
 {
 	const char *column = roof == ROOF_COMPUTE ? "flops_per_second" : "bytes_per_second";
 	struct table *table = ceilings_table(document);

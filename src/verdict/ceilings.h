@@ -3,11 +3,6 @@
 
 #include "verdict/roofs.h"
 
-/* Does nothing if the rate was not measured, or the scope has a ceiling of that name. Returns the
- * new row, or NULL. */
-struct row *ceilings_add(struct document *document, const struct roofs_scope *scope,
-			 const char *name, enum roof roof, const struct roof_evidence *evidence);
-
 /* The CPU's ceiling for each level of memory. */
 void ceilings_add_levels(struct document *document, const struct roofs *roofs);
 

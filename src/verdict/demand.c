@@ -10,9 +10,8 @@
 #include "verdict/words.h"
 #include "verdict/work.h"
 
-/* Code with this share of the run may get a row in the verdict, and with the second a sentence. */
+/* Code with this share of the run may get a row in the verdict. */
 #define LISTED_WEIGHT 0.005
-#define HOT_WEIGHT 0.05
 
 /* Of its time, or of its FLOPs, that a ceiling must account for. */
 #define LEAST_TIME_SHARE 0.05
@@ -20,12 +19,6 @@
 
 /* Starting any process costs this much in cold misses. */
 #define NEGLIGIBLE_SECONDS 2e-3
-
-/* In a shorter time, a rate is too blurred to count against a ceiling. */
-#define SHORTEST_CLEAR_SECONDS 0.1
-
-/* From this share on the verdict says "bound by", which a higher ceiling might undo. */
-#define HELD_SHARE 0.5
 
 /* A core's clock drifts by this much, and a sampled time by twice its spread. */
 #define BEATING_SHARE 1.03
@@ -115,9 +108,9 @@ static void weigh_doubt(const struct work *work, const struct work_placement *pl
 					  part_of_arithmetic(place->precision, place->width) :
 					  CEILINGS_L1 + place->bound;
 	double noise = SPREADS_OF_NOISE * fmax(work->seconds_spread, 0);
-	bool beats =
-		place->share > BEATING_SHARE + noise && place->seconds >= SHORTEST_CLEAR_SECONDS;
-	bool is_unsure = place->is_disturbed && place->share >= HELD_SHARE;
+	bool beats = place->share > BEATING_SHARE + noise &&
+		     place->seconds >= WORK_SHORTEST_CLEAR_SECONDS;
+	bool is_unsure = place->is_disturbed && place->share >= WORK_HELD_SHARE;
 
 	doubts->beaten |= beats << part;
 	doubts->disturbed |= is_unsure << part;
@@ -134,7 +127,7 @@ struct demand_doubts demand_doubts(const struct counts *counts, const struct roo
 	for (const struct work *work = pieces.items; work < pieces.items + pieces.count; work++) {
 		struct work_placement place = work_place(work, roofs);
 
-		if (place.bound != ROOF_NONE && place.seconds >= seconds * HOT_WEIGHT)
+		if (place.bound != ROOF_NONE && place.seconds >= seconds * WORK_HOT_WEIGHT)
 			weigh_doubt(work, &place, &doubts);
 	}
 	free(pieces.items);

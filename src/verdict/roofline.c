@@ -12,18 +12,13 @@
 #include "verdict/ceilings.h"
 #include "verdict/roofline_table.h"
 
-/* A function with this share of the run gets a row, and with the second its own ceiling on the
- * chart. */
+/* A function with this share of the run gets a row. */
 #define LISTED_WEIGHT 0.01
-#define HOT_WEIGHT 0.05
 #define MOST_CEILINGS 6
 #define FIRST_REGIONS 3
 
 /* A program is mixed if two limits each hold this share of the time in its functions. */
 #define MIXED_WEIGHT 0.15
-
-/* In a shorter run, starting the process and the sampler's period blur every rate. */
-#define SHORTEST_CLEAR_SECONDS 0.1
 
 struct part {
 	const struct counts_function *function; /* NULL for the program and for regions */
@@ -118,7 +113,7 @@ static bool holds_much(const struct judgement *j, enum roof roof)
 
 	for (size_t i = 0; i < ARRAY_LENGTH(j->weights); i++)
 		all += j->weights[i];
-	return j->weights[roof] >= fmax(all * MIXED_WEIGHT, HOT_WEIGHT);
+	return j->weights[roof] >= fmax(all * MIXED_WEIGHT, WORK_HOT_WEIGHT);
 }
 
 /* Whether its functions meet different limits, so that no one ceiling or remedy suits it. */
@@ -214,8 +209,8 @@ static bool is_hot(const struct judgement *j, const struct part *parts, size_t i
 
 	if (parts->weight == 0)
 		return part->place.has_arithmetic &&
-		       part->work.flops >= j->total.work.flops * HOT_WEIGHT;
-	return part->weight >= HOT_WEIGHT &&
+		       part->work.flops >= j->total.work.flops * WORK_HOT_WEIGHT;
+	return part->weight >= WORK_HOT_WEIGHT &&
 	       (part->work.seconds > 0 ||
 		(part->place.bound != ROOF_NONE && j->total.place.bound != ROOF_NONE));
 }
@@ -253,7 +248,7 @@ static void add_findings(const struct judgement *j)
 			"device is not counted: these figures are the CPU's part alone.%s",
 			runtimes,
 			strstr(runtimes, "CUDA") ? " -d gpu watches CUDA's kernels." : "");
-	if (j->total.work.seconds < SHORTEST_CLEAR_SECONDS)
+	if (j->total.work.seconds < WORK_SHORTEST_CLEAR_SECONDS)
 		document_add_remark(
 			j->document, FINDING_NOTE, "short-run",
 			"The counts are exact, but %s is too short a run for good rates "
@@ -287,7 +282,7 @@ void roofline_judge(const struct explanation_input *input, const struct roofs *r
 			     "of all its functions in turn, as they meet different limits");
 	/* Many regions must not push the functions out of the summary. */
 	while (leading < MIN(j.region_count, FIRST_REGIONS) &&
-	       j.regions[leading].weight >= HOT_WEIGHT)
+	       j.regions[leading].weight >= WORK_HOT_WEIGHT)
 		leading++;
 	add_parts(&j, j.regions, 0, leading);
 	add_parts(&j, j.functions, 0, j.function_count);

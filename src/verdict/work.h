@@ -4,6 +4,16 @@
 #include "usage/counts/counts.h"
 #include "verdict/roofs.h"
 
+/* Code with this share of the run gets a sentence in the verdict, and its own limit on the chart.
+ */
+#define WORK_HOT_WEIGHT 0.05
+
+/* From this share of a limit on, that limit is what holds the work back. */
+#define WORK_HELD_SHARE 0.5
+
+/* In a shorter time, starting the process and the sampler's period blur every rate. */
+#define WORK_SHORTEST_CLEAR_SECONDS 0.1
+
 /* NAN stands for whatever is not known. The strings belong to the counts. */
 struct work {
 	const char *function; /* "total" for the program and its regions */

@@ -22,7 +22,7 @@ struct profile {
 	struct profile_processes processes;
 	struct profile_threads threads;
 	struct wall_time wall;
-	struct profile_crowd crowd;
+	unsigned crowd;
 	bool lacks_python;
 	void (*listener)(const struct profile_leaf *leaf, const struct profile_sample *sample,
 			 void *context);
@@ -230,7 +230,7 @@ struct profile_leaf *const *profile_leaves(const struct profile *profile, size_t
 	return profile->tree.leaf_list;
 }
 
-struct profile_crowd profile_crowd(const struct profile *profile)
+unsigned profile_crowd(const struct profile *profile)
 {
 	return profile->crowd;
 }

@@ -127,12 +127,8 @@ static inline double profile_code_seconds(const double by_kind[PROFILE_KIND_COUN
 	return by_kind[PROFILE_OWN] + by_kind[PROFILE_MODEL] + by_kind[PROFILE_HEADS];
 }
 
-struct profile_crowd {
-	unsigned threads;    /* the most that worked at once for a tenth of the work; at least 1 */
-	double mean_threads; /* while any worked */
-};
-
-struct profile_crowd profile_crowd(const struct profile *profile);
+/* The most threads that worked at once for a tenth of the work; at least 1. */
+unsigned profile_crowd(const struct profile *profile);
 
 #define PROFILE_SPANS 256
 #define PROFILE_THREAD_NAME_BYTES 16

@@ -319,25 +319,22 @@ static void share_idle(const struct wall_time *wall, int span, double span_secon
 	free(claims);
 }
 
-static struct profile_crowd crowd_of(const struct wall_time *wall)
+static unsigned crowd_of(const struct wall_time *wall)
 {
-	struct profile_crowd crowd = { 1, 1 };
+	unsigned crowd = 1;
 	double work = 0;
-	double seconds = 0;
 	double work_above = 0;
 
-	for (size_t i = 0; i < wall->crowd_limit; i++) {
-		seconds += wall->seconds_by_crowd[i];
+	for (size_t i = 0; i < wall->crowd_limit; i++)
 		work += wall->seconds_by_crowd[i] * (double)(i + 1);
-	}
 	for (size_t n = wall->crowd_limit; n && work_above < CROWD_WORK_SHARE * work; n--) {
 		work_above += wall->seconds_by_crowd[n - 1] * (double)n;
-		crowd = (struct profile_crowd){ n, work / seconds };
+		crowd = n;
 	}
 	return crowd;
 }
 
-struct profile_crowd wall_time_finish(struct wall_time *wall, double end_seconds)
+unsigned wall_time_finish(struct wall_time *wall, double end_seconds)
 {
 	double excess_seconds = 0;
 

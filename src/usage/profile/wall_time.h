@@ -37,5 +37,5 @@ void wall_time_add(struct wall_time *wall, struct profile_leaf *leaf,
 /* Makes each span twice as long. */
 void wall_time_coarsen(struct wall_time *wall);
 
-struct profile_crowd wall_time_finish(struct wall_time *wall, double end_seconds);
+unsigned wall_time_finish(struct wall_time *wall, double end_seconds);
 void wall_time_clear(struct wall_time *wall);

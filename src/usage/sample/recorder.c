@@ -391,7 +391,7 @@ void recorder_describe_gaps(const struct recorder *recorder, struct document *do
 void recorder_tabulate(const struct recorder *recorder, struct document *document)
 {
 	const struct profile *profile = recorder->ledger.profile;
-	unsigned threads = profile_crowd(profile).threads;
+	unsigned threads = profile_crowd(profile);
 
 	document_set_condition_text(document, "sampler",
 				    recorder->obstacle	? "none" :

@@ -74,8 +74,7 @@ static void parallel_threads_share_the_wall_time(void **state)
 	assert_near(serial->seconds[PROFILE_OWN], 10 + 2.5, 0.01);
 	assert_near(helper->seconds[PROFILE_OWN], 2.5, 0.01);
 	assert_near(helper->thread_seconds[PROFILE_OWN], 10, 1e-6);
-	assert_int_equal(profile_crowd(run->profile).threads, 4);
-	assert_near(profile_crowd(run->profile).mean_threads, 2.5, 0.01);
+	assert_int_equal(profile_crowd(run->profile), 4);
 }
 
 static void a_spinning_thread_takes_time_only_while_none_works(void **state)
@@ -91,7 +90,7 @@ static void a_spinning_thread_takes_time_only_while_none_works(void **state)
 	profile_finish(run->profile, START_SECONDS + 2);
 	assert_near(worker->seconds[PROFILE_OWN], 1.2, 0.01);
 	assert_near(spinner->seconds[PROFILE_SPIN], 0.8, 0.01);
-	assert_int_equal(profile_crowd(run->profile).threads, 1);
+	assert_int_equal(profile_crowd(run->profile), 1);
 }
 
 static void threads_that_take_turns_on_a_cpu_are_not_parallel(void **state)
@@ -104,7 +103,7 @@ static void threads_that_take_turns_on_a_cpu_are_not_parallel(void **state)
 	}
 	profile_finish(run->profile, START_SECONDS + 2);
 	assert_near(profile_total(run->profile).seconds[PROFILE_OWN], 2, 0.01);
-	assert_int_equal(profile_crowd(run->profile).threads, 1);
+	assert_int_equal(profile_crowd(run->profile), 1);
 }
 
 static void a_brief_helper_does_not_make_a_program_parallel(void **state)
@@ -117,7 +116,7 @@ static void a_brief_helper_does_not_make_a_program_parallel(void **state)
 			tick(run, 2, 1, i);
 	}
 	profile_finish(run->profile, START_SECONDS + 2);
-	assert_int_equal(profile_crowd(run->profile).threads, 1);
+	assert_int_equal(profile_crowd(run->profile), 1);
 }
 
 static void idle_time_goes_to_the_thread_that_works_otherwise(void **state)
