@@ -30,3 +30,30 @@ void perfctr_add_translated_regions(struct perfctr_context *context, const struc
 
 void perfctr_remark(struct perfctr_context *context, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* The rest is for those functions. */
+
+struct perfctr_column {
+	unsigned cpu;
+	double seconds;
+	double calls;
+	bool is_blank; /* its share is in the first column */
+
+	struct pmu_counts counts; /* its plan is NULL after a translated run */
+	struct pmu_translated translated;
+};
+
+struct perfctr_columns {
+	struct perfctr_column *items;
+	size_t count;
+};
+
+struct perfctr_columns perfctr_columns_of_cpus(const struct perfctr_context *context);
+
+/* Adds the column if there is none yet. */
+struct perfctr_column *perfctr_columns_find(struct perfctr_columns *columns, unsigned cpu);
+void perfctr_columns_drop_idle(struct perfctr_columns *columns);
+
+/* Takes over the columns. `region` may be NULL. */
+void perfctr_columns_add_sheets(struct perfctr_context *context, const char *region,
+				struct perfctr_columns *columns);

@@ -1,40 +1,19 @@
-/* hwassay as likwid-perfctr: picks an engine, counts, and prints LIKWID's tables. */
+/* hwassay as likwid-perfctr: its listings, and the choice of CPUs and engine for a run. */
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "assay/count.h"
-#include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
-#include "cli/compat/perfctr/columns.h"
+#include "cli/compat/perfctr/job.h"
 #include "cli/compat/perfctr/listing.h"
-#include "cli/pinning.h"
-#include "cli/stat/engine.h"
 #include "cli/terminal.h"
 #include "config.h"
 #include "platform/host/cpu_model.h"
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
 #include "platform/timing/core_clock.h"
-
-struct job {
-	const struct perfctr_options *options;
-	struct pmu_plan plan;
-	struct perfctr_set sets[STAT_LIST_LIMIT];
-	struct pinning pinning;
-	struct process_spec program;
-	struct perfctr_context context;
-	struct document *document; /* of a translated run, and for the markers' findings */
-	char *cpu_type;
-	int status;
-
-	FILE *timeline;
-	bool has_legend;
-	struct pmu_translated_ticks ticks;
-};
 
 static bool may_count_whole_cpus(void)
 {
@@ -56,183 +35,8 @@ static bool counts_whole_cpus(const struct perfctr_options *options)
 	       (!options->pins && !options->only_program && may_count_whole_cpus());
 }
 
-static void write_intervals(struct job *job, double seconds)
-{
-	struct perfctr_book *book = &job->context.book;
-	bool as_csv = job->options->format == PERFCTR_CSV;
-
-	for (size_t i = 0; i < book->sheet_count && !job->has_legend; i++)
-		perfctr_write_legend(&book->sheets[i], as_csv, job->timeline);
-	job->has_legend = true;
-	for (size_t i = 0; i < book->sheet_count; i++)
-		perfctr_write_interval(&book->sheets[i], seconds, as_csv, job->timeline);
-	perfctr_book_clear(book);
-}
-
-static void on_counted_interval(void *context, double seconds, struct pmu_counts *interval)
-{
-	struct job *job = context;
-
-	perfctr_add_counts(&job->context, interval);
-	write_intervals(job, seconds);
-}
-
-static void on_translated_totals(void *context, double seconds, const struct table *totals)
-{
-	struct job *job = context;
-
-	perfctr_add_translated_interval(&job->context,
-					pmu_translated_interval(&job->ticks, seconds, totals));
-	write_intervals(job, seconds);
-}
-
-static void write_book(const struct job *job, FILE *out)
-{
-	const struct perfctr_book *book = &job->context.book;
-
-	if (job->options->format == PERFCTR_JSON)
-		perfctr_write_json(book, out);
-	else if (job->options->format == PERFCTR_XML)
-		perfctr_write_xml(book, out);
-	else
-		perfctr_write_tables(book, job->options->format == PERFCTR_CSV, out);
-}
-
-static int deliver(struct job *job, struct error *err)
-{
-	const struct perfctr_options *options = job->options;
-	size_t size_bytes;
-	char *text = NULL;
-	FILE *out;
-	int rc = 0;
-
-	if (options->markers && !job->context.book.sheet_count)
-		perfctr_remark(&job->context, "the program finished no marker region");
-	if (job->timeline)
-		return 0;
-	out = memory_require(open_memstream(&text, &size_bytes));
-	if (!options->output)
-		perfctr_write_rule(out);
-	else if (options->format == PERFCTR_TEXT)
-		perfctr_write_banner(&job->context.book, out);
-	write_book(job, out);
-	fclose(out);
-	if (options->output)
-		rc = destination_write(options->output, text, size_bytes, err);
-	/* A result that can't be saved is not lost. */
-	if (!options->output || rc < 0)
-		fputs(text, stdout);
-	free(text);
-	return rc;
-}
-
-static int count_by_pmu(struct job *job, struct error *err)
-{
-	const struct perfctr_options *options = job->options;
-	const struct pmu_run_options run_options = {
-		.program = options->program ? &job->program : NULL,
-		.pid = options->pid,
-		.cpus = &job->pinning.distinct,
-		.duration_seconds = options->duration_seconds,
-		.markers = options->markers,
-		.interpose_likwid = options->markers,
-		.markers_by_cpu = true,
-		.tick = job->timeline ? on_counted_interval : NULL,
-		.tick_context = job,
-		.tick_seconds = options->interval_seconds,
-	};
-	struct pmu_run run;
-	int rc = pmu_run(&job->plan, &run_options, &run, err);
-	struct pmu_counts total = pmu_run_total(&run);
-
-	job->status = run.end.status;
-	if (rc == 0 && options->markers) {
-		perfctr_add_regions(&job->context, &run);
-		markers_report_findings(&run.regions, job->document);
-	} else if (rc == 0 && !job->timeline) {
-		perfctr_add_counts(&job->context, &total);
-	}
-	if (rc == 0)
-		rc = deliver(job, err);
-	pmu_run_release(&run);
-	return rc;
-}
-
-static enum translate_model model_needed(const struct job *job)
-{
-	struct pmu_metrics metrics = { 0 };
-	enum translate_model model;
-
-	for (size_t i = 0; i < job->options->set_count; i++)
-		for (size_t j = 0; j < job->sets[i].event_count; j++)
-			if (job->sets[i].events[j].stand_in)
-				*ARRAY_APPEND(metrics.items, metrics.count) =
-					job->sets[i].events[j].stand_in;
-	model = stat_engine_model(&metrics);
-	free(metrics.items);
-	return model;
-}
-
-static int translate(struct job *job, struct counts *counts, struct profile *profile,
-		     struct error *err)
-{
-	const struct count_request request = {
-		.program = job->program,
-		.translate = { .model = model_needed(job),
-			       .markers = job->options->markers,
-			       .profile = profile,
-			       .tick = job->timeline ? on_translated_totals : NULL,
-			       .tick_context = job,
-			       .tick_seconds = job->options->interval_seconds },
-		.interpose_likwid = job->options->markers,
-		.markers_by_cpu = true,
-		.counts = counts,
-	};
-	struct process_end end = { 0 };
-	const struct table *metrics;
-	double seconds;
-	int rc = count_program(&request, job->document, &end, err);
-
-	if (rc < 0)
-		return rc;
-	job->status = end.status;
-	metrics = metrics_table(job->document);
-	seconds = metrics_value(metrics, METRICS_TOTAL, "translated_seconds");
-	perfctr_remark(&job->context,
-		       "the translator did the counting: instructions and FLOPs are exact, %severy "
-		       "rate is a lower bound, as the time is the translated run's",
-		       request.translate.model ? "traffic is modelled, and " : "and ");
-	if (job->options->markers)
-		perfctr_add_translated_regions(&job->context, metrics);
-	else if (!job->timeline)
-		perfctr_add_translated(&job->context, counts);
-	else if (seconds > job->ticks.seconds)
-		on_translated_totals(job, seconds, metrics);
-	return deliver(job, err);
-}
-
-/* Markers know their own CPUs. Without them, samples tell where the work was done. */
-static int count_by_translator(struct job *job, struct error *err)
-{
-	struct counts counts = { .symbols = symbols_new() };
-	struct profile *profile =
-		job->options->markers ? NULL : profile_new(counts.symbols, clock_seconds());
-	int rc;
-
-	job->context.is_pinned = job->options->pins;
-	if (profile)
-		perfctr_shares_listen(&job->context.shares, profile);
-	rc = translate(job, &counts, profile, err);
-	perfctr_shares_release(&job->context.shares);
-	if (profile)
-		profile_free(profile);
-	counts_release(&counts);
-	symbols_free(counts.symbols);
-	return rc;
-}
-
 /* Returns 1 for the translator, 0 for the counters, or a negative errno. */
-static int choose_engine(struct job *job, struct error *err)
+static int choose_engine(struct perfctr_job *job, struct error *err)
 {
 	const struct perfctr_options *options = job->options;
 	int advantage = 0;
@@ -249,7 +53,7 @@ static int choose_engine(struct job *job, struct error *err)
 	return rc < 0 ? rc : 1;
 }
 
-static int fill_sets(struct job *job, bool is_translated, struct error *err)
+static int fill_sets(struct perfctr_job *job, bool is_translated, struct error *err)
 {
 	const char *obstacle = NULL;
 	uint64_t smt_is_on = 0;
@@ -269,7 +73,7 @@ static int fill_sets(struct job *job, bool is_translated, struct error *err)
 			 job->sets[job->options->set_count - 1].name, obstacle);
 }
 
-static int place_program(struct job *job, struct error *err)
+static int place_program(struct perfctr_job *job, struct error *err)
 {
 	const struct perfctr_options *options = job->options;
 	struct topology topology;
@@ -299,14 +103,14 @@ static int place_program(struct job *job, struct error *err)
 	return options->pins ? pinning_apply(&job->pinning, &job->program, err) : 0;
 }
 
-static int open_timeline(struct job *job, struct error *err)
+static int open_timeline(struct perfctr_job *job, struct error *err)
 {
 	job->timeline = stderr;
 	return job->options->output ? destination_open(job->options->output, &job->timeline, err) :
 				      0;
 }
 
-static int measure(struct job *job, struct error *err)
+static int measure(struct perfctr_job *job, struct error *err)
 {
 	const struct perfctr_options *options = job->options;
 	int rc = place_program(job, err);
@@ -332,10 +136,11 @@ static int measure(struct job *job, struct error *err)
 	if (!options->output)
 		perfctr_write_banner(&job->context.book, stdout);
 	fflush(stdout);
-	return is_translated ? count_by_translator(job, err) : count_by_pmu(job, err);
+	return is_translated ? perfctr_count_by_translator(job, err) :
+			       perfctr_count_by_pmu(job, err);
 }
 
-static void print_cpu(const struct job *job, const struct cpu_model *model)
+static void print_cpu(const struct perfctr_job *job, const struct cpu_model *model)
 {
 	const char *short_name = job->plan.machine->cpu.likwid;
 
@@ -346,7 +151,7 @@ static void print_cpu(const struct job *job, const struct cpu_model *model)
 	perfctr_write_rule(stdout);
 }
 
-static int act(struct job *job, struct error *err)
+static int act(struct perfctr_job *job, struct error *err)
 {
 	const struct perfctr_options *options = job->options;
 	struct cpu_model model;
@@ -379,7 +184,7 @@ static int act(struct job *job, struct error *err)
 	return options->action ? 0 : measure(job, err);
 }
 
-static void finish(struct job *job)
+static void finish(struct perfctr_job *job)
 {
 	for (size_t i = 0; i < job->context.remark_count; i++) {
 		terminal_say("%s", job->context.remarks[i]);
@@ -403,7 +208,7 @@ static void finish(struct job *job)
 /* Sets `*status` to the program's. */
 static int run(const struct perfctr_options *options, int *status, struct error *err)
 {
-	struct job job = { .options = options };
+	struct perfctr_job job = { .options = options };
 	struct pmu_machine machine;
 	int rc = pmu_machine_open(&machine, &options->machine, !options->action, err);
 
