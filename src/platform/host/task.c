@@ -23,6 +23,7 @@ enum {
 	FIELD_FLAGS = 9,
 	FIELD_USER_TICKS = 14,
 	FIELD_SYSTEM_TICKS = 15,
+	FIELD_CHILDREN_USER_TICKS = 16,
 	FIELD_CHILDREN_SYSTEM_TICKS = 17,
 	FIELD_THREADS = 20,
 	FIELD_START_TICKS = 22,
@@ -30,6 +31,7 @@ enum {
 	FIELD_CODE_END = 27,
 	FIELD_STACK_START = 28,
 	FIELD_CPU = 39,
+	FIELD_COUNT,
 };
 
 #define FLAG_KERNEL_THREAD 0x00200000 /* PF_KTHREAD of linux/sched.h */
@@ -41,10 +43,14 @@ bool task_exists(pid_t tid)
 	return kill(tid, 0) == 0 || errno == EPERM;
 }
 
-/* The name lies in parentheses, and may hold more of them. */
-static bool parse_status(char *text, struct task_status *status)
+static double seconds_of(uint64_t ticks)
 {
-	uint64_t fields[FIELD_CPU + 1];
+	return (double)ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* The name lies in parentheses, and may hold more of them. */
+static bool parse_status(char *text, struct task_status *status, uint64_t fields[FIELD_COUNT])
+{
 	const char *name = strchr(text, '(');
 	char *next = strrchr(text, ')');
 
@@ -53,16 +59,13 @@ static bool parse_status(char *text, struct task_status *status)
 	snprintf(status->name, sizeof(status->name), "%.*s", (int)(next - name - 1), name + 1);
 	status->state = next[2];
 	next += 3;
-	for (int i = FIELD_PARENT; i <= FIELD_CPU; i++)
+	for (int i = FIELD_PARENT; i < FIELD_COUNT; i++)
 		fields[i] = strtoull(next, &next, 10);
 	status->parent = (pid_t)fields[FIELD_PARENT];
 	status->process_threads = fields[FIELD_THREADS];
 	status->is_kernel_thread = fields[FIELD_FLAGS] & FLAG_KERNEL_THREAD;
-	status->cpu_seconds = (double)(fields[FIELD_USER_TICKS] + fields[FIELD_SYSTEM_TICKS]) /
-			      (double)sysconf(_SC_CLK_TCK);
-	status->user_seconds = (double)fields[FIELD_USER_TICKS] / (double)sysconf(_SC_CLK_TCK);
-	status->children_system_seconds =
-		(double)fields[FIELD_CHILDREN_SYSTEM_TICKS] / (double)sysconf(_SC_CLK_TCK);
+	status->cpu_seconds = seconds_of(fields[FIELD_USER_TICKS] + fields[FIELD_SYSTEM_TICKS]);
+	status->user_seconds = seconds_of(fields[FIELD_USER_TICKS]);
 	status->start_ticks = fields[FIELD_START_TICKS];
 	status->layout = fields[FIELD_CODE_START] ^ fields[FIELD_CODE_END] << 16 ^
 			 fields[FIELD_STACK_START] << 8;
@@ -72,9 +75,10 @@ static bool parse_status(char *text, struct task_status *status)
 
 bool task_read_status(pid_t pid, pid_t tid, struct task_status *status)
 {
+	uint64_t fields[FIELD_COUNT];
 	char *text = NULL;
 	bool found = sysfs_read(sysfs_root(), &text, "proc/%d/task/%d/stat", pid, tid) == 0 &&
-		     parse_status(text, status);
+		     parse_status(text, status, fields);
 
 	free(text);
 	return found;
@@ -117,6 +121,31 @@ double task_process_seconds(pid_t pid)
 	return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+bool task_read_cpu_time(pid_t pid, struct task_cpu_time *used)
+{
+	uint64_t fields[FIELD_COUNT];
+	struct task_status status;
+	char *text = NULL;
+	bool found = sysfs_read(sysfs_root(), &text, "proc/%d/stat", pid) == 0 &&
+		     parse_status(text, &status, fields);
+
+	free(text);
+	if (!found)
+		return false;
+	used->user_seconds =
+		seconds_of(fields[FIELD_USER_TICKS] + fields[FIELD_CHILDREN_USER_TICKS]);
+	used->system_seconds =
+		seconds_of(fields[FIELD_SYSTEM_TICKS] + fields[FIELD_CHILDREN_SYSTEM_TICKS]);
+	return true;
+}
+
+double task_system_seconds(pid_t pid)
+{
+	struct task_cpu_time used;
+
+	return task_read_cpu_time(pid, &used) ? used.system_seconds : NAN;
+}
+
 double task_others_seconds(void)
 {
 	double ticks = NAN;
@@ -150,19 +179,6 @@ static char *join_words(char **words, size_t count)
 	return line;
 }
 
-/* Masked before it is joined and cut, which both hide where a secret ends. */
-double task_system_seconds(pid_t pid)
-{
-	struct task_status status;
-	char *text = NULL;
-	bool found = sysfs_read(sysfs_root(), &text, "proc/%d/stat", pid) == 0 &&
-		     parse_status(text, &status);
-
-	free(text);
-	return found ? status.cpu_seconds - status.user_seconds + status.children_system_seconds :
-		       NAN;
-}
-
 /* "NSpid:	4711	7" lists its ids from our namespace inwards. */
 pid_t task_own_id(pid_t tid)
 {
@@ -179,6 +195,7 @@ pid_t task_own_id(pid_t tid)
 	return tid;
 }
 
+/* Masked before it is joined and cut, which both hide where a secret ends. */
 char *task_read_arguments(pid_t pid)
 {
 	char bytes[ARGUMENTS_READ_BYTES + 1] = "";
@@ -203,7 +220,7 @@ char *task_read_arguments(pid_t pid)
 double task_started_seconds(const struct task_status *status)
 {
 	return clock_seconds_of(CLOCK_REALTIME) - clock_seconds_of(CLOCK_BOOTTIME) +
-	       (double)status->start_ticks / (double)sysconf(_SC_CLK_TCK);
+	       seconds_of(status->start_ticks);
 }
 
 bool task_began_with_variable(pid_t pid, const char *name, const char *value)

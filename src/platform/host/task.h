@@ -14,12 +14,16 @@ struct task_status {
 	bool is_kernel_thread;
 	pid_t parent;
 	unsigned process_threads;
-	double cpu_seconds;  /* to the nearest clock tick */
-	double user_seconds; /* of those */
-	double children_system_seconds;
+	double cpu_seconds;   /* to the nearest clock tick */
+	double user_seconds;  /* of those */
 	uint64_t start_ticks; /* tells it from an earlier task of the same number */
 	uint64_t layout;      /* changes when it executes another program */
 	unsigned cpu;	      /* where it last ran */
+};
+
+struct task_cpu_time {
+	double user_seconds;
+	double system_seconds;
 };
 
 struct task_ids {
@@ -42,8 +46,11 @@ bool task_read_owner(pid_t tid, pid_t *pid, uid_t *uid);
 /* The CPU time of all its threads, past and present. NAN if it has gone. */
 double task_process_seconds(pid_t pid);
 
-/* The kernel's time for all its threads and for the children that it has waited for, to the nearest
- * clock tick. NAN if it has gone. */
+/* Of all its threads and the children that it has waited for, to the nearest clock tick. Returns
+ * false, with `*used` as it was, if it has gone. */
+bool task_read_cpu_time(pid_t pid, struct task_cpu_time *used);
+
+/* The kernel's part of that. NAN if it has gone. */
 double task_system_seconds(pid_t pid);
 
 /* The id by which it knows itself, which differs from ours if it is in a container. */

@@ -2,6 +2,7 @@
  * never zero, where it did not run. */
 #pragma once
 
+#include "platform/host/task.h"
 #include "usage/pmu/layout.h"
 
 #define PMU_ANY (-1)
@@ -12,7 +13,7 @@ struct pmu_counts {
 	const struct pmu_layout *layout;
 	const uint64_t *values;
 	double seconds;
-	struct pmu_cpu_time cpu_time; /* NAN where it is not known */
+	struct task_cpu_time cpu_time; /* NAN where it is not known */
 
 	/* Threads that are in a region together each see the whole of a shared count. This is the
 	 * share of what they saw that is no repeat; 1 outside a region. */

@@ -29,8 +29,8 @@ struct session {
 	struct markers *markers;
 	sigset_t stop_signals;
 	double started_seconds;
-	struct pmu_cpu_time time_before; /* that a running process had used already */
-	struct pmu_cpu_time latest_time;
+	struct task_cpu_time time_before; /* that a running process had used already */
+	struct task_cpu_time latest_time;
 	int reading_rc; /* of the last reading while a program ran, with its cause */
 	struct error reading_err;
 };
@@ -145,7 +145,7 @@ static int open_counters(struct session *session, struct error *err)
 	rc = options->pid ? attach_to_process(session, places, err) :
 			    open_at(session, &places, err);
 	run->values = memory_alloc(run->layout.value_count, sizeof(*run->values));
-	if (options->pid && pmu_cpu_time_read(options->pid, &session->time_before))
+	if (options->pid && task_read_cpu_time(options->pid, &session->time_before))
 		session->latest_time = session->time_before;
 	return rc;
 }
@@ -155,16 +155,15 @@ static void follow_cpu_time(struct session *session)
 	pid_t pid = session->options->pid ?: session->program_pid;
 
 	if (pid)
-		pmu_cpu_time_read(pid, &session->latest_time);
+		task_read_cpu_time(pid, &session->latest_time);
 	else
-		session->latest_time = (struct pmu_cpu_time){ NAN, NAN };
+		session->latest_time = (struct task_cpu_time){ NAN, NAN };
 }
 
 /* Returns true once the measurement's subject has ended. */
 static bool wait_until(struct session *session, double deadline_seconds)
 {
 	const struct pmu_run_options *options = session->options;
-	struct task_status status;
 	double left = fmax(deadline_seconds - (clock_seconds() - session->started_seconds), 0);
 
 	while (left > 0) {
@@ -174,15 +173,8 @@ static bool wait_until(struct session *session, double deadline_seconds)
 		if (sigtimedwait(&session->stop_signals, NULL, &pause) > 0)
 			return true;
 		follow_cpu_time(session);
-		/* A main thread that has ended is a zombie while the others work on. */
-		if (options->pid && (!task_read_status(options->pid, options->pid, &status) ||
-				     status.state == 'Z')) {
-			struct task_ids threads = task_list_threads(options->pid);
-
-			free(threads.ids);
-			if (threads.count <= 1)
-				return true;
-		}
+		if (options->pid && !task_is_alive(options->pid))
+			return true;
 		left = deadline_seconds - (clock_seconds() - session->started_seconds);
 	}
 	return false;
@@ -221,21 +213,24 @@ static void mark_dropped_posts(struct pmu_run *run, const char *path)
 			run->layout.posts[i].error = is_dropped ? ECANCELED : 0;
 }
 
+static struct task_cpu_time time_between(struct task_cpu_time earlier, struct task_cpu_time later)
+{
+	return (struct task_cpu_time){ later.user_seconds - earlier.user_seconds,
+				       later.system_seconds - earlier.system_seconds };
+}
+
 static int take_reading(const struct session *session, struct error *err)
 {
 	struct pmu_run *run = session->run;
 	size_t count = run->layout.value_count;
 	uint64_t *earlier = memory_alloc(count, sizeof(*earlier));
 	double earlier_seconds = run->seconds;
-	struct pmu_cpu_time earlier_time = run->cpu_time;
+	struct task_cpu_time earlier_time = run->cpu_time;
 	int rc;
 
 	memcpy(earlier, run->values, count * sizeof(*earlier));
 	run->seconds = clock_seconds() - session->started_seconds;
-	run->cpu_time.user_seconds =
-		session->latest_time.user_seconds - session->time_before.user_seconds;
-	run->cpu_time.system_seconds =
-		session->latest_time.system_seconds - session->time_before.system_seconds;
+	run->cpu_time = time_between(session->time_before, session->latest_time);
 	rc = pmu_counters_read(&session->counters, run->values, err);
 	if (session->options->program && !session->options->pid)
 		mark_dropped_posts(run, session->options->program->path);
@@ -243,10 +238,7 @@ static int take_reading(const struct session *session, struct error *err)
 		struct pmu_counts interval = pmu_counts_of(run->plan, &run->layout, earlier,
 							   run->seconds - earlier_seconds);
 
-		interval.cpu_time.user_seconds =
-			run->cpu_time.user_seconds - earlier_time.user_seconds;
-		interval.cpu_time.system_seconds =
-			run->cpu_time.system_seconds - earlier_time.system_seconds;
+		interval.cpu_time = time_between(earlier_time, run->cpu_time);
 		for (size_t i = 0; i < count; i++)
 			earlier[i] = run->values[i] > earlier[i] ? run->values[i] - earlier[i] : 0;
 		session->options->tick(session->options->tick_context, run->seconds, &interval);
@@ -308,7 +300,7 @@ static int collect_from_program(void *context, const struct process_end *end, st
 		follow_cpu_time(session);
 	else
 		session->latest_time =
-			(struct pmu_cpu_time){ end->user_seconds, end->system_seconds };
+			(struct task_cpu_time){ end->user_seconds, end->system_seconds };
 	if (!is_over(session))
 		return take_reading(session, err);
 	*err = session->reading_err;

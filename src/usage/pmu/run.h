@@ -31,8 +31,8 @@ struct pmu_run {
 	struct pmu_layout layout;
 	uint64_t *values;
 	double seconds;
-	struct pmu_cpu_time cpu_time; /* of the program or the process; NAN without one */
-	struct cpu_list online;	      /* where whole CPUs were counted, if no list was given */
+	struct task_cpu_time cpu_time; /* of the program or the process; NAN without one */
+	struct cpu_list online;	       /* where whole CPUs were counted, if no list was given */
 	struct process_end end;
 
 	struct pmu_layout region_layout;
