@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ int file_read_fd(int fd, size_t limit_bytes, char **text, size_t *size_bytes)
 		if (used > limit_bytes)
 			break;
 		if (used + 1 == capacity) {
-			capacity *= 2;
+			capacity += MIN(capacity, limit_bytes - used + 1);
 			buffer = memory_resize(buffer, capacity, 1);
 		}
 	}
