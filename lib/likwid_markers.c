@@ -1,3 +1,4 @@
+/* LIKWID's marker functions, on our own accounts. */
 #include "likwid/likwid.h"
 
 #include <errno.h>

@@ -59,7 +59,7 @@ char *spelling_raw(const struct claim *claim, const struct property *property)
 	return text_format("%" PRIu64, claim->number);
 }
 
-char *spelling_bit_ranges(uint64_t bits)
+static char *bit_ranges(uint64_t bits)
 {
 	char *text = text_copy("");
 
@@ -116,7 +116,7 @@ char *spelling_meaning(const struct claim *claim, const struct property *propert
 	if (property->type == PROPERTY_HEX)
 		return spelling_raw(claim, property);
 	if (text_equal(property->unit, "ids"))
-		return spelling_bit_ranges(claim->number);
+		return bit_ranges(claim->number);
 	if (text_equal(property->unit, "memory"))
 		return text_copy(unit_format((double)claim->number, UNIT_CAPACITY).text);
 	if (claim->number == 1 && text_equal(property->unit, "bytes"))

@@ -15,8 +15,7 @@ char *spelling_meaning(const struct claim *claim, const struct property *propert
 /* "3.0.0" */
 char *spelling_version(const struct property *property, uint64_t number);
 
-/* "0-3, 16" for the bits that are set. */
-char *spelling_bit_ranges(uint64_t bits);
+/* Reads "0-3, 16" as those bits. */
 bool spelling_parse_bit_ranges(const char *text, uint64_t *bits);
 
 /* For a finding: the value, with its meaning or the refusal, shortened if it is long. */

@@ -1,3 +1,4 @@
+/* Reads a claim from any of the spellings that dumps use. */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>

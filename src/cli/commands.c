@@ -1,3 +1,4 @@
+/* The list of commands. */
 #include <stddef.h>
 
 #include "cli/command.h"

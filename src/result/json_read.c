@@ -1,3 +1,4 @@
+/* Reads a saved result, and says what is wrong with a file that is none. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

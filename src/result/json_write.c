@@ -1,3 +1,4 @@
+/* Writes a document as JSON. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

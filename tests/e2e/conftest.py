@@ -1,3 +1,5 @@
+"""The fixtures that all end-to-end tests share."""
+
 import itertools
 import os
 

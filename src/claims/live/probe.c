@@ -1,3 +1,4 @@
+/* Builds and runs the small kernel of a trial. */
 #include "claims/live/attempt.h"
 
 int live_probe_build(const struct live_attempt *attempt, struct live_probe *probe,

@@ -63,7 +63,7 @@ bool clinfo_selects(const struct clinfo_request *request, const struct claimant 
 	return !request->device_count;
 }
 
-bool clinfo_wants(const struct clinfo_request *request, const struct property *property)
+static bool wants(const struct clinfo_request *request, const struct property *property)
 {
 	for (size_t i = 0; i < request->property_count; i++)
 		if (strstr(property->name, request->properties[i]))
@@ -88,7 +88,7 @@ bool clinfo_shows(const struct clinfo_request *request, const struct claimant *c
 	const char *condition = *property->shown ? property->shown : property->asked;
 	enum claim_state state = claimant->claims[property->index].state;
 
-	if (!clinfo_wants(request, property) || text_equal(property->name, "DEVICES") ||
+	if (!wants(request, property) || text_equal(property->name, "DEVICES") ||
 	    text_equal(condition, "never"))
 		return false;
 	if (request->lists_only)
@@ -195,8 +195,7 @@ static int list(struct clinfo_request *request, struct ask_options *ask)
 
 	if (request->property_count && request->mode == CLINFO_HUMAN)
 		request->mode = CLINFO_RAW;
-	ask->builds_kernel =
-		!request->lists_only && clinfo_wants(request, property_find(KERNEL_MULTIPLE));
+	ask->builds_kernel = !request->lists_only && wants(request, property_find(KERNEL_MULTIPLE));
 	if (ask_drivers(ask, &inventory, &err) < 0) {
 		terminal_say("%s", err.message);
 		return STATUS_IMPOSSIBLE;

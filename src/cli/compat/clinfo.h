@@ -19,7 +19,6 @@ struct clinfo_request {
 };
 
 bool clinfo_selects(const struct clinfo_request *request, const struct claimant *claimant);
-bool clinfo_wants(const struct clinfo_request *request, const struct property *property);
 bool clinfo_shows(const struct clinfo_request *request, const struct claimant *claimant,
 		  const struct property *property);
 

@@ -34,13 +34,10 @@ struct cpu_use {
 
 static struct cpu_use read_cpu_use(void)
 {
-	struct timespec used = { 0 };
 	struct rusage usage = { 0 };
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
 	getrusage(RUSAGE_THREAD, &usage);
-	return (struct cpu_use){ (double)used.tv_sec + 1e-9 * (double)used.tv_nsec,
-				 usage.ru_nivcsw };
+	return (struct cpu_use){ clock_seconds_of(CLOCK_THREAD_CPUTIME_ID), usage.ru_nivcsw };
 }
 
 /* Both signs are needed: some sandboxes count CPU time in coarse ticks, and a long sample can

@@ -53,7 +53,8 @@ bool perf_event_is_denial(int rc)
 	return rc == -EACCES || rc == -EPERM || rc == -ENOSYS;
 }
 
-int perf_event_paranoid(int root_fd, int *level)
+/* Returns 0, or -ENOENT from a kernel built without perf events. */
+static int read_paranoid(int root_fd, int *level)
 {
 	char *text = NULL;
 	int rc = sysfs_read(root_fd, &text, "proc/sys/kernel/perf_event_paranoid");
@@ -79,7 +80,7 @@ static int explain_denial(int root_fd, int rc, enum perf_event_scope scope, stru
 	const char *subject = scopes[scope].subject;
 	int needed = scopes[scope].highest_level;
 	int level = 0;
-	bool has_level = perf_event_paranoid(root_fd, &level) == 0;
+	bool has_level = read_paranoid(root_fd, &level) == 0;
 
 	/* The kernel's own refusal is EACCES; filters answer EPERM or ENOSYS. */
 	if (rc != -EACCES && under_seccomp_filter(root_fd) && level >= LEVEL_OF_DEBIAN)

@@ -18,9 +18,6 @@ int perf_event_probe(void);
 /* Whether a negative errno from either of those means "not allowed", not "no such event". */
 bool perf_event_is_denial(int rc);
 
-/* kernel.perf_event_paranoid. Returns 0, or -ENOENT from a kernel built without perf events. */
-int perf_event_paranoid(int root_fd, int *level);
-
 enum perf_event_scope {
 	PERF_EVENT_OWN_USER_CODE,
 	PERF_EVENT_OWN_KERNEL_CODE,

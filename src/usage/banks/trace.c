@@ -40,7 +40,7 @@ static uintptr_t find_stand_in(struct bank_patterns *patterns, uint64_t shape)
 	return 0;
 }
 
-void bank_patterns_add(struct bank_patterns *patterns, const struct bank_pattern *pattern)
+static void add_pattern(struct bank_patterns *patterns, const struct bank_pattern *pattern)
 {
 	uint64_t shape = (uint64_t)pattern->site << 32 | pattern->length;
 	uint64_t hash = bank_hash_step(bank_access_hash(&pattern->access), shape);
@@ -71,7 +71,7 @@ static bool continues(const struct bank_pattern *run, const struct bank_access *
 static void close_run(struct bank_trace *trace, struct bank_pattern *run)
 {
 	if (run->length)
-		bank_patterns_add(&trace->runs, run);
+		add_pattern(&trace->runs, run);
 	run->length = 0;
 }
 
@@ -117,7 +117,7 @@ void bank_trace_record(struct bank_trace *trace, const struct bank_pattern *patt
 	for (size_t i = 0; i < count; i++) {
 		if (!patterns[i].access.active)
 			continue;
-		bank_patterns_add(&trace->written, &patterns[i]);
+		add_pattern(&trace->written, &patterns[i]);
 		join(trace, &open, &patterns[i]);
 	}
 	for (size_t i = 0; i < OPEN_RUNS; i++)

@@ -77,8 +77,6 @@ static inline uint64_t bank_hash_step(uint64_t hash, uint64_t value)
 /* Adds what the same work-items do between two barriers, in order. Each pattern has length 1. */
 void bank_trace_record(struct bank_trace *trace, const struct bank_pattern *patterns, size_t count);
 
-void bank_patterns_add(struct bank_patterns *patterns, const struct bank_pattern *pattern);
-
 /* Of the addresses, op and width alone. */
 uint64_t bank_access_hash(const struct bank_access *access);
 void bank_trace_release(struct bank_trace *trace);

@@ -1,3 +1,4 @@
+/* `events encode` and `events explain`: from a name to its code, and back. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* `events list` and `events search`. */
 #include <stdlib.h>
 #include <string.h>
 

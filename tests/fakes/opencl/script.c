@@ -1,3 +1,4 @@
+/* Reads the script that tells the fake driver what to answer. */
 #include <assert.h>
 #include <dlfcn.h>
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* A library to load and unload, whose one function does one FLOP. */
 #ifndef NUMBER
 #define NUMBER 0
 #endif

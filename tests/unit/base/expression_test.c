@@ -1,3 +1,4 @@
+/* Formulas and indices: their values, and the messages for wrong ones. */
 #include "base/expression.h"
 
 #include <errno.h>

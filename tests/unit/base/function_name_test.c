@@ -1,3 +1,4 @@
+/* The short forms of long function names. */
 #include "support/unit.h"
 
 #include <stdlib.h>

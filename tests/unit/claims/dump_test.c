@@ -1,3 +1,4 @@
+/* Reading dumps of OpenCL claims. */
 #include "support/unit.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Where a CPU's claimed clocks come from. */
 #include "support/unit.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* A control group's limits, read from recorded machines. */
 #include "support/unit.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+/* The CPUs that an expression names, on a made-up machine. */
 #include "support/unit.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Where threads are placed on a made-up machine, and how its cores are told apart. */
 #include "support/unit.h"
 
 #include <stdlib.h>

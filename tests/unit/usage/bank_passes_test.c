@@ -1,3 +1,4 @@
+/* The passes that each bank rule gives. */
 #include "support/unit.h"
 
 #include <errno.h>

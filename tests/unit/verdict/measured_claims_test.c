@@ -1,3 +1,4 @@
+/* A device's claims, held against what was measured. */
 #include "support/unit.h"
 
 #include "base/memory.h"

@@ -1,3 +1,4 @@
+/* Pointer chases, and the cache levels in their curves. */
 #include "support/unit.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The cache levels in a GPU's latency curve. */
 #include "limits/gpu/levels.h"
 
 #include "base/memory.h"

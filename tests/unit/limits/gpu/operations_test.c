@@ -1,3 +1,4 @@
+/* The host's check of each GPU operation. */
 #include "limits/gpu/operations.h"
 
 #include "limits/gpu/unit_rates.h"

@@ -1,3 +1,4 @@
+/* Device nodes that a user may not open. */
 #include "support/unit.h"
 
 #include <stdlib.h>

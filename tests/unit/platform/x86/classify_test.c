@@ -1,3 +1,4 @@
+/* The kind, width and work of x86 instructions. */
 #include "support/unit.h"
 
 #include "platform/x86/classify.h"

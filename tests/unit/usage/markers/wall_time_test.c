@@ -1,3 +1,4 @@
+/* The time in which at least one thread was in a region. */
 #include "support/unit.h"
 
 #include "base/memory.h"
