@@ -246,6 +246,22 @@ class Generator:
         label, via = self.label(), self.register()
         return [f"lea {via[0]}, [rip + {label}]", f"jmp {via[0]}", f"{label}:", f"mov {via[1]}, 5"]
 
+    def changed_return(self):
+        name, label = f"function{len(self.functions)}", self.label()
+        change = [f"lea r14, [rip + {label}]", f"cmov{self.pick(*CONDITIONS)} r14, [rsp]"]
+        self.functions.append(
+            [f".type {name}, @function", f"{name}:", *self.run(3), *change, "mov [rsp], r14"]
+            + ["ret", f".size {name}, . - {name}"]
+        )
+        return [f"call {name}", *self.run(2), f"{label}:"]
+
+    def changed_pointer(self):
+        near, far, slot = self.label(), self.label(), self.label()
+        lines = [".data", ".p2align 3", f"{slot}: .quad 0", ".text"]
+        lines += [f"lea r14, [rip + {near}]", f"mov [rip + {slot}], r14", f"lea r14, [rip + {far}]"]
+        lines += [f"cmov{self.pick(*CONDITIONS)} r14, [rip + {slot}]", f"mov [rip + {slot}], r14"]
+        return [*lines, f"jmp [rip + {slot}]", f"{near}:", *self.run(2), f"{far}:"]
+
     def system_call(self):
         """getppid goes straight to the kernel, and a bad mprotect through the runtime."""
         return [f"mov eax, {self.pick(110, 10)}", "mov edi, 1", "syscall"] + [
@@ -254,6 +270,7 @@ class Generator:
 
     def piece(self):
         kinds = [self.skip] * 12 + [self.loop] * 8 + [self.function] * 6 + [self.indirect_jump] * 3
+        kinds += [self.changed_return, self.changed_pointer] * 2
         return self.run(6) + self.pick(*kinds, self.system_call)()
 
 

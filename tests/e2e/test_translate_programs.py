@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import HWASSAY, Result, assert_refused, hwassay, need_cpu, need_program, needs_x86, run
-from translated import WORK_FLOPS, both_modes, function
+from translated import COUNT, WORK_FLOPS, both_modes, function
 
 pytestmark = needs_x86
 
@@ -160,6 +160,17 @@ def test_changed_code_runs_as_changed(result, program, mode, case):
     libraries = [program("translate/library.c", "-shared", "-fPIC", f"-DNUMBER={n}") for n in "01"]
     counted = result("stat", *mode, "--", path, case, *libraries)
     assert counted.metric("flops") == GENERATED_FLOPS
+
+
+@pytest.mark.parametrize(
+    "case", ["rewrites_in_place", "flips_protection", "maps_anew", "reloads_beside_a_busy_thread"]
+)
+def test_hot_code_runs_as_changed(result, program, case):
+    calls = 5000
+    path = program("translate/changing_code.c", "-z", "execstack")
+    libraries = [program("translate/library.c", "-shared", "-fPIC", f"-DNUMBER={n}") for n in "01"]
+    counted = result("stat", *COUNT, "--", path, case, *libraries, env={"CALLS": str(calls)})
+    assert counted.metric("flops") == calls * GENERATED_FLOPS
 
 
 @both_modes

@@ -23,6 +23,21 @@ static void add_thread(struct image_reading *reading, const uint64_t *counters,
 	}
 }
 
+/* From the last site down, since a route's parts are earlier sites. */
+static void spread_routes(struct image_reading *reading)
+{
+	for (size_t number = reading->site_count; number-- > 1;) {
+		struct session_site site = reading->image->sites[number];
+
+		if (site.kind != SITE_ROUTE || site.parts.before >= number ||
+		    site.parts.last >= number)
+			continue;
+		reading->runs[site.parts.before] += reading->runs[number];
+		reading->runs[site.parts.last] += reading->runs[number];
+		reading->runs[number] = 0;
+	}
+}
+
 void reading_release(struct image_reading *reading)
 {
 	free(reading->runs);
@@ -49,13 +64,14 @@ struct image_reading reading_take(const struct supervisor *supervisor, size_t in
 				   thread_counters(
 					   session_thread(session, supervisor->image_capacity, i)),
 				   session->threads[i].burst_phase);
+	spread_routes(&reading);
 	return reading;
 }
 
 bool reading_is_sound(const struct session_site *site)
 {
 	return site->first_term <= IMAGE_MAX_TERMS - site->term_count &&
-	       site->object < IMAGE_MAX_OBJECTS && site->kind <= SITE_ELEMENTS;
+	       site->object < IMAGE_MAX_OBJECTS && site->kind <= SITE_ROUTE;
 }
 
 /* A signal can take back a run that a burst has seen begin. */
@@ -86,7 +102,7 @@ bool reading_work(const struct image_reading *reading, uint32_t number,
 	uint64_t runs = reading->runs[number];
 	bool did_something = runs;
 
-	if (!runs && !reading->has_traffic)
+	if ((!runs && !reading->has_traffic) || site->kind == SITE_ROUTE)
 		return false;
 	*work = (struct quantities){ 0 };
 	for (size_t i = 0; runs && i < site->term_count; i++) {

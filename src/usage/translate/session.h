@@ -76,11 +76,18 @@ enum session_site_kind {
 	SITE_CONDITIONAL, /* the same, if a condition holds */
 	SITE_NOT_TAKEN,	  /* counts the times that such a condition did not hold */
 	SITE_ELEMENTS,	  /* counts active lanes or repeats of one instruction */
+	SITE_ROUTE,	  /* has no work of its own: a count of it is one of each of its `parts` */
 };
 
 /* A place in the code with a counter. Its work is the counter times each of its terms. */
 struct session_site {
-	uint64_t offset;       /* in the object's file; for generated code, its address or 0 */
+	union {
+		uint64_t offset; /* in the object's file; for generated code, its address or 0 */
+		struct {
+			uint32_t before; /* a shorter route, or a first block */
+			uint32_t last;
+		} parts; /* earlier sites */
+	};
 	int32_t branch_offset; /* from `offset` */
 	uint32_t first_term;
 	uint16_t object;

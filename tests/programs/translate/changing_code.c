@@ -22,9 +22,17 @@ static void generate(unsigned char *code, int number)
 	memcpy(code, bytes, sizeof(bytes));
 }
 
+/* Through a fixed pointer, as a call by the PLT goes, and often enough to be hot if CALLS says so.
+ */
 static int call(const unsigned char *code)
 {
-	return ((int (*)(void))code)();
+	static const unsigned char *pointer;
+	int number = -1;
+
+	pointer = code;
+	for (int left = atoi(getenv("CALLS") ?: "1"); left; left--)
+		__asm__ volatile("call *%1" : "=a"(number) : "m"(pointer) : "xmm0", "cc", "memory");
+	return number;
 }
 
 static unsigned char *map(int protection)

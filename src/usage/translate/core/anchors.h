@@ -14,6 +14,7 @@ enum code_anchor_flag {
 	ANCHOR_AHEAD_BY_ELEMENTS = 1 << 4, /* `extra_site` is, by the thread's counted_elements */
 	ANCHOR_AHEAD_BY_RCX = 1 << 5,
 	ANCHOR_BEHIND_BY_ONE = 1 << 6,
+	ANCHOR_FLAGS_IN_AX = 1 << 7,
 };
 
 enum { SPILLED_RAX_IN_R11 = 16, SPILLED_RCX_IN_R11, SPILLED_NOTHING };

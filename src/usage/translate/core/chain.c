@@ -158,6 +158,29 @@ void chain_read_range(struct code_chain *chain, uint64_t pc, uint64_t end)
 		pc = step_end(&chain->steps[chain->count - 1]);
 }
 
+void chain_begin_route(struct code_chain *chain, uint64_t pc)
+{
+	begin(chain, pc);
+	chain->variant = VARIANT_COUNTING;
+	chain->is_route = true;
+}
+
+bool chain_add_block(struct code_chain *chain, uint64_t pc, size_t step_count)
+{
+	struct code_region *region = regions_find_code(pc);
+	struct chain_step *steps = chain->steps + chain->count;
+
+	if (!region || chain->count + step_count > ROUTE_MAX_STEPS)
+		return false;
+	for (size_t i = 0; i < step_count; pc = step_end(&steps[i++]))
+		if (!step_decode(&steps[i], pc, readable_bytes(region, pc)) ||
+		    steps[i].shape->has_obstacle || (i && steps[i - 1].flow != FLOW_ON))
+			return false;
+	region->entangled |= region != chain->region;
+	chain->count += step_count;
+	return true;
+}
+
 static uint16_t live_flags_at(const struct code_region *region, uint64_t pc)
 {
 	static struct chain_step step;
@@ -188,6 +211,28 @@ static bool pass_backwards(struct chain_step *steps, size_t count, uint16_t live
 		dead_somewhere |= !live;
 	}
 	return dead_somewhere;
+}
+
+uint16_t chain_live_flags_behind(const struct chain_step *step, uint64_t pc)
+{
+	return live_flags_at(regions_find_code(step->pc), pc);
+}
+
+static bool may_leave_route(const struct chain_step *step)
+{
+	return step->flow != FLOW_ON && step->flow != FLOW_JUMP && step->flow != FLOW_CALL;
+}
+
+void chain_find_route_flags(struct code_chain *chain)
+{
+	struct chain_step *step = &chain->steps[chain->count - 1];
+	uint16_t live = chain_live_flags_behind(step, step->target ?: step_end(step));
+
+	for (size_t i = chain->count; i-- > 0;) {
+		step = &chain->steps[i];
+		pass_backwards(step, 1, may_leave_route(step) ? FLAGS_ARITHMETIC : live);
+		live = step->live_flags;
+	}
 }
 
 void chain_find_live_flags(const struct code_chain *chain, struct chain_step *steps, size_t count)

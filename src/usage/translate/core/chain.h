@@ -6,6 +6,7 @@
 #include "usage/translate/x86/step.h"
 
 #define CHAIN_MAX_STEPS 96
+#define ROUTE_MAX_STEPS 192
 #define BLOCK_MAX_BYTES 255
 
 struct code_chain {
@@ -14,9 +15,15 @@ struct code_chain {
 	bool is_volatile;
 	bool was_stale;	     /* it replaces a translation whose source has changed */
 	bool repeats_blocks; /* of another variant */
+	bool is_route;	     /* its blocks lie anywhere, and `region` is that of the first */
 	size_t count;
-	struct chain_step steps[CHAIN_MAX_STEPS];
+	struct chain_step steps[ROUTE_MAX_STEPS];
 };
+
+static inline bool chain_may_have_routes(const struct code_chain *chain)
+{
+	return chain->variant == VARIANT_COUNTING && !chain->is_volatile;
+}
 
 /* Leaves the chain empty if the first instruction can't be translated, and then returns why, as
  * words that follow "it", or NULL if running it can only fault. */
@@ -25,5 +32,14 @@ const char *chain_read(struct code_chain *chain, enum code_variant variant, uint
 /* Reads up to `end`, whether or not blocks start on the way. */
 void chain_read_range(struct code_chain *chain, uint64_t pc, uint64_t end);
 
+/* A route is begun empty, and given blocks that have been translated before. False if one doesn't
+ * fit, or a debugger has made it into something else. */
+void chain_begin_route(struct code_chain *chain, uint64_t pc);
+bool chain_add_block(struct code_chain *chain, uint64_t pc, size_t step_count);
+
 /* The flags that the program may still need before each step of one block. */
 void chain_find_live_flags(const struct code_chain *chain, struct chain_step *steps, size_t count);
+
+/* The same for all steps of a route, and for an address that one of its steps may lead to. */
+void chain_find_route_flags(struct code_chain *chain);
+uint16_t chain_live_flags_behind(const struct chain_step *step, uint64_t pc);

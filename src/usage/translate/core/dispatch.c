@@ -4,6 +4,7 @@
 
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/marker.h"
+#include "usage/translate/core/promotion.h"
 #include "usage/translate/core/regions.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/traffic.h"
@@ -53,7 +54,7 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	if (runtime.detached)
 		sampler_end_thread(thread);
 	if (code && link && generation == code_cache_generation)
-		links_connect(link, code);
+		code = promotion_connect(thread, link, code);
 	deferral_choose_gate(thread);
 	cpu_resume_at(&thread->cpu, code ?: (const uint8_t *)request.pc);
 	thread->cpu.outside = !code;

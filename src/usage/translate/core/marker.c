@@ -21,11 +21,10 @@ static uint64_t *marked_counters(const struct runtime_thread *thread)
 	return thread->marked_counters.start;
 }
 
-static void add_site(struct runtime_thread *thread, uint32_t number)
+static void add_runs(struct runtime_thread *thread, uint32_t number, uint64_t runs)
 {
 	const struct session_site *site = &runtime.image->sites[number];
 	const struct session_term *terms = &runtime.image->terms[site->first_term];
-	uint64_t runs = thread_counters(thread)[number] - marked_counters(thread)[number];
 
 	for (size_t i = 0; i < site->term_count; i++) {
 		uint32_t what = terms[i].what;
@@ -36,7 +35,17 @@ static void add_site(struct runtime_thread *thread, uint32_t number)
 		    !traffic_is_charged(thread))
 			thread->totals.of[QUANTITY_UNMODELLED_BYTES] += runs * terms[i].amount;
 	}
+}
+
+static void add_site(struct runtime_thread *thread, uint32_t number)
+{
+	const struct session_site *sites = runtime.image->sites;
+	uint64_t runs = thread_counters(thread)[number] - marked_counters(thread)[number];
+
 	marked_counters(thread)[number] += runs;
+	for (; sites[number].kind == SITE_ROUTE; number = sites[number].parts.before)
+		add_runs(thread, sites[number].parts.last, runs);
+	add_runs(thread, number, runs);
 }
 
 static void update_totals(struct runtime_thread *thread)

@@ -323,6 +323,27 @@ uint32_t sites_for_not_taken(const struct code_region *region, const struct chai
 	return use(store(&draft));
 }
 
+uint32_t sites_for_route(uint32_t before, uint32_t last)
+{
+	struct draft draft;
+
+	if (!before)
+		return last;
+	memset(&draft, 0, offsetof(struct draft, terms));
+	draft.may_repeat = true;
+	draft.site.kind = SITE_ROUTE;
+	draft.site.parts.before = before;
+	draft.site.parts.last = last;
+	return use(store(&draft));
+}
+
+uint32_t sites_last_part(uint32_t site)
+{
+	const struct session_site *stored = &runtime.image->sites[site];
+
+	return stored->kind == SITE_ROUTE ? stored->parts.last : site;
+}
+
 static void transfer_objects(struct transfer *transfer, uint32_t count)
 {
 	struct session_image *image = runtime.image;

@@ -26,6 +26,13 @@ uint32_t sites_for_elements(const struct code_region *region, const struct chain
 /* For the times that a conditional branch falls through. */
 uint32_t sites_for_not_taken(const struct code_region *region, const struct chain_step *step);
 
+/* For a run of the block or route `before`, and then one of `last`; `last` itself if there is
+ * nothing before. */
+uint32_t sites_for_route(uint32_t before, uint32_t last);
+
+/* The last block of a route, and any other site itself. It needs no lock. */
+uint32_t sites_last_part(uint32_t site);
+
 /* The sites that have been handed out since the last flush: no other counter can move. Before
  * the first flush it returns NULL, which stands for all up to `count`. */
 const uint32_t *sites_in_use(size_t *count);

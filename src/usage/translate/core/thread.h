@@ -10,6 +10,7 @@
 #include "usage/translate/x86/cpu.h"
 
 #define THREAD_MAX_RECORDS 4096
+#define THREAD_GAUGES 4096
 #define THREAD_STACK_BYTES (256 * 1024UL)
 
 struct runtime_thread {
@@ -30,6 +31,7 @@ struct runtime_thread {
 	struct linux_task task;
 	struct access_record records[THREAD_MAX_RECORDS] __attribute__((aligned(4096)));
 	struct python_thread python;
+	uint16_t gauges[THREAD_GAUGES]; /* see x86/gauge.h */
 };
 
 /* The threads of this image, running or not. Change it under the runtime's lock. */

@@ -15,8 +15,16 @@ struct translation {
 	uint32_t may_start_function : 1;
 	uint32_t paired : 1; /* its branch has a counter for the times that it is not taken */
 	uint32_t low_pc : 5;
+	uint32_t fits_route : 1;
+	uint32_t is_route : 1; /* `code` is that of a route which starts with the block */
+	uint32_t has_watched_pad : 1;
 	uint32_t pad_epoch : LOOKUP_EPOCH_BITS; /* or 0 if it has had no pad */
 };
+
+static inline bool translation_may_get_route(const struct translation *translation)
+{
+	return translation->fits_route && !translation->is_route;
+}
 
 /* Forgets all of them. New ones are put in `space`. */
 void translations_clear(struct space_range *space);

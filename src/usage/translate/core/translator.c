@@ -1,5 +1,6 @@
 #include "usage/translate/core/translator.h"
 
+#include "usage/translate/core/route.h"
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/core/sites.h"
 #include "usage/translate/core/translations.h"
@@ -78,6 +79,8 @@ static uint8_t *write_block(struct code_block *block)
 	translation->may_start_function =
 		other ? other->may_start_function : may_start_function(block);
 	translation->paired = paired;
+	translation->fits_route =
+		chain_may_have_routes(&chain) && route_can_hold(block->steps, block->count);
 	return code;
 }
 
@@ -99,8 +102,7 @@ static uint8_t *write_chain(struct code_writer *writer)
 		start = start ?: code;
 	}
 	if (end[-1].flow <= FLOW_ON_RCX || end[-1].flow == FLOW_TRAP)
-		branch_link(writer, CONDITION_ALWAYS, step_end(end - 1));
-	branch_finish_chain(&chain);
+		branch_link(writer, CONDITION_ALWAYS, step_end(end - 1), LINK_PLAIN);
 	return start;
 }
 
@@ -133,8 +135,8 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 	}
 	if (request->indirect && !(known && known->pad_epoch == lookup_epoch())) {
 		write_pad(&writer, request->pc);
-		if (!needs_code)
-			write_branch(&writer, CONDITION_ALWAYS, code);
+		if (!needs_code || chain_may_have_routes(&chain))
+			branch_link(&writer, CONDITION_ALWAYS, request->pc, LINK_WATCHED);
 	}
 	if (needs_code) {
 		uint8_t *old = code;
@@ -143,6 +145,7 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 		if (old)
 			verify_redirect(old, code);
 	}
+	branch_finish_links(request->variant, request->pc);
 	publish_pads(request->variant);
 	return code;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "usage/translate/core/code_cache.h"
+#include "usage/translate/core/sites.h"
 #include "usage/translate/linux/guest.h"
 
 #define FLAG_RESUME (1U << 16)
@@ -85,7 +86,7 @@ struct blame blame_find(const struct runtime_thread *thread, const struct cpu_st
 	recover_registers(thread, &blame.state);
 	if (code_cache_anchor(host->pc, &anchor)) {
 		blame.place = place_in_code(thread, host, &anchor);
-		blame.site = anchor.site;
+		blame.site = sites_last_part(anchor.site);
 	} else if (host->pc >= (uint64_t)gate_record && host->pc < (uint64_t)gate_record_end) {
 		blame.place = SAMPLE_IN_ADDED_CODE;
 	}

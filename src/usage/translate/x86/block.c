@@ -51,6 +51,7 @@ static void write_body(const struct code_block *block, size_t counted)
 	writer->state.pc = block->steps->pc;
 	writer->state.done_bytes = 0;
 	writer->state.site = block->site;
+	writer_owe(writer, block->owed_site);
 	for (size_t i = 0; i < block->count; i++) {
 		const struct chain_step *step = &block->steps[i];
 
@@ -78,7 +79,7 @@ static void write_body(const struct code_block *block, size_t counted)
  */
 static uint8_t *write_early_exit(const struct code_block *block)
 {
-	int condition = block_last_step(block)->shape->opcode & 0xf;
+	int condition = step_condition(block_last_step(block));
 	struct code_writer *writer = block->writer;
 	int8_t unused_runs = writer->state.ahead - 1;
 	struct code_writer cold;
@@ -98,6 +99,15 @@ static uint8_t *write_early_exit(const struct code_block *block)
 	return write_branch(&cold, CONDITION_ALWAYS, NULL);
 }
 
+static void write_not_taken(const struct code_block *block)
+{
+	if (!block->not_taken_site)
+		return;
+	write_count(block->writer, block->not_taken_site, 1, FLAGS_ARITHMETIC);
+	writer_arrive(block->writer, step_end(block_last_step(block)));
+	writer_borrow_r11(block->writer);
+}
+
 void block_write(struct code_block *block, bool paired)
 {
 	const struct chain_step *last = block_last_step(block);
@@ -107,6 +117,7 @@ void block_write(struct code_block *block, bool paired)
 
 	block->site = sites_for_run(block->chain->region, block->steps, block->count, paired);
 	block->not_taken_site = paired ? sites_for_not_taken(block->chain->region, last) : 0;
+	block->owed_site = 0;
 	chain_find_live_flags(block->chain, block->steps, block->count);
 	probes_plan(block);
 	if (block->chain->is_volatile)
@@ -119,11 +130,18 @@ void block_write(struct code_block *block, bool paired)
 	branch_write(block);
 	for (size_t i = 1; i < copies; i++)
 		writer_link(exits[i], writer_here(writer));
-	if (block->not_taken_site) {
-		write_count(writer, block->not_taken_site, 1, FLAGS_ARITHMETIC);
-		writer_arrive(writer, step_end(last));
-		writer_borrow_r11(writer);
-	}
+	write_not_taken(block);
+}
+
+void block_write_body(const struct code_block *block, bool is_counted)
+{
+	write_body(block, is_counted);
+}
+
+void block_write_end(const struct code_block *block)
+{
+	branch_write(block);
+	write_not_taken(block);
 }
 
 void block_align(const struct code_block *block)

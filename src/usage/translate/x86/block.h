@@ -1,6 +1,7 @@
 /* The parts that translate one block: a run of instructions that one counter stands for. */
 #pragma once
 
+#include "usage/translate/x86/links.h"
 #include "usage/translate/x86/writer.h"
 
 #define BLOCK_MAX_PROBES (2 * CHAIN_MAX_STEPS)
@@ -20,6 +21,7 @@ struct code_block {
 	size_t count;
 	uint32_t site;
 	uint32_t not_taken_site; /* or 0 */
+	uint32_t owed_site;	 /* for the blocks before it in a route; or 0 */
 	struct block_probe probes[BLOCK_MAX_PROBES];
 	size_t probe_count;
 };
@@ -33,19 +35,27 @@ static inline const struct chain_step *block_last_step(const struct code_block *
 void block_align(const struct code_block *block);
 void block_write(struct code_block *block, bool paired);
 
+/* For routes, whose blocks have their sites already: all but a final branch, which is counted once
+ * or not at all; and that branch. */
+void block_write_body(const struct code_block *block, bool is_counted);
+void block_write_end(const struct code_block *block);
+
 /* copy.c: the program's own instruction, which the writer's state then passes. */
 void copy_step(struct code_writer *writer, const struct chain_step *step);
 
 /* branch.c: whatever ends the block, after its other steps. A chain's last block needs a link to
  * the code that follows it. */
 void branch_write(const struct code_block *block);
-void branch_link(struct code_writer *writer, int condition, uint64_t pc);
+void branch_link(struct code_writer *writer, int condition, uint64_t pc, enum link_kind kind);
+
+/* What a call does to the stack. It may overwrite the register. */
+void branch_write_push(struct code_writer *writer, uint64_t address, int free_register);
 
 /* The fall-through of a conditional branch, where an unrolled loop's early exits join. */
 void branch_fall_through(const struct code_block *block, struct code_writer *writer);
 
-/* Points the chain's links at their targets, or at stubs. */
-void branch_finish_chain(const struct code_chain *chain);
+/* Points the links that have been written, for the code at `pc`, at their targets or at stubs. */
+void branch_finish_links(enum code_variant variant, uint64_t pc);
 
 /* Returns the landing pad for indirect branches to `pc`. Nothing may fall through to here, and that
  * block is to follow. */

@@ -8,49 +8,69 @@
 
 #define SHORT_BRANCH_BYTES 2
 
+/* A call that leads back by less may be a recursion. */
+#define NEAR_CALL_BYTES 1024
+
 struct open_link {
 	uint8_t *rel32;
 	uint64_t pc;
+	enum link_kind kind;
 };
 
-static struct open_link links[2 * CHAIN_MAX_STEPS + 1];
+static struct open_link links[2 * ROUTE_MAX_STEPS + 2];
 static size_t link_count;
 
 /*     mov  %r11, %gs:spill        if the block has changed it
- *     jcc  target                 or jmp; branch_finish_chain() fills in the distance
+ *     jcc  target                 or jmp; branch_finish_links() fills in the distance
  */
-void branch_link(struct code_writer *writer, int condition, uint64_t pc)
+void branch_link(struct code_writer *writer, int condition, uint64_t pc, enum link_kind kind)
 {
 	writer_borrow_r11(writer);
 	writer->own = true;
-	links[link_count++] = (struct open_link){ write_branch(writer, condition, NULL), pc };
+	links[link_count++] = (struct open_link){ write_branch(writer, condition, NULL), pc, kind };
 	writer->own = false;
 }
 
-void branch_finish_chain(const struct code_chain *chain)
+void branch_finish_links(enum code_variant variant, uint64_t pc)
 {
+	const struct code_region *region = link_count ? regions_find_code(pc) : NULL;
+
 	for (const struct open_link *link = links; link < links + link_count; link++) {
-		const struct translation *target = translations_find(chain->variant, link->pc);
+		const struct translation *target = translations_find(variant, link->pc);
 		const uint8_t *code = target ? gate_code_base + target->code : NULL;
+
+		if (link->kind == LINK_EXIT ||
+		    (link->kind == LINK_WATCHED && code && translation_may_get_route(target)))
+			code = NULL;
 
 		/* A branch ahead within the chain is part of no cycle, and never has to be cut. */
 		if (code && code > link->rel32)
 			writer_link(link->rel32, code);
 		else
-			links_add(link->rel32, link->pc, code,
-				  link->pc < chain->region->start ||
-					  link->pc >= chain->region->end);
+			links_add(link->rel32, link->pc, code, link->kind,
+				  link->pc < region->start || link->pc >= region->end);
 	}
 	link_count = 0;
+}
+
+/* Whatever runs for long passes a branch back, or an indirect one. A block that loops to itself is
+ * unrolled where it stands. */
+static void link_to_target(const struct code_block *block, int condition)
+{
+	const struct chain_step *step = block_last_step(block);
+	uint64_t distance_back = step->pc - step->target;
+	bool may_loop = step->target < block->steps->pc &&
+			(step->flow != FLOW_CALL || distance_back < NEAR_CALL_BYTES);
+	bool is_watched =
+		block->chain->is_route || (may_loop && chain_may_have_routes(block->chain));
+
+	branch_link(block->writer, condition, step->target, is_watched ? LINK_WATCHED : LINK_PLAIN);
 }
 
 void branch_fall_through(const struct code_block *block, struct code_writer *writer)
 {
 	writer_arrive(writer, step_end(block_last_step(block)));
-	if (block->not_taken_site) {
-		writer->state.extra_site = block->not_taken_site;
-		writer->state.flags = ANCHOR_BEHIND_BY_ONE;
-	}
+	writer_owe(writer, block->not_taken_site);
 }
 
 /*            loop taken       or jrcxz, as it was
@@ -71,7 +91,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
 	skip = write_branch(writer, CONDITION_ALWAYS, NULL);
 	*distance = writer_here(writer) - (distance + 1);
 	writer_arrive(writer, step->target);
-	branch_link(writer, CONDITION_ALWAYS, step->target);
+	link_to_target(block, CONDITION_ALWAYS);
 	writer_link(skip, writer_here(writer));
 }
 
@@ -81,7 +101,7 @@ static void write_on_rcx(const struct code_block *block, const struct chain_step
  *     push $address        or        mov    $address, %reg
  *                                    push   %reg
  */
-static void write_push(struct code_writer *writer, uint64_t address, int free_register)
+void branch_write_push(struct code_writer *writer, uint64_t address, int free_register)
 {
 	if (address <= INT32_MAX) {
 		WRITE_OWN(writer, 0x68);
@@ -167,7 +187,7 @@ static void write_indirect(struct code_writer *writer, const struct chain_step *
 	else
 		write_target_to_r11(writer, step);
 	if (step->flow == FLOW_INDIRECT_CALL)
-		write_push(writer, step_end(step), RCX);
+		branch_write_push(writer, step_end(step), RCX);
 	enter_lookup(writer);
 	WRITE(writer, 0x41, 0x0f, 0xb7, 0xcb);
 	WRITE_OWN(writer, 0xff, 0x24, 0xcd);
@@ -287,7 +307,7 @@ void branch_write(const struct code_block *block)
 		writer_borrow_r11(writer);
 		break;
 	case FLOW_CONDITIONAL:
-		branch_link(writer, step->shape->opcode & 0xf, step->target);
+		link_to_target(block, step_condition(step));
 		branch_fall_through(block, writer);
 		break;
 	case FLOW_ON_RCX:
@@ -299,12 +319,12 @@ void branch_write(const struct code_block *block)
 	case FLOW_TRANSACTION:
 		writer_borrow_r11(writer);
 		if (step->flow == FLOW_CALL)
-			write_push(writer, step_end(step), R11);
+			branch_write_push(writer, step_end(step), R11);
 		/* A transaction may always abort, and here it always does. */
 		if (step->flow == FLOW_TRANSACTION)
 			write_constant(writer, RAX, 0);
 		writer_arrive(writer, step->target);
-		branch_link(writer, CONDITION_ALWAYS, step->target);
+		link_to_target(block, CONDITION_ALWAYS);
 		break;
 	case FLOW_INDIRECT_JUMP:
 	case FLOW_INDIRECT_CALL:

@@ -33,7 +33,7 @@ size_t links_count(void)
 	return (struct link *)links_stubs.next - all_links();
 }
 
-void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far)
+void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, enum link_kind kind, bool is_far)
 {
 	size_t number = links_count();
 	struct link *link = space_take(&links_stubs, sizeof(*link));
@@ -46,6 +46,7 @@ void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far)
 		first_far = number;
 	memcpy(link->stub, &stub, sizeof(stub));
 	link->branch = rel32 - gate_code_base;
+	link->kind = kind;
 	link->pc = zone_swap(pc);
 	writer_link(rel32, code ?: link->stub);
 }
@@ -62,6 +63,15 @@ const struct link *links_find(uint64_t address)
 void links_connect(const struct link *link, const uint8_t *code)
 {
 	writer_link(gate_code_base + link->branch, code);
+}
+
+bool links_is_connected(const struct link *link)
+{
+	const uint8_t *rel32 = gate_code_base + link->branch;
+	int32_t distance;
+
+	memcpy(&distance, rel32, sizeof(distance));
+	return rel32 + sizeof(distance) + distance != link->stub;
 }
 
 void links_cut(size_t first, uint64_t start, uint64_t end)

@@ -9,10 +9,17 @@
 
 #define LINK_STUB_BYTES 20
 
+enum link_kind {
+	LINK_PLAIN,
+	LINK_WATCHED, /* its target gets a route if the link is taken often */
+	LINK_EXIT,    /* the same, out of the middle of a route: see x86/route_code.h */
+};
+
 struct link {
 	uint8_t stub[LINK_STUB_BYTES];
-	uint32_t branch; /* the offset of its last four bytes in the code cache */
-	uint64_t pc;	 /* of its target: see zone_swap() */
+	uint32_t branch : 30; /* the offset of its last four bytes in the code cache */
+	uint32_t kind : 2;
+	uint64_t pc; /* of its target: see zone_swap() */
 };
 
 extern struct space_range links_stubs;
@@ -24,7 +31,7 @@ static inline uint64_t links_target(const struct link *link)
 
 /* Points the branch at `code`, or at a new stub if that is NULL. A link is far if it leaves the
  * region that it starts in. */
-void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, bool is_far);
+void links_add(uint8_t *rel32, uint64_t pc, const uint8_t *code, enum link_kind kind, bool is_far);
 
 /* Since the last flush. */
 size_t links_count(void);
@@ -33,6 +40,7 @@ size_t links_count(void);
 const struct link *links_find(uint64_t address);
 
 void links_connect(const struct link *link, const uint8_t *code);
+bool links_is_connected(const struct link *link);
 
 /* Sends the links into a range back to their stubs. Only far ones are older than `first`. */
 void links_cut(size_t first, uint64_t start, uint64_t end);

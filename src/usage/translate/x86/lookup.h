@@ -9,7 +9,7 @@
 #include "usage/translate/core/variant.h"
 #include "usage/translate/kernel.h"
 
-#define LOOKUP_EPOCH_BITS 27
+#define LOOKUP_EPOCH_BITS 24
 
 /* A jump can index a table without a base register only in the lowest 2 GiB. Returns the address of
  * new pages there, `wanted` if that is free, or a negative errno. */

@@ -18,10 +18,11 @@ static bool is_between(uint64_t pc, const char *start, const char *end)
 	return pc >= (uint64_t)start && pc < (uint64_t)end;
 }
 
-static void restore_flags(const struct runtime_thread *thread, struct cpu_state *state)
+/* From what lahf and `seto al` leave in ax. */
+static void restore_flags(uint64_t saved, struct cpu_state *state)
 {
-	uint64_t low = thread->cpu.spilled_flags >> 8 & 0xff & FLAGS_ARITHMETIC;
-	uint64_t overflow = thread->cpu.spilled_flags & 1 ? ZYDIS_CPUFLAG_OF : 0;
+	uint64_t low = saved >> 8 & 0xff & FLAGS_ARITHMETIC;
+	uint64_t overflow = saved & 1 ? ZYDIS_CPUFLAG_OF : 0;
 
 	state->flags = (state->flags & ~(uint64_t)FLAGS_ARITHMETIC) | low | overflow;
 }
@@ -98,6 +99,8 @@ static void apply_anchor(const struct runtime_thread *thread, const struct code_
 	uint64_t *registers = state->registers;
 
 	state->pc = anchor->flags & ANCHOR_PC_IN_R11 ? registers[R11] : anchor->pc;
+	if (anchor->flags & ANCHOR_FLAGS_IN_AX)
+		restore_flags(registers[RAX], state);
 	if (anchor->spilled == SPILLED_RAX_IN_R11)
 		registers[RAX] = registers[R11];
 	else if (anchor->spilled == SPILLED_RCX_IN_R11)
@@ -107,7 +110,7 @@ static void apply_anchor(const struct runtime_thread *thread, const struct code_
 	if (anchor->flags & ANCHOR_R11_SPILLED)
 		registers[R11] = thread->cpu.spills[R11];
 	if (anchor->flags & ANCHOR_FLAGS_SPILLED)
-		restore_flags(thread, state);
+		restore_flags(thread->cpu.spilled_flags, state);
 }
 
 /* To the same point of the plain gate. */

@@ -11,7 +11,7 @@
 #define IS_SHAPE 0x8000
 
 /* More than a chain and its look-ahead can add. */
-#define SHAPES_OF_A_CHAIN 1024
+#define SHAPES_OF_A_CHAIN 2048
 
 /* A trie of bytes. An entry is 0, a node's number, or a shape's with IS_SHAPE. */
 static uint16_t nodes[MAX_NODES][UINT8_MAX + 1];

@@ -40,6 +40,12 @@ static inline bool step_is_call(const struct chain_step *step)
 	return step->flow == FLOW_CALL || step->flow == FLOW_INDIRECT_CALL;
 }
 
+/* Of a conditional branch. Flipping the lowest bit gives the opposite one. */
+static inline int step_condition(const struct chain_step *step)
+{
+	return step->shape->opcode & 0xf;
+}
+
 /* Compilers fill the gaps between functions with these. */
 static inline bool step_is_filler(const struct chain_step *step)
 {

@@ -93,12 +93,10 @@ static void write_difference_to_rcx(struct code_writer *writer, const struct sou
 
 static void write_restore_rcx(struct code_writer *writer)
 {
-	if (writer->state.spilled == SPILLED_RCX_IN_R11) {
-		WRITE(writer, 0x4c, 0x89, 0xd9); /* mov %r11, %rcx */
-		writer->state.spilled = SPILLED_NOTHING;
-	} else {
+	if (writer->state.spilled == SPILLED_RCX_IN_R11)
+		writer_unpark(writer);
+	else
 		writer_unspill(writer);
-	}
 }
 
 static const uint8_t *write_stale_exit(const struct code_writer *writer)

@@ -41,12 +41,19 @@ void writer_arrive(struct code_writer *writer, uint64_t pc)
 	writer->state = (struct code_anchor){ .pc = pc, .spilled = SPILLED_NOTHING };
 }
 
+void writer_owe(struct code_writer *writer, uint32_t site)
+{
+	writer->state.extra_site = site;
+	writer->state.flags &= ~ANCHOR_BEHIND_BY_ONE;
+	writer->state.flags |= site ? ANCHOR_BEHIND_BY_ONE : 0;
+}
+
 static void write_8(struct code_writer *writer, uint8_t value)
 {
 	*writer->stream->code.next++ = value;
 }
 
-void write_distance(struct code_writer *writer, const void *target)
+static void write_distance(struct code_writer *writer, const void *target)
 {
 	write_32(writer, (uint64_t)target - (uint64_t)writer_here(writer) - sizeof(uint32_t));
 }
@@ -215,48 +222,68 @@ void writer_unspill(struct code_writer *writer)
 	writer->state.spilled = SPILLED_NOTHING;
 }
 
-static void park_rax(struct code_writer *writer)
+/*     mov  %reg, %r11
+ */
+void writer_park(struct code_writer *writer, int reg)
 {
 	writer_borrow_r11(writer);
-	WRITE(writer, 0x49, 0x89, 0xc3); /* mov r11, rax */
-	writer->state.spilled = SPILLED_RAX_IN_R11;
+	WRITE(writer, 0x49, 0x89, 0xc3 | reg << 3);
+	writer->state.spilled = reg == RAX ? SPILLED_RAX_IN_R11 : SPILLED_RCX_IN_R11;
 }
 
-static void fetch_rax(struct code_writer *writer)
+/*     mov  %r11, %reg
+ */
+void writer_unpark(struct code_writer *writer)
 {
-	WRITE(writer, 0x4c, 0x89, 0xd8); /* mov rax, r11 */
+	WRITE(writer, 0x4c, 0x89, 0xd8 | (writer->state.spilled == SPILLED_RAX_IN_R11 ? RAX : RCX));
 	writer->state.spilled = SPILLED_NOTHING;
+	writer->state.flags &= ~ANCHOR_FLAGS_IN_AX;
 }
 
 /*     mov  %rax, %r11
  *     lahf
  *     seto %al
+ */
+void writer_flags_to_ax(struct code_writer *writer)
+{
+	writer_park(writer, RAX);
+	WRITE(writer, 0x9f);
+	WRITE(writer, 0x0f, 0x90, 0xc0);
+	writer->state.flags |= ANCHOR_FLAGS_IN_AX;
+}
+
+/*     cmp  $-127, %al             overflows if al is 1
+ *     sahf
+ *     mov  %r11, %rax
+ */
+void writer_flags_from_ax(struct code_writer *writer)
+{
+	WRITE(writer, 0x3c, 0x81);
+	WRITE(writer, 0x9e);
+	writer_unpark(writer);
+}
+
+/*     ...                         the flags to ax
  *     mov  %eax, %gs:spilled_flags
  *     mov  %r11, %rax
  */
 void writer_spill_flags(struct code_writer *writer)
 {
-	park_rax(writer);
-	WRITE(writer, 0x9f);		 /* lahf */
-	WRITE(writer, 0x0f, 0x90, 0xc0); /* seto al */
+	writer_flags_to_ax(writer);
 	write_with_slot(writer, OP_STORE_32, RAX, SLOT(spilled_flags));
-	fetch_rax(writer);
+	writer_unpark(writer);
 	writer->state.flags |= ANCHOR_FLAGS_SPILLED;
 }
 
 /*     mov  %rax, %r11
  *     mov  %gs:spilled_flags, %eax
- *     add  $127, %al              overflows if al is 1
- *     sahf
- *     mov  %r11, %rax
+ *     ...                         the flags from ax
  */
 void writer_restore_flags(struct code_writer *writer)
 {
-	park_rax(writer);
+	writer_park(writer, RAX);
 	write_with_slot(writer, OP_LOAD_32, RAX, SLOT(spilled_flags));
-	WRITE(writer, 0x04, 0x7f); /* add */
-	WRITE(writer, 0x9e);	   /* sahf */
-	fetch_rax(writer);
+	writer_flags_from_ax(writer);
 	writer->state.flags &= ~ANCHOR_FLAGS_SPILLED;
 }
 

@@ -24,6 +24,8 @@ enum writer_opcode {
 	OP_ADD_TO_MEMORY = OP_64 | 0x01,
 	OP_ADD = OP_64 | 0x03,
 	OP_LOAD_SIGNED_32 = OP_64 | 0x63,
+	OP_COMPARE_CONSTANT = 0x81, /* with the extension EXTENSION_COMPARE */
+	OP_STORE_16 = OP_16 | 0x89,
 	OP_STORE_32 = 0x89,
 	OP_STORE = OP_64 | 0x89,
 	OP_LOAD_32 = 0x8b,
@@ -35,7 +37,10 @@ enum writer_opcode {
 	OP_CRC_32 = OP_CRC | 0x38f1,
 	OP_MULTIPLY_16 = OP_16 | 0x0faf,
 	OP_LOAD_BYTE = 0x0fb6,
+	OP_LOAD_16 = 0x0fb7,
 };
+
+enum { EXTENSION_COMPARE = 7 };
 
 enum { CONDITION_ZERO = 4, CONDITION_NOT_ZERO = 5, CONDITION_ALWAYS = -1 };
 
@@ -65,6 +70,9 @@ struct code_writer writer_cold(const struct code_writer *writer);
 
 /* The block is finished and counted, and the program is at `pc`. */
 void writer_arrive(struct code_writer *writer, uint64_t pc);
+
+/* This site, unless it is 0, has had a run that is not counted yet. */
+void writer_owe(struct code_writer *writer, uint32_t site);
 
 static inline uint8_t *writer_here(const struct code_writer *writer)
 {
@@ -110,8 +118,6 @@ static inline void write_copy(struct code_writer *writer, const uint8_t bytes[ST
 	writer->stream->code.next -= STEP_BYTES - count;
 }
 
-void write_distance(struct code_writer *writer, const void *target);
-
 #define WRITE(writer, ...)                                          \
 	write_instruction(writer, (const uint8_t[]){ __VA_ARGS__ }, \
 			  sizeof((const uint8_t[]){ __VA_ARGS__ }))
@@ -149,6 +155,14 @@ void writer_return_r11(struct code_writer *writer);
 
 void writer_spill(struct code_writer *writer, int reg);
 void writer_unspill(struct code_writer *writer);
+
+/* Keeps rax or rcx in r11 for a moment. */
+void writer_park(struct code_writer *writer, int reg);
+void writer_unpark(struct code_writer *writer);
+
+/* The first parks rax. If the flags turn out to be dead, writer_unpark() replaces the second. */
+void writer_flags_to_ax(struct code_writer *writer);
+void writer_flags_from_ax(struct code_writer *writer);
 
 /* Between these the arithmetic flags are free. Both overwrite r11. */
 void writer_spill_flags(struct code_writer *writer);
