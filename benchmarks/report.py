@@ -10,8 +10,8 @@ import re
 import statistics
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -118,26 +118,52 @@ def judge_total(board: Scoreboard, program: Program, rounds: Sequence[Round]) ->
     rows = [
         each.report.row("metrics", region="total", pid=None, metric="seconds") for each in rounds
     ]
-    ours = statistics.median(row["value"] for row in rows)
-    native = statistics.median(each.native_seconds for each in rounds)
+    ours = min(row["value"] for row in rows)
+    native = min(each.native_seconds for each in rounds)
     spread = statistics.median(row["value_spread"] for row in rows)
     if not program.launcher:
         name = f"{program.name}: whole time"
         board.ratio(name, ours, native, "s", at_least=1 - spread, at_most=1 + spread)
 
 
+def undisturbed(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Each function's share of all the runs, of the fastest run's time. A host only slows a run."""
+    totals = [sum(times.values()) for times in runs]
+    scale = min(totals) / sum(totals)
+    return {key: scale * sum(times.get(key, 0) for times in runs) for key in set().union(*runs)}
+
+
+def derived_times(report: Result) -> dict[str, float]:
+    times: dict[str, float] = defaultdict(float)
+    for row in report.rows("profile"):
+        if row["object"]:
+            times[key_of(row)] += row["cpu_seconds"] or 0
+    return times
+
+
+def stated_spread(key: str, rounds: Sequence[Round]) -> float:
+    spreads = [
+        row.get("seconds_spread") or 0
+        for each in rounds
+        for row in each.report.rows("profile")
+        if key_of(row) == key
+    ]
+    return float(statistics.median(spreads or [0]))
+
+
 def judge_functions(board: Scoreboard, program: Program, rounds: Sequence[Round]) -> None:
-    natives = [native_times(each.native_samples, each.report.rows("functions")) for each in rounds]
+    native = undisturbed(
+        [native_times(each.native_samples, each.report.rows("functions")) for each in rounds]
+    )
+    derived = undisturbed([derived_times(each.report) for each in rounds])
     allowed = program.targets.function_error
-    for key, count in natives[0].most_common():
-        if count < NOTABLE_SHARE * natives[0].total():
-            break
-        found = [
-            [row for row in each.report.rows("profile") if key_of(row) == key] for each in rounds
-        ]
-        ours = statistics.median(sum(row["cpu_seconds"] for row in rows) for rows in found)
-        native = statistics.median(times[key] for times in natives) / PERF_HERTZ
-        board.ratio(f"  {key[:40]}", ours, native, "s", at_least=1 - allowed, at_most=1 + allowed)
+    notable = [key for key in native if native[key] >= NOTABLE_SHARE * sum(native.values())]
+    covered = 0
+    for key in sorted(notable, key=lambda key: -native[key]):
+        ours, theirs = derived.get(key, 0), native[key] / PERF_HERTZ
+        board.ratio(f"  {key[:40]}", ours, theirs, "s", at_least=1 - allowed, at_most=1 + allowed)
+        covered += abs(ours - theirs) <= ours * stated_spread(key, rounds)
+    board.ratio("  those within their spread", covered, len(notable), "functions", at_least=1)
 
 
 def judge_traffic(board: Scoreboard, program: Program, report: Result) -> None:
