@@ -30,6 +30,7 @@ unit_tests = [
   'platform/host/rust_name',
   'platform/host/symbols',
   'usage/sample/core_clocks',
+  'usage/sample/perf_sampler',
   'usage/profile/profile',
   'verdict/clock_effect',
   'usage/markers/markers',

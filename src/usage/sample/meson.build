@@ -4,6 +4,7 @@ core_sources += files(
   'ledger.c',
   'ledger_thread.c',
   'mix.c',
+  'perf_backlog.c',
   'perf_record.c',
   'perf_rings.c',
   'perf_sampler.c',

@@ -14,8 +14,7 @@
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
 #include "platform/host/task.h"
-#include "usage/sample/perf_record.h"
-#include "usage/sample/perf_rings.h"
+#include "usage/sample/perf_backlog.h"
 
 #define SAMPLES_A_PAGE 100
 
@@ -45,6 +44,7 @@ struct perf_sampler {
 	double hertz;
 	enum perf_sampler_detail detail;
 	struct perf_rings rings;
+	struct perf_backlog *backlog;
 	struct perf_sampler_usage usage;
 	struct attachment **attachments;
 	size_t attachment_count;
@@ -76,6 +76,7 @@ int perf_sampler_open(double hertz, enum perf_sampler_detail detail, struct perf
 	opened->detail = detail;
 	opened->usage.sees_kernel = detail == PERF_DETAIL_PATHS && may_sample_kernel();
 	if (rc == 0) {
+		opened->backlog = perf_backlog_open(&opened->rings, detail == PERF_DETAIL_PATHS);
 		*sampler = opened;
 		return 0;
 	}
@@ -109,6 +110,7 @@ void perf_sampler_close(struct perf_sampler *sampler)
 		detach(sampler, sampler->attachments[i]);
 	for (size_t i = 0; i < sampler->pending_count; i++)
 		perf_record_release(&sampler->pending[i].record);
+	perf_backlog_close(sampler->backlog);
 	perf_rings_close(&sampler->rings);
 	map_clear(&sampler->by_event_id, NULL);
 	map_clear(&sampler->fault_ids, NULL);
@@ -231,19 +233,29 @@ bool perf_sampler_covers(const struct perf_sampler *sampler, pid_t tid)
 	return map_get(&sampler->by_tid, tid);
 }
 
-static void collect(const struct perf_event_header *header, void *context)
+static void add_pending(struct perf_sampler *sampler, const struct perf_record *record)
 {
-	struct perf_sampler *sampler = context;
-	struct pending pending = { .order = sampler->pending_count };
+	struct pending pending = { .record = *record, .order = sampler->pending_count };
 
-	if (!perf_record_parse(header, &pending.record, &sampler->usage.lost_events))
-		return;
-	if (header->type == PERF_RECORD_SAMPLE &&
-	    map_get(&sampler->fault_ids, pending.record.source_id)) {
+	if (record->event.kind == SAMPLE_EVENT_TICK &&
+	    map_get(&sampler->fault_ids, record->source_id)) {
 		pending.record.event.kind = SAMPLE_EVENT_FAULT;
 		pending.record.event.sample.periods = FAULT_PERIOD;
 	}
 	*ARRAY_APPEND(sampler->pending, sampler->pending_count) = pending;
+}
+
+static void collect(struct perf_sampler *sampler)
+{
+	struct perf_backlog_batch batch = perf_backlog_take(sampler->backlog);
+
+	for (size_t i = 0; i < sampler->attachment_count; i++)
+		if (sampler->attachments[i]->ring.control)
+			perf_backlog_read_ring(&batch, &sampler->attachments[i]->ring);
+	for (size_t i = 0; i < batch.count; i++)
+		add_pending(sampler, &batch.records[i]);
+	sampler->usage.lost_events += batch.lost_events;
+	free(batch.records);
 }
 
 static int compare_pending(const void *first, const void *second)
@@ -283,11 +295,7 @@ void perf_sampler_drain(struct perf_sampler *sampler, sample_event_listener *lis
 	struct pending *batch;
 	size_t count;
 
-	for (size_t i = 0; i < sampler->rings.count; i++)
-		perf_ring_drain(&sampler->rings.items[i].ring, collect, sampler);
-	for (size_t i = 0; i < sampler->attachment_count; i++)
-		if (sampler->attachments[i]->ring.control)
-			perf_ring_drain(&sampler->attachments[i]->ring, collect, sampler);
+	collect(sampler);
 	batch = sampler->pending;
 	count = sampler->pending_count;
 	sampler->pending = NULL;
