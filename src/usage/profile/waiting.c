@@ -6,7 +6,10 @@
 #define MPI_OBJECTS                                                                              \
 	"libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* mca_*.so libpmix* " \
 	"libucp.so* libuct.so* libfabric.so* libpsm2.so*"
-#define MPI_FUNCTIONS "MPI_[A-Z]* PMPI_[A-Z]*"
+
+/* CUDA's driver spins in these by default. */
+#define WAITING_CALLS \
+	"MPI_[A-Z]* PMPI_[A-Z]* cuCtxSynchronize* cuStreamSynchronize* cuEventSynchronize*"
 
 #define THREADING_OBJECTS "libgomp* libomp* libiomp5* libtbb.so*"
 #define WAITS_OF_THREADING "*barrier* *wait* *spin* *yield* *suspend* *pause*"
@@ -28,11 +31,11 @@ static bool is_in_function(const struct profile_frame *frame, const char *patter
 		       symbols_function_name(symbols_function(frame->object, frame->offset)), 0);
 }
 
-static bool is_in_mpi(const struct profile_leaf *leaf)
+static bool waits_for_peer(const struct profile_leaf *leaf)
 {
 	for (const struct profile_path *path = leaf->path; path; path = path->caller)
 		if (is_in_object(path->frame, MPI_OBJECTS) ||
-		    is_in_function(path->frame, MPI_FUNCTIONS))
+		    is_in_function(path->frame, WAITING_CALLS))
 			return true;
 	return is_in_object(leaf->code, MPI_OBJECTS);
 }
@@ -42,5 +45,5 @@ bool profile_leaf_only_waits(const struct profile_leaf *leaf)
 	return is_in_function(leaf->code, WAITS_ANYWHERE) ||
 	       (is_in_object(leaf->code, THREADING_OBJECTS) &&
 		is_in_function(leaf->code, WAITS_OF_THREADING)) ||
-	       is_in_mpi(leaf);
+	       waits_for_peer(leaf);
 }
