@@ -79,13 +79,15 @@ char *function_name_brief(const char *name, size_t cells)
 {
 	char *brief = text_copy(name);
 	const char *end = brief;
+	size_t longest;
 	char *cut;
 
 	strip(name, brief);
 	if (text_width(brief) <= cells)
 		return brief;
-	/* No character is longer than four bytes a cell. */
-	end += strlen(brief) > 4 * cells ? strlen(brief) - 4 * cells : 0;
+	/* No character is longer than four bytes a cell, and one of ASCII is one byte. */
+	longest = text_width(brief) == strlen(brief) ? cells : 4 * cells;
+	end += strlen(brief) > longest ? strlen(brief) - longest : 0;
 	while (*end && ((*end & 0xc0) == 0x80 || text_width(end) + strlen(ELLIPSIS) > cells))
 		end++;
 	cut = text_format(ELLIPSIS "%s", end);
