@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "result/completeness.h"
 #include "result/metrics.h"
+#include "usage/gpu/capture.h"
 #include "usage/run.h"
 #include "verdict/diff/speedup.h"
 
@@ -176,7 +177,9 @@ static void count_side(struct comparison *c, size_t which)
 	int rc;
 
 	request.program = &silent;
-	request.saved_time = side->result;
+	request.gpu_budget_seconds = GPU_DEFAULT_BUDGET_SECONDS;
+	/* Watching only the GPU leaves the host native, with times of its own. */
+	request.saved_time = request.devices.kind == DEVICE_GPU ? NULL : side->result;
 	rc = c->end->interrupted ? -ECANCELED : report_make(&request, result, c->end, &err);
 	rerun_inputs_rewind(&c->inputs);
 	if (rc < 0 || c->end->interrupted) {

@@ -14,8 +14,12 @@
 #define SUMMARY_ROWS_OF_PROGRAMS 6
 
 /* Their rows are places and moments, which are not the same from one program or run to the next. */
-#define UNSTEADY_TABLES \
-	"call_paths source_lines annotated_source disassembly remedies " REPEATS_TABLE
+#define UNSTEADY_TABLES                                                           \
+	"call_paths source_lines annotated_source disassembly remedies gpu_idle " \
+	"gpu_launch_paths " REPEATS_TABLE
+
+/* Beside a GPU, a host mostly starts up and waits, and the samples of that differ by chance. */
+#define SAMPLED_HOST_TABLES "profile system_time"
 
 static const struct column columns[] = {
 	{ .name = "table", .role = COLUMN_KEY, .type = TYPE_TEXT },
@@ -183,6 +187,9 @@ static void compare_tables(struct diff_changes *c, const struct table *before,
 /* The machine's own figures are no part of a program's, though a report holds them too. */
 static bool is_aside(const struct diff_changes *c, const struct table *table)
 {
+	if (document_table(c->context->after, "gpu_kernels") &&
+	    text_matches_any(SAMPLED_HOST_TABLES, table->id, 0))
+		return true;
 	return c->join && (figures_of_hardware(table) || table_column(table, "start") ||
 			   text_matches_any(UNSTEADY_TABLES, table->id, 0));
 }
