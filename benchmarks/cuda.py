@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """`report -d gpu` against Nsight Compute and arithmetic. Needs a Hopper GPU, nvcc, ncu, and a
-python3 with PyTorch, torchvision, Triton, CuPy and JAX. It takes about five minutes."""
+python3 with PyTorch, torchvision, Triton, CuPy and JAX. It takes about six minutes."""
 
 import argparse
 import json
@@ -22,15 +22,32 @@ STEPS = 100
 STREAMING = "triad saxpy_in_place copy_wide daxpy stencil fill add softmax transpose".split()
 
 # Each slow kernel, its cause, and the kernel that follows the advice.
+CUBLAS = "cublasSgemm_v2"
 CURES = [
     ("transpose_plain", "uncoalesced", "transpose_tiled<1>"),
+    ("field<8>", "uncoalesced", "field<1>"),
     ("transpose_tiled<0>", "bank-conflicts", "transpose_tiled<1>"),
+    ("window<8>", "bank-conflicts", "window<9>"),
     ("branches<1>", "divergence", "branches<32>"),
+    ("four_ways<1>", "divergence", "four_ways<32>"),
     ("spilling", "spills", "roomy"),
     ("grid_stride<8>", "few-blocks", "grid_stride<2048>"),
+    ("few_busy", "few-blocks", "many_busy"),
+    ("tail_busy", "tail-wave", "even_busy"),
+    ("tail_waiting", "tail-wave", "even_waiting"),
     ("polynomial_double", "fp64", "polynomial_float"),
-    ("product_plain", "tensor-cores", "product_tensor"),
+    ("decay<double>", "fp64", "decay<float>"),
+    ("product_plain", "tensor-cores", CUBLAS),
+    ("product_tiled", "tensor-cores", CUBLAS),
 ]
+HARMLESS = "harmless_tail"
+
+# What holds a small model back, with these options.
+OBSTACLES = {
+    "gpu-launch-bound": ["--steps", "500"],
+    "gpu-host-bound": ["--loader-seconds", "0.02"],
+    "gpu-copy-bound": ["--copied-bytes", "200000000"],
+}
 
 
 @dataclass
@@ -62,7 +79,7 @@ class Bench:
     def build(self, name: str) -> Path:
         program = self.folder / name
         if not program.exists():
-            flags = "-O2 -g -lineinfo -arch=native".split()
+            flags = "-O2 -g -lineinfo -arch=native -lcublas".split()
             run(need_program("nvcc"), *flags, PROGRAMS / f"{name}.cu", "-o", program)
         return program
 
@@ -117,20 +134,42 @@ def counts(bench: Bench) -> None:
     bench.board.figure("of those kernels, with another bound", sum(e["bound"] for e in errors))
 
 
+def blames_its_line(row: Row) -> bool:
+    found = re.search(r"(\w+\.cu):(\d+)", row["line"] or "")
+    lines = (PROGRAMS / found[1]).read_text().splitlines() if found else []
+    return bool(found and f"cause: {row['cause']}" in lines[int(found[2]) - 1])
+
+
 def causes(bench: Bench) -> None:
-    result = bench.report("kernels", bench.build("kernels"))
-    source = (PROGRAMS / "kernels.cu").read_text().splitlines()
-    named = 0
+    results = [bench.report(name, bench.build(name)) for name in ("kernels", "cures")]
+    kernels = [row for result in results for row in result.rows("gpu_kernels")]
+    seconds = {row["call"] or row["kernel"]: row["seconds"] for row in kernels}
+    worst = {row["kernel"]: row for each in results for row in each.rows("gpu_causes")[::-1]}
+    named, misses = 0, []
     for slow, cause, cured in CURES:
-        rows = result.rows("gpu_causes", kernel=slow)
-        found = re.search(r"kernels\.cu:(\d+)", rows[0]["line"] or "") if rows else None
-        seconds = [result.row("gpu_kernels", kernel=name)["seconds"] for name in (slow, cured)]
-        is_named = found and rows[0]["cause"] == cause
-        named += bool(is_named and found and f"cause: {cause}" in source[int(found[1]) - 1])
-        estimate = f"estimated {rows[0]['gain']:.1f}" if rows else ""
-        gain = seconds[0] / seconds[1]
-        bench.board.figure(f"gain without {cause}", gain, at_least=1.1, detail=estimate)
+        row = worst.get(slow, {"cause": None, "gain": 1})
+        named += row["cause"] == cause and blames_its_line(row)
+        gain = seconds[slow] / seconds[cured]
+        misses.append(max(gain / row["gain"], row["gain"] / gain))
+        detail = f"estimated {row['gain']:.1f}"
+        bench.board.figure(f"{slow} without {cause}", gain, at_least=1.1, detail=detail)
     bench.board.figure("slow kernels with their cause and line", named, at_least=len(CURES))
+    bench.board.figure("estimated gains are off by a factor of", max(misses), at_most=2)
+    bench.board.figure("harmless tails that are blamed", HARMLESS in worst, at_most=0)
+    simple = seconds["product_plain"] / seconds["product_tensor"]
+    bench.board.figure("product_plain as a simple wmma kernel", simple)
+
+
+def obstacles(bench: Bench) -> None:
+    named = 0
+    for finding, options in OBSTACLES.items():
+        result = bench.report(finding, *python("models.py", "tiny", *options), command="stat")
+        named += any(each["id"] == finding for each in result.document["findings"])
+    bench.board.figure("programs told what holds them back", named, at_least=len(OBSTACLES))
+    argv = python("models.py", "tiny", *OBSTACLES["gpu-launch-bound"])
+    runs = bench.report("gpu-launch-bound", *argv).run, bench.peer("tiny", *argv)
+    ours, native = (last_json(each)["step_seconds"] for each in runs)
+    bench.board.ratio("a steady step that is bound by launches", ours, native, "s")
 
 
 def last_json(finished: Run) -> Row:
@@ -145,7 +184,7 @@ def arithmetic_of(native: Run) -> float:
 
 def judge_bounds(bench: Bench, model: str, kernels: Sequence[Row]) -> None:
     last_step = "--profile-from-start off --replay-mode application"
-    step = bench.ncu(model, oracle.HARDWARE, last_step, *python("training.py", model, "--steps", 3))
+    step = bench.ncu(model, oracle.HARDWARE, last_step, *python("models.py", model, "--steps", 3))
     theirs = oracle.launches_by_symbol(step.stdout)
     agreeing = [row for row in kernels if row["symbol"] in theirs]
     agreeing = [row for row in agreeing if oracle.agrees(row["bound"], theirs[row["symbol"]])]
@@ -163,7 +202,7 @@ def judge_bounds(bench: Bench, model: str, kernels: Sequence[Row]) -> None:
 
 def training(bench: Bench) -> None:
     for model in "transformer", "resnet":
-        argv = python("training.py", model, "--steps", STEPS)
+        argv = python("models.py", model, "--steps", STEPS)
         native = bench.peer(model, *argv, "--arithmetic")
         result = bench.report(model, *argv)
         kernels = result.rows("gpu_kernels")
@@ -181,13 +220,14 @@ def training(bench: Bench) -> None:
 
 def cost(bench: Bench) -> None:
     """ncu profiles one launch of each configuration, as hwassay does."""
-    argv = python("training.py", "transformer", "--steps", STEPS)
+    argv = python("models.py", "transformer", "--steps", STEPS)
     bench.report("kernels", bench.build("kernels"))
     for listing in (Path(os.environ["XDG_CACHE_HOME"]) / "hwassay").glob("kernel-*.sass"):
         listing.unlink()
     cold, warm = (bench.report(name, *argv).run.seconds for name in ("transformer", "again"))
     metrics = [*oracle.HARDWARE, oracle.TENSOR_FLOPS, *oracle.SOURCE_LEVEL]
     peer = bench.ncu("whole", metrics, "--filter-mode per-launch-config -c 1", *argv).seconds
+    bench.board.ratio("the program alone over ncu", bench.peer("alone", *argv).seconds, peer, "s")
     bench.board.ratio("the whole command over ncu", warm, peer, "s", at_most=1 / 3)
     bench.board.ratio("the same with nothing decoded yet", cold, peer, "s", at_most=2 / 3)
 
@@ -216,7 +256,7 @@ def sameness(bench: Bench) -> None:
 
 
 def main() -> int:
-    parts = {part.__name__: part for part in (counts, causes, cost, training, sameness)}
+    parts = {part.__name__: part for part in (counts, causes, obstacles, cost, training, sameness)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--keep", type=Path, help="a folder for every run's output, to use again")

@@ -1,12 +1,13 @@
 """Small deterministic programs in several frameworks: frameworks.py NAME prints a checksum."""
 
+import multiprocessing
 import sys
 
 SIDE = 2048
 ROUNDS = 5
 
 
-def cupy():
+def cupy() -> object:
     import cupy as cp
 
     x = cp.arange(SIDE * SIDE, dtype=cp.float32).reshape(SIDE, SIDE) % 7
@@ -15,7 +16,7 @@ def cupy():
     return y.sum().item()
 
 
-def jax():
+def jax() -> object:
     import jax
     import jax.numpy as jnp
 
@@ -26,7 +27,7 @@ def jax():
     return y.astype(jnp.float32).sum().item()
 
 
-def torch_libraries():
+def torch_libraries() -> object:
     import torch
 
     torch.manual_seed(0)
@@ -43,7 +44,7 @@ def torch_libraries():
     return [part.abs().double().sum().item() for part in parts]
 
 
-def torch_graph():
+def torch_graph() -> object:
     import torch
 
     torch.manual_seed(0)
@@ -61,7 +62,7 @@ def torch_graph():
     return x.double().sum().item()
 
 
-def torch_compiled():
+def torch_compiled() -> object:
     import torch
 
     layer = torch.compile(lambda x: (x @ x / SIDE).tanh().softmax(1) + x, mode="reduce-overhead")
@@ -71,7 +72,7 @@ def torch_compiled():
     return y.double().sum().item()
 
 
-def torch_profiler():
+def torch_profiler() -> object:
     import torch
 
     x = torch.ones(SIDE, SIDE, device="cuda")
@@ -84,7 +85,7 @@ def torch_profiler():
     return x.sum().item(), sum(event.device_time > 0 for event in profile.events())
 
 
-def torch_worker(results):
+def torch_worker(results: "multiprocessing.Queue[float]") -> None:
     import torch
 
     x = torch.ones(SIDE, SIDE, device="cuda")
@@ -93,10 +94,8 @@ def torch_worker(results):
     results.put(x.sum().item())
 
 
-def torch_processes():
-    import multiprocessing
-
-    results = multiprocessing.Queue()
+def torch_processes() -> object:
+    results: multiprocessing.Queue[float] = multiprocessing.Queue()
     workers = [multiprocessing.Process(target=torch_worker, args=(results,)) for _ in range(2)]
     for worker in workers:
         worker.start()

@@ -11,30 +11,37 @@ SIDE = 4096
 LAUNCHES = 4
 
 
-@triton.jit
-def add(out, x, y, BLOCK: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def add(out: tl.tensor, x: tl.tensor, y: tl.tensor, BLOCK: tl.constexpr) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + at, tl.load(x + at) + tl.load(y + at))
 
 
-@triton.jit
-def softmax(out, x, WIDTH: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def softmax(out: tl.tensor, x: tl.tensor, WIDTH: tl.constexpr) -> None:
     at = tl.program_id(0) * WIDTH + tl.arange(0, WIDTH)
     row = tl.load(x + at)
     powers = tl.exp(row - tl.max(row, 0))
     tl.store(out + at, powers / tl.sum(powers, 0))
 
 
-@triton.jit
-def transpose(out, x, SIDE: tl.constexpr, TILE: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def transpose(out: tl.tensor, x: tl.tensor, SIDE: tl.constexpr, TILE: tl.constexpr) -> None:
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
     columns = tl.program_id(1) * TILE + tl.arange(0, TILE)
     tile = tl.load(x + rows[:, None] * SIDE + columns[None, :])
     tl.store(out + columns[:, None] * SIDE + rows[None, :], tl.trans(tile))
 
 
-@triton.jit
-def product(out, a, b, SIDE: tl.constexpr, TILE: tl.constexpr, DEPTH: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def product(
+    out: tl.tensor,
+    a: tl.tensor,
+    b: tl.tensor,
+    SIDE: tl.constexpr,
+    TILE: tl.constexpr,
+    DEPTH: tl.constexpr,
+) -> None:
     rows = tl.program_id(0) * TILE + tl.arange(0, TILE)
     columns = tl.program_id(1) * TILE + tl.arange(0, TILE)
     total = tl.zeros((TILE, TILE), tl.float32)
@@ -46,13 +53,13 @@ def product(out, a, b, SIDE: tl.constexpr, TILE: tl.constexpr, DEPTH: tl.constex
     tl.store(out + rows[:, None] * SIDE + columns[None, :], total)
 
 
-@triton.jit
-def product_fp16(out, a, b, SIDE: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def product_fp16(out: tl.tensor, a: tl.tensor, b: tl.tensor, SIDE: tl.constexpr) -> None:
     product(out, a, b, SIDE, 128, 64)
 
 
-@triton.jit
-def product_fp8(out, a, b, SIDE: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def product_fp8(out: tl.tensor, a: tl.tensor, b: tl.tensor, SIDE: tl.constexpr) -> None:
     product(out, a, b, SIDE, 128, 128)
 
 
