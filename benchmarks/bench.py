@@ -166,6 +166,8 @@ def check_limits(allowed: set[int], board: Scoreboard) -> None:
     board.figure("FMA, share of the peak a cycle", widest["share_of_peak"] or 0, at_least=0.97)
     board.figure("L1 load, share of the peak a cycle", load["share_of_peak"] or 0, at_least=0.95)
     board.figure("figures above the peak", len(above), at_most=0)
+    marked = sum(row["disturbed"] for row in rows)
+    board.figure("rows that are marked as disturbed", marked, detail=f"of {len(rows)}")
     board.figure("seconds for the limits, on 1 and 2 CPUs", result.run.seconds, at_most=20)
 
 

@@ -10,6 +10,7 @@ core_sources += files(
   'plateaus.c',
   'race.c',
   'race_course.c',
+  'racer.c',
   'rows.c',
   'steady_run.c',
   'study_clock.c',

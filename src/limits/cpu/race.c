@@ -4,105 +4,30 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "limits/cpu/racer.h"
 
 #define SAMPLE_SECONDS 60e-6
 #define FIRST_ROUNDS 4
-#define MOST_L1_SPREAD \
-	0.06 /* more comes from a sibling that works in bursts, between the canaries */
 #define LONGEST_HEAT_SECONDS 1	      /* on a busy machine, every sample waits for the scheduler */
 #define CLOCK_RECOVERY_SECONDS 2.5e-3 /* a lowered clock outlasts its cause by 2 ms on Intel */
 #define MOST_CLOCK_DRIFT 0.05	      /* within a race; more is the code's own doing */
 
+/* More comes from a sibling that works in bursts, between the canaries. */
+#define MOST_L1_SPREAD 0.06
+
 /* A narrower instruction set must win by this much, or noise would pick among equals. */
 #define NARROWER_MARGIN 1.005
 #define NARROWER_MARGIN_CONTENDED 1.02
-
-/* Longer arrays race on slices, which the members share. Each slice follows the last, whoever ran
- * it, so the caches stay as whole passes would leave them. */
-#define SLICE_BYTES (8 << 20)
-#define LEAST_SLICE_SHARE_BYTES (2 << 20)
 
 /* Before each, the loops that never came within `close_share` of the best drop out. */
 static const struct stage {
 	double close_share;
 	unsigned rounds;
 } stages[] = { { 0.85, 5 }, { 0.96, 12 } };
-
-struct runner {
-	struct workload *workload;
-	struct stream_variant variant;
-	struct race_passes passes;
-	struct trial trial;
-	double pass_per_repeat;
-};
-
-static void run_passes(void *context, size_t member, uint64_t repeats)
-{
-	const struct race_passes *passes = context;
-
-	passes->variant->loop->run(&passes->workload->shares[member].arrays, repeats);
-}
-
-static size_t slice_share_bytes(const struct team *team)
-{
-	return (size_t)fmax((double)SLICE_BYTES / (double)team->size, LEAST_SLICE_SHARE_BYTES);
-}
-
-static size_t slice_bytes(const struct workload *workload, const struct stream_kernel *kernel,
-			  size_t member)
-{
-	size_t whole = workload->shares[member].arrays.bytes;
-	size_t slices = whole * kernel->arrays / slice_share_bytes(workload->team);
-
-	return slices < 2 ? whole : workload_share_bytes(whole, slices, 1);
-}
-
-static void run_slices(void *context, size_t member, uint64_t repeats)
-{
-	const struct runner *runner = context;
-	struct workload_share *share = &runner->workload->shares[member];
-	struct stream_arrays slice = {
-		.bytes = slice_bytes(runner->workload, runner->variant.kernel, member),
-	};
-
-	for (; repeats; repeats--) {
-		if (share->next_slice + slice.bytes > share->arrays.bytes)
-			share->next_slice = 0;
-		for (unsigned i = 0; i < STREAM_MOST_ARRAYS; i++)
-			slice.start[i] = share->arrays.start[i] + share->next_slice;
-		share->next_slice += slice.bytes;
-		runner->variant.loop->run(&slice, 1);
-	}
-}
-
-static bool is_sliced(const struct workload *workload, const struct stream_kernel *kernel)
-{
-	return slice_bytes(workload, kernel, 0) < workload->shares[0].arrays.bytes;
-}
-
-static unsigned level_of(const struct workload *workload, const struct stream_variant *variant)
-{
-	return workload_level(workload->team, workload->array_bytes * variant->kernel->arrays);
-}
-
-struct trial race_trial(struct race_passes *passes)
-{
-	const struct workload *workload = passes->workload;
-	const struct stream_variant *variant = passes->variant;
-	unsigned level = level_of(workload, variant);
-	bool sliced = is_sliced(workload, variant->kernel);
-
-	return (struct trial){
-		.run = run_passes,
-		.context = passes,
-		.contended = level == 0 || level > 2 || variant->loop->stores != STORES_ORDINARY,
-		.warms_up = !sliced,
-		.repeats = sliced,
-	};
-}
 
 /* Threads that take turns on a CPU make a race slow, and too coarse to tell the loops' shapes
  * apart. */
@@ -114,8 +39,8 @@ static bool admits(const struct race_rules *rules, const struct team *team,
 	       (!rules->kernel->stores || rules->stores[loop->stores]);
 }
 
-static int list_runners(const struct race_rules *rules, const struct workload *workload,
-			struct runner **runners, size_t *count, struct error *err)
+static int list_racers(const struct race_rules *rules, const struct workload *workload,
+		       struct racer **racers, size_t *count, struct error *err)
 {
 	const struct cpu_model *model = &workload->team->members[0].model;
 
@@ -127,7 +52,7 @@ static int list_runners(const struct race_rules *rules, const struct workload *w
 		for (const struct stream_loop *loop = isa->sets[workload->precision]->loops;
 		     loop->run; loop++)
 			if (admits(rules, workload->team, loop))
-				ARRAY_APPEND(*runners, *count)->variant =
+				ARRAY_APPEND(*racers, *count)->variant =
 					(struct stream_variant){ rules->kernel, workload->precision,
 								 isa, loop };
 	}
@@ -135,46 +60,6 @@ static int list_runners(const struct race_rules *rules, const struct workload *w
 		return error_set(err, ENOTSUP, "this CPU has no such stores in %s code",
 				 rules->isa ? rules->isa->name : "any");
 	return 0;
-}
-
-static void prepare_runner(struct runner *runner, struct workload *workload)
-{
-	const struct stream_kernel *kernel = runner->variant.kernel;
-
-	runner->workload = workload;
-	runner->passes = (struct race_passes){ workload, &runner->variant };
-	runner->trial = race_trial(&runner->passes);
-	runner->pass_per_repeat =
-		(double)workload->shares[0].arrays.bytes / (double)slice_bytes(workload, kernel, 0);
-	if (is_sliced(workload, kernel)) {
-		runner->trial.run = run_slices;
-		runner->trial.context = runner;
-	}
-}
-
-static struct trial_result pass_of(const struct runner *runner)
-{
-	struct trial_result result = trial_result(runner->workload->team, &runner->trial);
-
-	result.seconds *= runner->pass_per_repeat;
-	result.best_seconds *= runner->pass_per_repeat;
-	result.cycles *= runner->pass_per_repeat;
-	return result;
-}
-
-/* Ordinary stores leave dirty lines for later work to pay for, and the others leave none. */
-static void settle_caches(struct runner *runner)
-{
-	struct team *team = runner->workload->team;
-	double slices =
-		(double)team_all_cache_bytes(team) / (double)(team->size * slice_share_bytes(team));
-	struct trial settling = runner->trial;
-
-	if (settling.run != run_slices)
-		return;
-	settling.repeats = (uint64_t)ceil(fmin(2 * slices + 1, runner->pass_per_repeat));
-	trial_sample(team, &settling, 0);
-	trial_release(&settling);
 }
 
 /* Untimed samples, until the clock has forgotten any wider code that ran before. */
@@ -191,7 +76,7 @@ static void settle_clock(struct team *team, const struct trial *trial)
 }
 
 /* An instruction set at a time, narrowest first. Mixed, all would get the clock of the widest. */
-static void run_rounds(struct runner **field, size_t count, unsigned rounds, double end)
+static void run_rounds(struct racer **field, size_t count, unsigned rounds, double end)
 {
 	struct team *team = field[0]->workload->team;
 
@@ -218,12 +103,12 @@ double race_relative_cost(const struct race_entry *entry, const struct race_entr
 					 entry->pass.cycles / other->pass.cycles;
 }
 
-static struct race_entry entry_of(const struct runner *runner)
+static struct race_entry entry_of(const struct racer *racer)
 {
-	return (struct race_entry){ runner->variant, pass_of(runner) };
+	return (struct race_entry){ racer->variant, racer_pass(racer) };
 }
 
-static size_t keep_close(struct runner **field, size_t size, double close_share)
+static size_t keep_close(struct racer **field, size_t size, double close_share)
 {
 	bool contended = field[0]->trial.contended;
 	struct race_entry best = entry_of(field[0]);
@@ -245,37 +130,51 @@ static size_t keep_close(struct runner **field, size_t size, double close_share)
 	return kept;
 }
 
-static bool any_disturbed(struct runner **field, size_t size)
+static size_t keep_disturbed(struct racer **field, size_t size)
 {
+	size_t kept = 0;
+
 	for (size_t i = 0; i < size; i++)
 		if (trial_result(field[i]->workload->team, &field[i]->trial).disturbed)
-			return true;
-	return false;
+			field[kept++] = field[i];
+	return kept;
+}
+
+/* Quiet moments may be scarce, so they go to the loops that still lack clean samples. Returns false
+ * if some lack them at the deadline. */
+static bool qualify(struct racer *const *field, size_t size, double end, double deadline)
+{
+	struct racer **waiting = memory_alloc(size, sizeof(*waiting));
+	size_t count = size;
+
+	memcpy(waiting, field, size * sizeof(*waiting));
+	do {
+		run_rounds(waiting, count, FIRST_ROUNDS, end);
+		count = keep_disturbed(waiting, count);
+	} while (count && clock_seconds() < deadline);
+	free(waiting);
+	return count == 0;
 }
 
 /* A busy sibling changes which loop is best, so no loop drops out before each has had a quiet core.
  * Returns false if the deadline came first. */
-static bool run_heat(struct runner *runners, size_t count, enum stream_stores stores,
-		     double deadline)
+static bool run_heat(struct racer *racers, size_t count, enum stream_stores stores, double deadline)
 {
-	struct runner **field = memory_alloc(count, sizeof(*field));
+	struct racer **field = memory_alloc(count, sizeof(*field));
 	size_t size = 0;
 	double end;
 	bool fair;
 
 	for (size_t i = 0; i < count; i++)
-		if (runners[i].variant.loop->stores == stores)
-			field[size++] = &runners[i];
+		if (racers[i].variant.loop->stores == stores)
+			field[size++] = &racers[i];
 	if (!size) {
 		free(field);
 		return true;
 	}
-	settle_caches(field[size - 1]);
+	racer_settle_caches(field[size - 1]);
 	end = clock_seconds() + LONGEST_HEAT_SECONDS;
-	do {
-		run_rounds(field, size, FIRST_ROUNDS, end);
-		fair = !any_disturbed(field, size);
-	} while (!fair && clock_seconds() < deadline);
+	fair = qualify(field, size, end, deadline);
 	for (size_t i = 0; i < ARRAY_LENGTH(stages); i++) {
 		size = keep_close(field, size, stages[i].close_share);
 		run_rounds(field, size, stages[i].rounds, end);
@@ -284,14 +183,14 @@ static bool run_heat(struct runner *runners, size_t count, enum stream_stores st
 	return fair;
 }
 
-/* The runners of one instruction set and kind of store are adjacent. */
-static void rank(const struct runner *runners, size_t count, struct race *race)
+/* The racers of one instruction set and kind of store are adjacent. */
+static void rank(const struct racer *racers, size_t count, struct race *race)
 {
-	bool contended = runners[0].trial.contended;
+	bool contended = racers[0].trial.contended;
 	double margin = contended ? NARROWER_MARGIN_CONTENDED : NARROWER_MARGIN;
 
-	for (const struct runner *runner = runners; runner < runners + count; runner++) {
-		struct race_entry entry = entry_of(runner);
+	for (const struct racer *racer = racers; racer < racers + count; racer++) {
+		struct race_entry entry = entry_of(racer);
 		struct race_entry *last = race->count ? &race->entries[race->count - 1] : NULL;
 
 		if (!last || last->variant.isa != entry.variant.isa ||
@@ -337,22 +236,22 @@ int race_run(const struct race_rules *rules, struct workload *workload, double p
 	     struct race *race, struct error *err)
 {
 	double deadline = clock_seconds() + patience_seconds;
-	struct runner *runners = NULL;
+	struct racer *racers = NULL;
 	size_t count = 0;
-	int rc = list_runners(rules, workload, &runners, &count, err);
+	int rc = list_racers(rules, workload, &racers, &count, err);
 
 	*race = (struct race){ .array_bytes = workload->array_bytes };
 	if (rc == 0) {
 		for (size_t i = 0; i < count; i++)
-			prepare_runner(&runners[i], workload);
-		race->fair = run_heat(runners, count, STORES_ORDINARY, deadline);
-		run_heat(runners, count, STORES_NON_TEMPORAL, deadline);
-		rank(runners, count, race);
+			racer_prepare(&racers[i], workload);
+		race->fair = run_heat(racers, count, STORES_ORDINARY, deadline);
+		run_heat(racers, count, STORES_NON_TEMPORAL, deadline);
+		rank(racers, count, race);
 		rc = check_entries(race, workload, err);
 	}
 	for (size_t i = 0; i < count; i++)
-		trial_release(&runners[i].trial);
-	free(runners);
+		trial_release(&racers[i].trial);
+	free(racers);
 	return rc;
 }
 
@@ -369,17 +268,17 @@ static void estimate_from_slices(struct workload *workload, struct race_entry *e
 	const struct timing_plan plan = { .min_samples = 50,
 					  .tolerance = 0.01,
 					  .max_seconds = patience_seconds };
-	struct runner runner = { .variant = entry->variant };
+	struct racer racer = { .variant = entry->variant };
 	double seconds;
 
-	prepare_runner(&runner, workload);
-	trials_run(workload->team, &runner.trial, 1, &plan);
-	seconds = pass_of(&runner).seconds;
+	racer_prepare(&racer, workload);
+	trials_run(workload->team, &racer.trial, 1, &plan);
+	seconds = racer_pass(&racer).seconds;
 	if (seconds < entry->pass.seconds) {
-		entry->pass = pass_of(&runner);
+		entry->pass = racer_pass(&racer);
 		entry->pass.disturbed = true;
 	}
-	trial_release(&runner.trial);
+	trial_release(&racer.trial);
 }
 
 static void take_best(struct trial_result *pass)
@@ -406,7 +305,7 @@ int race_measure(struct workload *workload, struct race_entry *entry, double pat
 
 	if (rc < 0)
 		return rc;
-	if (!is_sliced(workload, entry->variant.kernel))
+	if (!racer_is_sliced(workload, entry->variant.kernel))
 		settle_clock(workload->team, &trial);
 	trials_run(workload->team, &trial, 1, &plan);
 	entry->pass = trial_result(workload->team, &trial);
@@ -417,9 +316,9 @@ int race_measure(struct workload *workload, struct race_entry *entry, double pat
 	    raced.seconds < entry->pass.seconds)
 		entry->pass = raced;
 	if (!trial.contended && !workload->team->shares_cores &&
-	    level_of(workload, &entry->variant) == 1)
+	    racer_level(workload, &entry->variant) == 1)
 		entry->pass.disturbed |= entry->pass.spread > MOST_L1_SPREAD;
-	if (entry->pass.disturbed && is_sliced(workload, entry->variant.kernel))
+	if (entry->pass.disturbed && racer_is_sliced(workload, entry->variant.kernel))
 		estimate_from_slices(workload, entry, patience_seconds / 4);
 	return 0;
 }
