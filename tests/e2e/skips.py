@@ -6,6 +6,7 @@ hwassay answered, or a regression would turn its test into a skip.
 
 import os
 import re
+import shutil
 
 import pytest
 
@@ -15,7 +16,8 @@ REASONS = (
     r"this machine (allows no|has) .*",
     r"(perf|likwid-bench|likwid-pin|AddressSanitizer) does not run .*",
     r"\.\./shared/.* is absent",
-    r"python3\.\d+ is not installed",
+    # Where there is micromamba, .ci/run installs these too.
+    *([] if shutil.which("micromamba") else [r"python3\.\d+ is not installed"]),
 )
 
 
