@@ -11,7 +11,7 @@ from watching import Processes, need_sampler
 pytestmark = needs_x86
 
 SCRIPT = SAMPLES / "frames.py"
-SCENES = "plain callback native nap größe_λ generator thread fork deep abyss long"
+SCENES = "plain callback native nap größe_λ generator thread fork deep abyss long crowd"
 MODULE = r"^(\[program: [^;]*;)?<module> \(frames.py:\d+\);"
 
 
@@ -52,8 +52,9 @@ def test_functions_have_their_callers_and_lines(scenes):
         r"_bootstrap \(threading.py:\d+\);.*run \(threading.py:\d+\);" + frame("plain"),
         r"\[stack cut];" + chain(*["descend"] * 50),
         r";vast \(odd\\x3b\\x0aname.py:2002\);" + frame("burn"),
+        r"(;level\d+ \(crowd.py:42\)){150}",
     ],
-    ids=["callback", "generator", "unicode", "fork", "deep", "thread", "too deep", "long and odd"],
+    ids=["callback", "generator", "unicode", "fork", "deep", "thread", "abyss", "long", "crowd"],
 )
 def test_frames_are_followed_through(scenes, path):
     assert own(scenes, path) > 0.02

@@ -4,7 +4,8 @@
 
 #include <limits.h>
 
-#define CODE_UNIT_BYTES 2
+#include "platform/python/record.h"
+
 #define NO_LINE_STEP (-128)
 
 /* An entry's first byte is 1ccccnnn: its code, and its number of code units less one. */
@@ -60,7 +61,7 @@ static int64_t find_in_locations(const struct python_line_table *table, int64_t 
 			line += signed_varint(table, at + 1);
 		else if (code >= CODE_ONE_LINE && code < CODE_NO_COLUMNS)
 			line += code - CODE_ONE_LINE;
-		offset_bytes -= (int64_t)((head & UNITS_MASK) + 1) * CODE_UNIT_BYTES;
+		offset_bytes -= (int64_t)((head & UNITS_MASK) + 1) * PYTHON_CODE_UNIT_BYTES;
 		if (offset_bytes < 0)
 			return line;
 	}
@@ -72,7 +73,7 @@ int python_line_table_find(const struct python_line_table *table, int32_t offset
 	int64_t line;
 
 	/* A frame that has not begun is one unit before its first instruction. */
-	if (offset_bytes < -CODE_UNIT_BYTES)
+	if (offset_bytes < -PYTHON_CODE_UNIT_BYTES)
 		return 0;
 	line = table->minor == 10 ? find_in_pairs(table, offset_bytes) :
 				    find_in_locations(table, offset_bytes);

@@ -19,6 +19,7 @@ struct python_item {
 	uint64_t id; /* of a code object, within its process */
 };
 
+#define PYTHON_CODE_UNIT_BYTES 2
 #define PYTHON_TEXT_LIMIT_BYTES 512
 
 /* As CPython stores a string: 1, 2 or 4 bytes a character. */

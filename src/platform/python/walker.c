@@ -8,8 +8,7 @@
 
 #define LIST_LIMIT 4096 /* of interpreters and threads, in case a list is torn */
 #define FRAME_LIMIT 512
-#define STRUCTURE_BYTES 256 /* hold the fields that are read of any structure */
-#define CODE_UNIT_BYTES 2
+#define STRUCTURE_BYTES 256    /* hold the fields that are read of any structure */
 #define POINTER_TAGS 3	       /* the low bits of a stack reference */
 #define OWNED_BY_C_STACK 3     /* and above: enum _frameowner */
 #define GLIBC_TID_OFFSET 0x2d0 /* in struct pthread, on x86-64 */
@@ -18,6 +17,7 @@
 /* A slot of `sent` has the high bits of an id, and below them the bytes sent of its line table. */
 #define SENT_BYTES_MASK 0xffffffU
 #define SENT_ALL SENT_BYTES_MASK
+#define SLOT_TRIES 32
 
 struct walk {
 	const struct python_memory *memory;
@@ -214,9 +214,23 @@ static uint64_t identify(const struct walk *walk, uint64_t address, const struct
 	return id;
 }
 
+/* Its own slot or a free one; when they run short, all are freed. Two functions of one stack that
+ * fought for a slot would start their line tables anew in each walk, and never finish them. */
+static uint64_t *slot_for(struct python_thread *thread, uint64_t id)
+{
+	for (uint64_t i = 0; i < SLOT_TRIES; i++) {
+		uint64_t *slot = &thread->sent[(id + i * (id >> 32 | 1)) % PYTHON_SENT_SLOTS];
+
+		if (!*slot || (*slot ^ id) <= SENT_BYTES_MASK)
+			return slot;
+	}
+	memset(thread->sent, 0, sizeof(thread->sent));
+	return &thread->sent[id % PYTHON_SENT_SLOTS];
+}
+
 static bool send_code(struct walk *walk, uint64_t id, const struct structure *code)
 {
-	uint64_t *slot = &walk->thread->sent[id % PYTHON_SENT_SLOTS];
+	uint64_t *slot = slot_for(walk->thread, id);
 	uint64_t tag = id & ~(uint64_t)SENT_BYTES_MASK;
 
 	if ((*slot ^ tag) > SENT_BYTES_MASK) {
@@ -247,7 +261,8 @@ static bool send_frame(struct walk *walk, const struct structure *frame)
 	id = identify(walk, address, &code);
 	if (!send_code(walk, id, &code) || !has_room(walk, 0))
 		return false;
-	offset = layout->bytecode ? offset - address - layout->bytecode : offset * CODE_UNIT_BYTES;
+	offset = layout->bytecode ? offset - address - layout->bytecode :
+				    offset * PYTHON_CODE_UNIT_BYTES;
 	put_item(walk, (struct python_item){ PYTHON_ITEM_FRAME, 0, (int32_t)offset, id });
 	return true;
 }

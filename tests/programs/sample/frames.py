@@ -88,5 +88,14 @@ def long():
     globals()["vast"]()
 
 
+def crowd():
+    """Many functions on the stack at once, whose line tables together take many records."""
+    for i in range(150):
+        call = f"level{i - 1}()" if i else "burn(0.3)"
+        source = f"def level{i}():\n" + "    x = len([1, 2])\n" * 40 + f"    {call}\n"
+        exec(compile(source, "crowd.py", "exec"), globals())
+    globals()["level149"]()
+
+
 for scene in sys.argv[1:]:
     globals()[scene]()
