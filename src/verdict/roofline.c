@@ -11,11 +11,13 @@
 #include "verdict/advice.h"
 #include "verdict/ceilings.h"
 #include "verdict/roofline_table.h"
+#include "verdict/words.h"
 
 /* A function with this share of the run gets a row. */
 #define LISTED_WEIGHT 0.01
 #define MOST_CEILINGS 6
 #define FIRST_REGIONS 3
+#define NOTABLE_KERNEL_SHARE 0.1
 
 /* A program is mixed if two limits each hold this share of the time in its functions. */
 #define MIXED_WEIGHT 0.15
@@ -215,6 +217,20 @@ static bool is_hot(const struct judgement *j, const struct part *parts, size_t i
 		(part->place.bound != ROOF_NONE && j->total.place.bound != ROOF_NONE));
 }
 
+/* A function's causes include its time in the kernel, but its time and its rates don't. */
+static void mention_kernel_time(const struct judgement *j, const struct split_part *causes,
+				struct row *row)
+{
+	double share = (causes->cause_seconds[CAUSE_PAGE_FAULTS] +
+			causes->cause_seconds[CAUSE_SYSTEM_CALLS]) /
+		       j->total.work.seconds;
+
+	if (share >= NOTABLE_KERNEL_SHARE)
+		row_add_note(row, "time_share",
+			     "the kernel's work for it takes another %s of the run",
+			     words_percent(share).text);
+}
+
 static struct row *add_row(const struct judgement *j, const struct part *part)
 {
 	struct row *row = roofline_table_add(roofline_table(j->document), &part->work, &part->place,
@@ -225,6 +241,8 @@ static struct row *add_row(const struct judgement *j, const struct part *part)
 
 	if (causes)
 		roofline_table_explain(row, j->explanation, causes);
+	if (causes && part->function)
+		mention_kernel_time(j, causes, row);
 	return row;
 }
 

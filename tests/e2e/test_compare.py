@@ -45,7 +45,7 @@ def test_an_interchanged_loop_comes_first(result, program, known, tmp_path):
     assert (row["function"], row["kind"]) == ("multiply", "loop")
     assert row["line_before"] in (21, 22) and row["line"] in (14, 15)
     assert "vectorised" in row["why"]
-    assert "times as fast" in changes.json["summary"][0]
+    assert " times as " in changes.json["summary"][0]
     points = changes.rows("roofline_shift", name="multiply")
     assert [point["result"] for point in points] == ["before", "after"]
 

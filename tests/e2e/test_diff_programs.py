@@ -64,7 +64,8 @@ def test_one_run_gives_no_verdict_on_time(diff):
     changes = diff(taking(1.0), taking(2.0))
     assert changes.row("changes", table="metrics")["verdict"] == "changed"
     assert changes.row("speedup")["speedup_low"] is None
-    assert changes.json["summary"][0].startswith("No verdict on time: 0.500 times as fast")
+    assert changes.json["summary"][0].startswith("No verdict on time: 2.00 times as long")
+    assert changes.json["summary"][1] == "No regression beyond 5%, but time was not judged."
 
 
 def test_the_error_within_one_run_is_no_spread_between_runs(diff):
@@ -194,6 +195,13 @@ def test_an_inlined_loop_is_joined_and_has_its_reasons(diff):
     row = diff(before, after).rows("code_changes")[0]
     assert (row["kind"], row["seconds_gained"]) == ("loop", 5.0)
     assert row["why"] == "scattered-access gone, vectorised (256 bits), 8.0 times less L2 traffic"
+
+
+@pytest.mark.parametrize(("seconds", "is_named"), [(0.008, False), (0.8, True)])
+def test_a_few_samples_name_no_cause(diff, seconds, is_named):
+    cause = {"function": "main", "loop": None, "cause": "dependency", "seconds": seconds}
+    changes = diff(taking(seconds, causes=[cause]), taking(seconds / 8))
+    assert ("dependency" in changes.process.stdout) == is_named
 
 
 def test_gpu_kernels_are_ranked_with_the_rest(diff):

@@ -158,6 +158,19 @@ def test_results_of_different_commands_are_put_together(merge):
     assert merged.metric("flops") == 3
 
 
+def test_runs_of_different_programs_are_not_passed_off_as_repeats(merge):
+    def ran(*program):
+        paths = {"id": "hot_paths", "title": "Paths", "text": " ".join(program)}
+        content = document(metrics(seconds=1.0), argv=("report", "--"))
+        content["run"]["argv"] += program
+        return content | {"listings": [paths]}
+
+    mixed, repeated = merge(ran("python", "a.py"), ran("python", "b.py")), merge(ran("a"), ran("a"))
+    assert mixed.finding_ids() == ["programs-differ"] and not repeated.findings
+    assert "of the first run alone" in mixed.process.stdout
+    assert "first run" not in repeated.process.stdout
+
+
 def test_each_keeps_every_row(merge):
     merged = merge(*fleet(), options=["--each"])
     assert len(merged.rows("bandwidth_by_run")) == 36

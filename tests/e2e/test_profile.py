@@ -71,3 +71,4 @@ def test_a_program_runs_even_if_it_may_not_be_sampled(result, program, work, opt
     assert saved.conditions["sampler"] == "none" and "no-sampler" in saved.finding_ids()
     assert saved.process.stdout == "started\n"
     assert not saved.rows("profile", object="work")
+    assert saved.row("profile", function="[not sampled]")["cpu_seconds"] is None

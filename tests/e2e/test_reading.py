@@ -89,6 +89,20 @@ def test_the_hottest_paths_leave_out_what_says_nothing(report, program):
     assert "[paths]" in stripped and "unnamed@" not in stripped and "__libc" not in stripped
 
 
+def test_a_shortened_chain_keeps_the_function_that_waited(report, program):
+    paths = program("sample/paths.c", "-Dnap=a_function_whose_long_name_fills_half_a_line")
+    assert "nanosleep > [waiting: " in hot_paths(report(paths, "light", "nap"))
+
+
+def test_the_verdict_says_what_a_function_s_page_faults_add(report, program):
+    row = report(program("sample/paths.c"), "touches").row("roofline", function="touches")
+    assert "the kernel's work" in row["time_share_note"]
+
+
+def test_no_rate_is_shown_for_no_flops(result):
+    assert "FLOP/s" not in result("stat", "--engine=translate", "true").process.stderr
+
+
 def test_waits_for_a_cpu_are_one_line_of_the_hottest_paths(result, known, program):
     paths = program("sample/paths.c")
     one_cpu = (need_program("taskset"), "-c", min(os.sched_getaffinity(0)))

@@ -27,6 +27,8 @@ static bool is_detail(const struct row *row, const struct pmu_wanted *wanted)
 
 	if (row_has(row, "pid") || row_has(row, "thread"))
 		return true;
+	if (text_equal(name, "flops_per_second") && row_real(row, "value") == 0)
+		return true;
 	if (pmu_list_has(ALWAYS, name) || pmu_wanted_has(wanted, name) ||
 	    (!wanted->metrics.count && pmu_list_has(WITHOUT_GROUPS, name)))
 		return false;

@@ -136,7 +136,7 @@ static void add_other(struct table *table, const char *name, double seconds, dou
 {
 	struct row *row;
 
-	if (seconds <= 0 && cpu_seconds <= 0)
+	if (seconds <= 0 && !(cpu_seconds > 0))
 		return;
 	row = table_add_row(table);
 	row_set_text(row, "function", name);
@@ -170,7 +170,7 @@ void profile_tabulate_functions(const struct profile *profile, enum source sourc
 	nowhere = profile_sites_within(sites, count, NULL, 0, 1);
 	add_other(table, PROFILE_NOT_SAMPLED,
 		  fmax(0, wall_seconds - sampled_seconds) + in_user_code(nowhere.seconds) * scale,
-		  in_user_code(nowhere.thread_seconds));
+		  sampled_seconds > 0 ? in_user_code(nowhere.thread_seconds) : NAN);
 	table_sort_descending(table, "seconds");
 	table->summary_rows = SUMMARY_FUNCTIONS;
 	release_groups(&groups);

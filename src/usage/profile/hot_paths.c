@@ -58,7 +58,8 @@ static void prepend(char **chain, const char *name)
 	*chain = longer;
 }
 
-/* The last calls are kept, as many as fit, and then the first. */
+/* The last calls are kept, as many as fit, and then the first. A kind of time, such as page faults,
+ * always keeps the function that it belongs to. */
 static char *chain_text(const struct profile_digest *first, const struct profile_digest *last,
 			size_t cells)
 {
@@ -67,6 +68,10 @@ static char *chain_text(const struct profile_digest *first, const struct profile
 	char *chain = NULL;
 
 	prepend(&chain, last->name);
+	if (!last->is_code && last != first) {
+		node = last->parent;
+		prepend(&chain, node->name);
+	}
 	while (node != first) {
 		char *longer = text_copy(chain);
 		size_t kept_cells = node->parent == first ?

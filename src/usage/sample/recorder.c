@@ -404,6 +404,7 @@ void recorder_tabulate(const struct recorder *recorder, struct document *documen
 					    round(1 / recorder->ledger.period_seconds));
 	document_set_condition_int(document, "working_threads", threads);
 	profile_tabulate_functions(profile, SOURCE_SAMPLED, recorder->seconds, document);
+	document_table(document, "profile")->detail = recorder->obstacle;
 	profile_tabulate_paths(profile, SOURCE_SAMPLED, document);
 	recorder_describe_gaps(recorder, document);
 }

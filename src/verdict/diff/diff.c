@@ -47,6 +47,8 @@ static void add_summary(const struct diff_changes *c, bool incomplete, struct do
 	/* A program has thousands of figures, and most are too small to be worth counting aloud. */
 	if (!c->join)
 		append_tally(&text, c);
+	else if (c->context->time.verdict == DIFF_CHANGED && !counts[DIFF_REGRESSION])
+		text_append(&text, ", but time was not judged");
 	document_add_summary(document, "%s.", text);
 	free(text);
 	if (counts[DIFF_LOST])

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/profile/profile.h"
 
 #define MOST_REASONS 3
 
@@ -90,7 +91,8 @@ static void add_cause(struct reasons *reasons)
 	/* Some of a kernel's are named for what it fails to use, as "tensor-cores" is. */
 	const char *kind = slower->kind == DIFF_PART_KERNEL ? "the cause " : "";
 
-	if (!cause || slower->seconds < NOTABLE_TIME_FACTOR * faster->seconds)
+	if (!cause || slower->seconds < NOTABLE_TIME_FACTOR * faster->seconds ||
+	    (slower->kind != DIFF_PART_KERNEL && slower->seconds < PROFILE_LEAST_SECONDS))
 		return;
 	/* Code that has become too small to have causes listed has lost most of each. */
 	if (cause_seconds(faster, cause) <= GONE_SHARE * cause_seconds(slower, cause))

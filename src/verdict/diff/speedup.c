@@ -214,13 +214,16 @@ static struct unit_text factor_text(double factor)
 	return result;
 }
 
+/* "Twice as long" is plainer than "half as fast". */
 static void append_interval(char **text, const struct diff_speedup *speedup)
 {
-	text_append(text, "%s times as fast", factor_text(speedup->factor).text);
+	bool is_slower = speedup->factor < 1;
+	double factor = is_slower ? 1 / speedup->factor : speedup->factor;
+
+	text_append(text, "%s times as %s", factor_text(factor).text, is_slower ? "long" : "fast");
 	if (speedup->margin >= 0)
-		text_append(text, " (%s to %s)",
-			    factor_text(speedup->factor / exp(speedup->margin)).text,
-			    factor_text(speedup->factor * exp(speedup->margin)).text);
+		text_append(text, " (%s to %s)", factor_text(factor / exp(speedup->margin)).text,
+			    factor_text(factor * exp(speedup->margin)).text);
 }
 
 static const char *headline(const struct diff_speedup *speedup)

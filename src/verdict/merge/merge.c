@@ -12,6 +12,7 @@
 #include "verdict/merge/outliers.h"
 
 #define NAMED_RUNS 3
+#define OF_ONE_RUN ", of the first run alone"
 
 /* Below this, ranks are called balanced. */
 #define NOTABLE_IMBALANCE 0.05
@@ -147,6 +148,22 @@ static void add_finding(struct merge *merge, const struct finding *finding, size
 	witnesses->count++;
 }
 
+/* Text can't be merged, so the first run's stands for all, and says so if they differ. */
+static void add_listing(struct merge *merge, const struct listing *listing)
+{
+	struct document *document = merge->document;
+	size_t position =
+		remember(merge, "listing", listing->id, NULL, NULL, document->listing_count);
+	struct listing *kept;
+
+	if (position == document->listing_count)
+		document_copy_listing(document, listing);
+	kept = &document->listings[position];
+	if (kept->title && !text_equal(kept->text, listing->text) &&
+	    !text_ends_with(kept->title, OF_ONE_RUN))
+		text_append(&kept->title, OF_ONE_RUN);
+}
+
 static void add_illustrations(struct merge *merge, const struct document *result)
 {
 	struct document *document = merge->document;
@@ -158,13 +175,8 @@ static void add_illustrations(struct merge *merge, const struct document *result
 			     document->chart_count) == document->chart_count)
 			document_add_chart(document, chart);
 	}
-	for (size_t i = 0; i < result->listing_count; i++) {
-		const struct listing *listing = &result->listings[i];
-
-		if (remember(merge, "listing", listing->id, NULL, NULL, document->listing_count) ==
-		    document->listing_count)
-			document_copy_listing(document, listing);
-	}
+	for (size_t i = 0; i < result->listing_count; i++)
+		add_listing(merge, &result->listings[i]);
 }
 
 static void keep_common_conditions(struct merge *merge, const struct document *result)

@@ -78,6 +78,21 @@ static char *copy_string(const json_t *string)
 	return text_copy(json_is_string(string) ? json_string_value(string) : "");
 }
 
+static char *program_of(const struct document *result)
+{
+	char *words = text_copy("");
+	bool has_begun = false;
+	json_t *word;
+	size_t index;
+
+	json_array_foreach (json_object_get(result->run, "argv"), index, word) {
+		if (has_begun && json_is_string(word))
+			text_append(&words, "%s%s", *words ? " " : "", json_string_value(word));
+		has_begun |= text_equal(json_string_value(word), "--");
+	}
+	return words;
+}
+
 void runs_add(struct runs *runs, const struct document *result, const char *file,
 	      struct document *document)
 {
@@ -87,6 +102,7 @@ void runs_add(struct runs *runs, const struct document *result, const char *file
 		.file = text_copy(file),
 		.host = copy_string(json_object_get(result->run, "host")),
 		.command = copy_string(json_array_get(json_object_get(result->run, "argv"), 1)),
+		.program = program_of(result),
 		.job = copy_string(document_condition(result, "job")),
 		.rank = json_is_integer(rank) ? MIN(json_integer_value(rank), INT32_MAX) : -1,
 		.rank_count = json_integer_value(document_condition(result, "ranks")),
@@ -141,11 +157,31 @@ static void settle_ranks(struct runs *runs, struct document *document)
 				    "an earlier launch?");
 }
 
+static void warn_of_other_programs(const struct runs *runs, struct document *document)
+{
+	const struct runs_member *first = NULL;
+
+	for (const struct runs_member *run = runs->items; run < runs->items + runs->count; run++) {
+		if (!*run->program)
+			continue;
+		first = first ?: run;
+		if (text_equal(run->program, first->program))
+			continue;
+		document_add_remark(document, FINDING_WARNING, "programs-differ",
+				    "%s ran '%s' and %s ran '%s', so their medians describe "
+				    "neither. To compare them, use 'hwassay diff'.",
+				    first->file, first->program, run->file, run->program);
+		return;
+	}
+}
+
 void runs_settle(struct runs *runs, struct document *document)
 {
 	runs->host_count = count_distinct(runs, ASPECT_HOST);
 	runs->are_alike = count_distinct(runs, ASPECT_COMMAND) == 1;
 	settle_ranks(runs, document);
+	if (!runs->are_ranks)
+		warn_of_other_programs(runs, document);
 	for (struct runs_member *run = runs->items; run < runs->items + runs->count; run++) {
 		if (runs->host_count == runs->count)
 			run->name = text_copy(run->host);
@@ -162,6 +198,7 @@ void runs_release(struct runs *runs)
 		free(runs->items[i].file);
 		free(runs->items[i].host);
 		free(runs->items[i].command);
+		free(runs->items[i].program);
 		free(runs->items[i].job);
 		free(runs->items[i].name);
 	}

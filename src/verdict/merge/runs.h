@@ -5,8 +5,9 @@
 
 struct runs_member {
 	char *file;
-	char *host; /* "" where the result doesn't say; likewise the next two */
+	char *host; /* "" where the result doesn't say; likewise the next three */
 	char *command;
+	char *program; /* with its arguments */
 	char *job;
 	int64_t rank;	    /* -1 outside a parallel launch */
 	int64_t rank_count; /* of its launch; 0 if unknown */
