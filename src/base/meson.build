@@ -15,6 +15,7 @@ core_sources += files(
   'progress.c',
   'seal.c',
   'secret.c',
+  'secret_code.c',
   'sort.c',
   'statistics.c',
   'text.c',

@@ -55,7 +55,6 @@ enum form {
 	FORM_WORD, /* one argument: a value runs to its end, whatever it holds */
 	FORM_SCRIPT,
 	FORM_PROSE,
-	FORM_CODE, /* only its URLs */
 };
 
 struct masker {
@@ -96,11 +95,13 @@ static size_t word_length(const char *name)
 	return length;
 }
 
-static bool has_secret_word(const char *name)
+bool secret_is_name(const char *name)
 {
 	bool is_secret = false;
 	bool describes = false;
 
+	if (strlen(name) > LONGEST_NAME)
+		return false;
 	for (const char *at = name; *at; at += word_length(at) ?: 1) {
 		char word[LONGEST_NAME + 1];
 
@@ -116,13 +117,13 @@ static bool has_secret_word(const char *name)
 }
 
 /* Compilers and Java run -D into the name. PWD is a password too, unless it holds a path. */
-static bool is_secret_name(const char *name, const char *rest)
+static bool introduces_secret(const char *name, const char *rest)
 {
-	if (text_starts_with(name, "-D") && has_secret_word(name + 2))
+	if (text_starts_with(name, "-D") && secret_is_name(name + 2))
 		return true;
 	return text_matches_any(secret_plurals, name, FNM_CASEFOLD) ||
 	       (!(text_equal(name, "PWD") && (*rest != '=' || rest[1] == '/')) &&
-		has_secret_word(name));
+		secret_is_name(name));
 }
 
 /* Past quotes, escapes and $(...), to where a shell would end the word. */
@@ -249,8 +250,6 @@ static struct span find_secret(struct masker *masker, const char *start, const c
 
 	if (text_starts_with(rest, "://"))
 		return password_of_url(rest + strlen("://"), text_starts_with(start, "http"));
-	if (masker->form == FORM_CODE && !(is_in("?&", before) && *rest == '=' && rest[1] != '='))
-		return (struct span){ 0 };
 	if (masker->form == FORM_PROSE && *start != '-' && *rest != '=' && *rest != '+')
 		return (struct span){ 0 };
 	snprintf(name, sizeof(name), "%.*s", (int)(rest - tail), tail);
@@ -258,7 +257,7 @@ static struct span find_secret(struct masker *masker, const char *start, const c
 	is_short = masker->options && text_matches_any(masker->options, name, 0);
 	if (is_short && start[1] != '-' && start[2] && !is_in(SPACES, start[2]))
 		return value_at(masker, start + 2, before);
-	if (!is_short && !is_secret_name(name, rest))
+	if (!is_short && !introduces_secret(name, rest))
 		return *rest == ':' ? password_of_login(start, rest) : (struct span){ 0 };
 	if (strcasecmp(name, "bearer") == 0 && *rest == ' ')
 		return value_at(masker, rest + 1, before);
@@ -326,9 +325,4 @@ char *secret_mask_prose(const char *text)
 	if (!strpbrk(text, "=@-"))
 		return text_copy(text);
 	return mask(&(struct masker){ .form = FORM_PROSE }, text);
-}
-
-char *secret_mask_code(const char *code)
-{
-	return mask(&(struct masker){ .form = FORM_CODE }, code);
 }

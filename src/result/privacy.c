@@ -33,7 +33,14 @@ static void mask_listing(struct listing *listing)
 	mask_text(&listing->title);
 }
 
-/* `top` keeps a process's command line as its `arguments`. */
+/* `top` keeps a process's command line as its `arguments`, and a line of source is a `text`. */
+static char *mask_member(const char *name, const char *text)
+{
+	if (text_equal(name, "arguments"))
+		return secret_mask_script(text);
+	return text_equal(name, "text") ? secret_mask_code(text) : secret_mask_prose(text);
+}
+
 static void mask_members(json_t *object)
 {
 	const char *name;
@@ -45,8 +52,7 @@ static void mask_members(json_t *object)
 
 		if (!text)
 			continue;
-		masked = text_equal(name, "arguments") ? secret_mask_script(text) :
-							 secret_mask_prose(text);
+		masked = mask_member(name, text);
 		if (!text_equal(masked, text))
 			json_string_set(value, masked);
 		free(masked);

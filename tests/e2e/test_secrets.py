@@ -100,6 +100,22 @@ def test_every_part_of_a_saved_result_is_masked(tmp_path):
         assert "hunter" not in process.stdout
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "for(pass=1;pass<n;pass++) key=a[pass]; /* the key */ if (key=='q') token=next(--key);",
+        'printf("bad key", "x"); lookup("key", "name"); const char *key_file = "a.pem";',
+        'const char *api_key = "«k»"; char token[] = "«a \\" b»"; if (password == "«p»") n++;',
+        '#define DB_PASSWORD "«p»"',
+        'connect("postgres://app:«p»@db", "user=me password=«p»"); // TOKEN=«t»',
+        "headers = {'Authorization': '«Bearer t»'}  # from https://me:«p»@host",
+    ],
+)
+def test_source_code_loses_its_secret_strings_and_nothing_else(tmp_path, line):
+    source = table("annotated_source", [key("text")], [{"text": unmarked(line)}])
+    assert rows(shown(tmp_path, document(source)), "annotated_source")[0]["text"] == masked(line)
+
+
 @needs_x86
 def test_top_gives_command_lines_only_when_asked_and_then_masked(tmp_path):
     need_sampler()

@@ -187,6 +187,7 @@ static bool run_secrets(const char *text, size_t size_bytes)
 	free(words);
 	free(copy);
 	free(secret_mask_prose(text));
+	free(secret_mask_code(text));
 	copy = secret_mask_script(text);
 	has_url = strstr(copy, SECRET_MASK "@");
 	free(copy);
