@@ -1,16 +1,19 @@
 #include "cli/claims_options.h"
 
+#include <errno.h>
+
+#include "cli/option_value.h"
+
 enum { OPTION_TIMEOUT = 0x6000 };
 
 static error_t parse_source(int key, char *arg, struct argp_state *state)
 {
 	struct claims_source *source = state->input;
-	struct error err;
 
 	switch (key) {
 	case OPTION_TIMEOUT:
-		if (unit_parse_duration(arg, &source->ask.patience_seconds, &err) < 0)
-			return command_bad_usage("--timeout: %s", err.message);
+		if (option_value_duration("--timeout", arg, &source->ask.patience_seconds) != 0)
+			return EINVAL;
 		return source->ask.patience_seconds > 0 ?
 			       0 :
 			       command_bad_usage("--timeout must be above 0");

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-#include "base/units.h"
-#include "cli/command.h"
+#include "cli/option_value.h"
 #include "usage/gpu/capture.h"
 
 #define OPTION_COUNT_BUDGET 0x6400
@@ -12,14 +11,11 @@
 static error_t parse_budget(int key, char *arg, struct argp_state *state)
 {
 	struct count_budget *budget = state->input;
-	struct error err;
 
 	if (key != OPTION_COUNT_BUDGET)
 		return ARGP_ERR_UNKNOWN;
 	budget->given = true;
-	if (unit_parse_duration(arg, &budget->seconds, &err) < 0)
-		return command_bad_usage("--count-budget: %s", err.message);
-	return 0;
+	return option_value_duration("--count-budget", arg, &budget->seconds);
 }
 
 static const struct argp_option options[] = {

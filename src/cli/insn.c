@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/gpu.h"
+#include "cli/option_value.h"
 #include "limits/cpu/insn/insn.h"
 
 #define LONGEST_SECONDS 3600
@@ -25,10 +26,8 @@ struct insn_options {
 
 static error_t parse_time(const char *text, double *seconds)
 {
-	struct error err;
-
-	if (unit_parse_duration(text, seconds, &err) < 0)
-		return command_bad_usage("--time: %s", err.message);
+	if (option_value_duration("--time", text, seconds) != 0)
+		return EINVAL;
 	if (*seconds <= 0 || *seconds > LONGEST_SECONDS)
 		return command_bad_usage("--time must be above 0 and at most 1h, and '%s' is not",
 					 text);

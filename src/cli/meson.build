@@ -43,6 +43,7 @@ cli_sources = files(
   'invoke.c',
   'machine_options.c',
   'main.c',
+  'option_value.c',
   'output.c',
   'peak.c',
   'pinning.c',

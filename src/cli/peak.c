@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/claims_options.h"
+#include "cli/option_value.h"
 #include "limits/gpu/suite.h"
 
 #define MOST_UNITS 1000000
@@ -44,8 +45,8 @@ static error_t parse_peak(int key, char *arg, struct argp_state *state)
 						 arg, MOST_UNITS);
 		return 0;
 	case OPTION_CLOCK:
-		if (unit_parse_frequency(arg, &options->hertz, &err) < 0)
-			return command_bad_usage("--clock: %s", err.message);
+		if (option_value_frequency("--clock", arg, &options->hertz) != 0)
+			return EINVAL;
 		if (options->hertz <= 0 || options->hertz > MOST_HERTZ)
 			return command_bad_usage(
 				"--clock must be above 0 and at most 10GHz, not '%s'", arg);

@@ -3,17 +3,16 @@
 #include <errno.h>
 
 #include "assay/repeat.h"
-#include "base/text.h"
 #include "cli/command.h"
+#include "cli/option_value.h"
 #include "cli/terminal.h"
 
 error_t second_run_parse_repeats(const char *text, size_t *repeats)
 {
 	uint64_t count;
 
-	if (text_parse_u64(text, &count) < 0 || count < 1 || count > REPEAT_MOST_RUNS)
-		return command_bad_usage("--repeat takes a number from 1 to %d, not '%s'",
-					 REPEAT_MOST_RUNS, text);
+	if (option_value_count("--repeat", text, 1, REPEAT_MOST_RUNS, &count) != 0)
+		return EINVAL;
 	*repeats = count;
 	return 0;
 }

@@ -1,11 +1,13 @@
 #include "cli/watching.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/option_value.h"
 
 error_t watching_parse_pids(const char *text, pid_t **pids, size_t *count)
 {
@@ -30,10 +32,8 @@ error_t watching_parse_pids(const char *text, pid_t **pids, size_t *count)
 
 error_t watching_parse_time(const char *option, const char *text, double *seconds)
 {
-	struct error err;
-
-	if (unit_parse_duration(text, seconds, &err) < 0)
-		return command_bad_usage("%s: %s", option, err.message);
+	if (option_value_duration(option, text, seconds) != 0)
+		return EINVAL;
 	return *seconds < WATCHING_SHORTEST_SECONDS ?
 		       command_bad_usage("%s must be 100ms or more", option) :
 		       0;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/banks/banks.h"
+#include "cli/option_value.h"
 #include "usage/banks/scope.h"
 
 enum { LIMIT_ACCESS_BYTES = 128, LIMIT_RANDOM = 100000, LIMIT_LAUNCHES = 4096 };
@@ -125,15 +126,6 @@ const char *banks_options_foreign_to(const struct banks_options *options, enum b
 	return NULL;
 }
 
-static error_t parse_count(const char *option, const char *text, uint64_t least, uint64_t most,
-			   uint64_t *count)
-{
-	if (text_parse_u64(text, count) == 0 && *count >= least && *count <= most)
-		return 0;
-	return command_bad_usage("--%s takes a number from %llu to %llu, not '%s'", option,
-				 (unsigned long long)least, (unsigned long long)most, text);
-}
-
 static error_t parse_op(const char *text, enum bank_op *op)
 {
 	for (*op = BANK_LOAD; *op <= BANK_ATOMIC; ++*op)
@@ -172,11 +164,10 @@ static error_t apply_type(struct banks_options *options)
 
 static error_t parse_offset(const char *text, uint32_t *offset_bytes)
 {
-	struct error err;
 	uint64_t bytes;
 
-	if (unit_parse_size(text, &bytes, &err) < 0)
-		return command_bad_usage("--offset: %s", err.message);
+	if (option_value_size("--offset", text, &bytes) != 0)
+		return EINVAL;
 	if (bytes > BANK_LIMIT_ARRAY_BYTES)
 		return command_bad_usage("--offset may be %u MiB at most, not '%s'",
 					 BANK_LIMIT_ARRAY_BYTES >> 20, text);
@@ -210,7 +201,7 @@ static error_t parse_index_option(int key, char *arg, struct bank_index_request 
 		index->when = arg;
 		return 0;
 	case OPTION_BYTES:
-		failed = parse_count("bytes", arg, 1, LIMIT_ACCESS_BYTES, &number);
+		failed = option_value_count("--bytes", arg, 1, LIMIT_ACCESS_BYTES, &number);
 		index->bytes = number;
 		return failed;
 	case OPTION_OFFSET:
@@ -246,13 +237,12 @@ static error_t parse_kernel_option(int key, char *arg, struct banks_options *opt
 		options->sampled_groups = INT64_MAX;
 		if (strcasecmp(arg, "all") == 0)
 			return 0;
-		return parse_count("sample", arg, 1, UINT32_MAX, &options->sampled_groups);
+		return option_value_count("--sample", arg, 1, UINT32_MAX, &options->sampled_groups);
 	case OPTION_LAUNCHES:
-		return parse_count("launches", arg, 1, LIMIT_LAUNCHES, &options->sampled_launches);
+		return option_value_count("--launches", arg, 1, LIMIT_LAUNCHES,
+					  &options->sampled_launches);
 	case OPTION_TIMEOUT:
-		if (unit_parse_duration(arg, &options->timeout_seconds, &err) < 0)
-			return command_bad_usage("--timeout: %s", err.message);
-		return 0;
+		return option_value_duration("--timeout", arg, &options->timeout_seconds);
 	default:
 		return parse_index_option(key, arg, &options->index);
 	}
@@ -302,9 +292,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		options->discover = true;
 		return 0;
 	case OPTION_RANDOM:
-		return parse_count("random", arg, 1, LIMIT_RANDOM, &options->random_count);
+		return option_value_count("--random", arg, 1, LIMIT_RANDOM, &options->random_count);
 	case OPTION_SEED:
-		return parse_count("seed", arg, 0, UINT64_MAX, &options->seed);
+		return option_value_count("--seed", arg, 0, UINT64_MAX, &options->seed);
 	default:
 		return parse_kernel_option(key, arg, options);
 	}

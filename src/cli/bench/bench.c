@@ -6,6 +6,7 @@
 #include "cli/bench/cpu.h"
 #include "cli/command.h"
 #include "cli/gpu.h"
+#include "cli/option_value.h"
 #include "limits/cpu/team.h"
 
 enum {
@@ -20,19 +21,9 @@ enum {
 
 static error_t parse_size(const char *text, uint64_t *bytes)
 {
-	struct error err;
-
-	if (unit_parse_size(text, bytes, &err) < 0)
-		return command_bad_usage("--size: %s", err.message);
+	if (option_value_size("--size", text, bytes) != 0)
+		return EINVAL;
 	return *bytes ? 0 : command_bad_usage("--size must be above 0, and '%s' is not", text);
-}
-
-static error_t parse_threads(const char *text, uint64_t *threads)
-{
-	if (text_parse_u64(text, threads) < 0 || *threads < 1 || *threads > TEAM_MOST_THREADS)
-		return command_bad_usage("--threads takes a number from 1 to %d, not '%s'",
-					 TEAM_MOST_THREADS, text);
-	return 0;
 }
 
 static error_t parse_bench(int key, char *arg, struct argp_state *state)
@@ -43,7 +34,8 @@ static error_t parse_bench(int key, char *arg, struct argp_state *state)
 	case OPTION_SIZE:
 		return parse_size(arg, &options->size_bytes);
 	case OPTION_THREADS:
-		return parse_threads(arg, &options->threads);
+		return option_value_count("--threads", arg, 1, TEAM_MOST_THREADS,
+					  &options->threads);
 	case OPTION_CPUS:
 		options->cpus = arg;
 		return 0;

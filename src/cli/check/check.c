@@ -6,6 +6,7 @@
 #include "cli/check/counters.h"
 #include "cli/claims_options.h"
 #include "cli/machine_options.h"
+#include "cli/option_value.h"
 #include "limits/gpu/suite.h"
 #include "verdict/measured_claims.h"
 
@@ -51,7 +52,6 @@ static error_t check_combination(const struct check_options *options)
 static error_t parse_check(int key, char *arg, struct argp_state *state)
 {
 	struct check_options *options = state->input;
-	struct error err;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -76,9 +76,7 @@ static error_t parse_check(int key, char *arg, struct argp_state *state)
 		options->is_pedantic = true;
 		return 0;
 	case OPTION_CPU_CLOCK:
-		return unit_parse_frequency(arg, &options->cpu_hertz, &err) < 0 ?
-			       command_bad_usage("--cpu-clock: %s", err.message) :
-			       0;
+		return option_value_frequency("--cpu-clock", arg, &options->cpu_hertz);
 	case ARGP_KEY_END:
 		return check_combination(options);
 	default:
