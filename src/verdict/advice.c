@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "verdict/words.h"
@@ -98,4 +99,17 @@ char *advice_remarks(const struct work *work, const struct work_placement *place
 			      text_format("on average only %.1f of the %u threads work in it",
 					  work->threads, roofs->threads));
 	return clauses;
+}
+
+void advice_warn_of_devices(const struct counts *counts, struct document *document)
+{
+	const char *runtimes = counts->device_runtimes;
+
+	if (runtimes)
+		document_add_remark(
+			document, FINDING_WARNING, "device-work-not-counted",
+			"The program loaded %s. Work that it ran on a GPU or another "
+			"device is not counted: these figures are the CPU's part alone.%s",
+			runtimes,
+			strstr(runtimes, "CUDA") ? " -d gpu watches CUDA's kernels." : "");
 }

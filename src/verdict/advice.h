@@ -13,3 +13,6 @@ char *advice_remarks(const struct work *work, const struct work_placement *place
 
 /* The kind of arithmetic that sets the compute ceiling: "fp64 256-bit FMA". */
 char *advice_arithmetic(const struct work *work, const struct work_placement *place);
+
+/* Adds a finding if the program may have run work on a GPU, which the counts leave out. */
+void advice_warn_of_devices(const struct counts *counts, struct document *document);

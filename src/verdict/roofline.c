@@ -257,15 +257,7 @@ static void add_parts(const struct judgement *j, const struct part *parts, size_
 
 static void add_findings(const struct judgement *j)
 {
-	const char *runtimes = j->counts->device_runtimes;
-
-	if (runtimes)
-		document_add_remark(
-			j->document, FINDING_WARNING, "device-work-not-counted",
-			"The program loaded %s. Work that it ran on a GPU or another "
-			"device is not counted: these figures are the CPU's part alone.%s",
-			runtimes,
-			strstr(runtimes, "CUDA") ? " -d gpu watches CUDA's kernels." : "");
+	advice_warn_of_devices(j->counts, j->document);
 	if (j->total.work.seconds < WORK_SHORTEST_CLEAR_SECONDS)
 		document_add_remark(
 			j->document, FINDING_NOTE, "short-run",

@@ -153,6 +153,12 @@ def test_time_in_threads_too_brief_for_a_sample_is_explained(result, paths):
     assert "threads-too-brief" not in result("report", "--time-only", paths, "crew").finding_ids()
 
 
+def test_a_program_whose_frames_are_compressed_keeps_its_times(report, program):
+    """As Go's are. Unpacking them must not make it seem another file."""
+    packed = program("sample/paths.c", "-gz", "-fno-asynchronous-unwind-tables")
+    assert report(packed, "light").row("roofline", function="burn", object="paths")["seconds"] > 0
+
+
 def test_the_terminal_shows_the_hottest_paths(scenes):
     listing = scenes.process.stderr.partition("Hottest call paths")[2].partition("\n\n")[0]
     assert "main" in listing and "_start" not in listing

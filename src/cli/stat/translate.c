@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/second_run.h"
+#include "verdict/advice.h"
 #include "verdict/native_time.h"
 #include "verdict/traffic.h"
 
@@ -103,14 +104,7 @@ static void explain(const struct counts *counts, uint64_t expected_bytes, struct
 	native_time_add_rates(document);
 	if (expected_bytes)
 		traffic_explain(counts, expected_bytes, document);
-	if (counts->device_runtimes)
-		document_add_remark(
-			document, FINDING_WARNING, "device-work-not-counted",
-			"The program loaded %s. Work that it ran on a GPU is not counted.%s",
-			counts->device_runtimes,
-			strstr(counts->device_runtimes, "CUDA") ?
-				" -d gpu watches CUDA's kernels." :
-				"");
+	advice_warn_of_devices(counts, document);
 }
 
 int stat_translate(struct invocation *call, const struct stat_translate_options *options,

@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -55,6 +56,7 @@ bool elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size_by
 {
 	*file = (struct elf_file){ .fd = -1, .identity.size_bytes = size_bytes };
 	file->image = memcpy(memory_alloc(1, size_bytes), bytes, size_bytes);
+	file->image_hash = hash_words(HASH_START, bytes, size_bytes);
 	elf_version(EV_CURRENT);
 	file->elf = elf_memory(file->image, size_bytes);
 	if (elf_kind(file->elf) == ELF_K_ELF)
@@ -63,6 +65,11 @@ bool elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size_by
 	free(file->image);
 	*file = (struct elf_file){ .fd = -1 };
 	return false;
+}
+
+bool elf_file_copy_differs(const struct elf_file *file, const void *bytes, size_t size_bytes)
+{
+	return file->image && file->image_hash != hash_words(HASH_START, bytes, size_bytes);
 }
 
 bool elf_file_open_vdso(struct elf_file *file)

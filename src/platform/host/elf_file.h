@@ -10,8 +10,9 @@
 struct elf_file {
 	Elf *elf; /* NULL if the file is not open */
 	int fd;
-	void *image;		       /* instead of a descriptor */
-	bool is_of_system;	       /* a debug file under /usr/lib/debug */
+	void *image;	     /* instead of a descriptor */
+	uint64_t image_hash; /* as it came: libelf writes to it when it unpacks a section */
+	bool is_of_system;   /* a debug file under /usr/lib/debug */
 	struct file_identity identity; /* when it was opened; of an image, only the size */
 };
 
@@ -20,6 +21,9 @@ bool elf_file_open(struct elf_file *file, int fd);
 
 /* The same for the bytes of a file, which it copies. */
 bool elf_file_open_copy(struct elf_file *file, const void *bytes, size_t size_bytes);
+
+/* Whether it was opened from a copy, and from other bytes than these. */
+bool elf_file_copy_differs(const struct elf_file *file, const void *bytes, size_t size_bytes);
 
 /* Whether it is open, and still holds what it held then. */
 bool elf_file_is_unchanged(const struct elf_file *file);

@@ -105,8 +105,8 @@ struct symbol_object *symbols_object_as_mapped(struct symbols *symbols,
 	if (!mapping->identity.inode || symbols_path_is_jit(mapping->path))
 		return symbols_object(symbols, mapping->path);
 	/* Two writes within one tick of the clock leave the same identity. */
-	if (object && object->file.image && mapping->copy &&
-	    memcmp(object->file.image, mapping->copy, size_bytes) != 0) {
+	if (object && mapping->copy &&
+	    elf_file_copy_differs(&object->file, mapping->copy, size_bytes)) {
 		key = hash_bytes(key, mapping->copy, size_bytes);
 		object = map_get(&symbols->objects, key);
 	}
