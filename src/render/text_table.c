@@ -320,7 +320,7 @@ static void write_footnotes(struct pen *pen, const struct view *view, const stru
 
 	if (view->row_count < table->row_count) {
 		snprintf(text, sizeof(text), "… and %zu more; --details shows all",
-			 table->row_count - view->row_count);
+			 table->row_count + table->unlisted_rows - view->row_count);
 		pen_paragraph(pen, INDENT, INK_DIM, text);
 	}
 	for (size_t i = 0; i < view->note_count; i++) {

@@ -48,9 +48,10 @@ struct table {
 	size_t column_count;
 	struct row **rows;
 	size_t row_count;
-	bool detail;	     /* left out of the terminal summary */
-	size_t summary_rows; /* the terminal summary shows this many; 0 for all */
-	bool is_saved;	     /* its rows come from a file, which may be of another release */
+	bool detail;	      /* left out of the terminal summary */
+	size_t summary_rows;  /* the terminal summary shows this many; 0 for all */
+	size_t unlisted_rows; /* were never made, because only that summary will be shown */
+	bool is_saved;	      /* its rows come from a file, which may be of another release */
 	struct row_index *index;
 };
 

@@ -56,6 +56,13 @@ def test_counts_take_the_same_names(report, generate):
     assert saved.row("roofline", function="second")["seconds"] > 0
 
 
+@pytest.mark.parametrize("how", ["map", "dump", "gdb"])
+def test_stat_takes_the_same_names(result, generate, how, tmp_path):
+    saved = result("stat", "--engine", "translate", "--", generate, how, cwd=tmp_path)
+    remove_perf_map(saved)
+    assert saved.row("functions", function="second", object="[jit]")["instructions"] > 1e6
+
+
 def test_nameless_loops_share_the_time_of_a_native_run(result, known, generate):
     need_sampler()
     saved = result("report", known, "--native-time", generate)

@@ -194,6 +194,21 @@ def test_a_process_left_running_is_mentioned(result, program):
     assert "processes-still-running" in counted.finding_ids()
 
 
+@pytest.mark.parametrize("is_left", [True, False])
+def test_a_process_left_in_another_pid_namespace_is_mentioned(result, tmp_path, is_left):
+    unshare = (need_program("unshare"), "-Urp")
+    if run(*unshare, "true").returncode:
+        pytest.skip("this machine allows no PID namespace")
+    for name in "started", "ended":
+        os.mkfifo(tmp_path / name)
+    script = "(echo >started; read line <ended) >/dev/null 2>&1 & read line <started"
+    script += "" if is_left else "; echo >ended; wait"
+    counted = result("stat", *COUNT, "--", *unshare, "sh", "-c", script, cwd=tmp_path)
+    if is_left:
+        (tmp_path / "ended").write_text("\n")
+    assert ("processes-still-running" in counted.finding_ids()) == is_left
+
+
 @pytest.mark.parametrize(
     ("case", "words"),
     [

@@ -117,6 +117,9 @@ int stat_translate(struct invocation *call, const struct stat_translate_options 
 			 second_run_announce(call->program, request.repeats, true, err) :
 			 0;
 
+	counts.needs_no_loops = !request.translate.loops;
+	counts.needs_few_rows = !request.native_time && !call->output.file_count &&
+				!call->output.format && !call->output.details;
 	request.counts = &counts;
 	if (rc == 0)
 		rc = count_program(&request, call->document, &end, err);

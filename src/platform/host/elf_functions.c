@@ -310,7 +310,7 @@ static void mark_pointer(struct elf_functions *functions, const GElf_Rela *reloc
 			 (struct mark){ .address = relocation->r_addend, .kind = MARK_POINTED_AT });
 }
 
-static void read_boundaries(struct elf_functions *functions)
+void elf_functions_read_boundaries(struct elf_functions *functions)
 {
 	struct marks *boundaries = &functions->boundaries;
 	Elf_Scn *section = NULL;
@@ -355,7 +355,7 @@ struct elf_function elf_functions_find(struct elf_functions *functions, uint64_t
 			return find_stub(functions, table, address);
 	}
 	if (!functions->boundaries.count)
-		read_boundaries(functions);
+		elf_functions_read_boundaries(functions);
 	mark = mark_at_or_before(&functions->boundaries, address);
 	return function_of(mark);
 }

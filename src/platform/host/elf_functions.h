@@ -18,6 +18,9 @@ struct elf_function {
 struct elf_functions *elf_functions_read(Elf *elf, Elf *debug);
 void elf_functions_free(struct elf_functions *functions);
 
+/* What divides the code outside all symbols. Otherwise the first search for such code reads it. */
+void elf_functions_read_boundaries(struct elf_functions *functions);
+
 struct elf_function elf_functions_find(struct elf_functions *functions, uint64_t address);
 
 /* Whether other functions have the same symbol. An unknown file counts as the same. */

@@ -11,6 +11,7 @@ core_sources += files(
   'perf_event.c',
   'rust_name.c',
   'source_lines.c',
+  'symbol_preload.c',
   'symbol_set.c',
   'symbols.c',
   'sysfs.c',

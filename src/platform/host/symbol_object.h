@@ -33,6 +33,7 @@ struct symbol_object {
 	GElf_Phdr *segments;
 	size_t segment_count;
 	struct elf_functions *index;
+	struct symbol_preload *preload;
 	struct map functions; /* by start address */
 	struct source_index *sources;
 	struct frame_rules *frame_rules;
@@ -51,6 +52,11 @@ Elf *symbol_object_debug_file(struct symbol_object *object);
 
 /* NULL without debug information. */
 Dwarf *symbol_object_dwarf(struct symbol_object *object);
+
+/* Waits for symbols_preload(), and gives the object its index and debug file. False if it has none.
+ */
+bool symbol_preload_deliver(struct symbol_object *object);
+void symbol_preload_free(struct symbol_preload *preload);
 
 void source_index_free(struct source_index *sources);
 void frame_rules_free(struct frame_rules *rules);

@@ -56,6 +56,7 @@ void symbols_object_close(struct symbol_object *object)
 	source_index_free(object->sources);
 	generated_code_free(object->generated);
 	elf_functions_free(object->index);
+	symbol_preload_free(object->preload);
 	elf_file_close(&object->debug);
 	elf_file_close(&object->file);
 	map_clear(&object->functions, free_function);
@@ -114,7 +115,8 @@ bool symbol_object_was_read(const struct symbol_object *object)
 /* False if the file has been written since it was mapped, so that its names are another's. */
 static bool read_index(struct symbol_object *object)
 {
-	if (object->index || !elf_file_is_unchanged(&object->file))
+	if (object->index || symbol_preload_deliver(object) ||
+	    !elf_file_is_unchanged(&object->file))
 		return object->index;
 	elf_file_open_debug(&object->debug, object->file.elf, object->path);
 	object->index = elf_functions_read(object->file.elf, object->debug.elf);

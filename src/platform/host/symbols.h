@@ -97,6 +97,9 @@ bool symbols_path_is_jit(const char *path);
  * that took the place of the first has a number: "a.out (2)". */
 const char *symbols_object_name(const struct symbol_object *object);
 
+/* Starts to read its names in the background, since they will be needed. */
+void symbols_preload(struct symbol_object *object);
+
 /* Never NULL, and the same pointer for every offset in one function. */
 struct symbol_function *symbols_function(struct symbol_object *object, uint64_t file_offset);
 

@@ -140,6 +140,8 @@ struct counts_model {
 struct counts {
 	struct symbols *symbols;
 	struct counts_model model;
+	bool needs_no_loops; /* but those that name generated code */
+	bool needs_few_rows; /* of `functions`, since only a summary will be shown */
 
 	struct counts_piece *pieces; /* once finished, by object and offset */
 	size_t piece_count;

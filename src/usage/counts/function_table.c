@@ -9,6 +9,7 @@
 
 #define SUMMARY_ROWS 12
 #define SUMMARY_SHARE 0.001
+#define FEW_ROWS 500
 
 #define CAPTION "Each function's own work, without that of the functions it calls."
 
@@ -84,9 +85,11 @@ void counts_tabulate_functions(const struct counts *counts, struct document *doc
 			(struct entry){ function, greatest_share(&function->work, &counts->total) };
 	}
 	qsort(entries, counts->function_count, sizeof(*entries), by_falling_share);
-	for (size_t i = 0; i < counts->function_count; i++) {
+	if (counts->needs_few_rows && counts->function_count > FEW_ROWS)
+		table->unlisted_rows = counts->function_count - FEW_ROWS;
+	for (size_t i = 0; i < counts->function_count - table->unlisted_rows; i++) {
 		add_row(table, &entries[i]);
-		if (i < SUMMARY_ROWS && entries[i].share > SUMMARY_SHARE)
+		if (i < SUMMARY_ROWS && (entries[i].share > SUMMARY_SHARE || !i))
 			table->summary_rows = i + 1;
 	}
 	free(entries);

@@ -249,16 +249,23 @@ static bool can_close_loop(const struct counts_piece *piece)
 }
 
 /* A signal makes code go on in the middle of a piece, and lanes are counted apart from theirs. */
-static void place_stray_pieces(struct counts *counts)
+static void place_stray_pieces(const struct counts *counts, struct counts_piece *first,
+			       const struct counts_piece *end)
 {
-	for (size_t i = 0; i < counts->piece_count; i++) {
-		struct counts_piece *piece = &counts->pieces[i];
+	uint64_t end_of_loops = 0;
+
+	for (struct counts_piece *piece = first; piece < end; piece++) {
+		bool is_overlapped = piece->offset < end_of_loops ||
+				     (piece + 1 < end && piece[1].offset == piece->offset);
 		const struct counts_piece *cover =
-			piece->loop ? NULL :
-				      counts_find_piece(counts, piece->object, piece->offset);
+			piece->loop || !is_overlapped ?
+				NULL :
+				counts_find_piece(counts, piece->object, piece->offset);
 
 		if (cover && cover->function == piece->function)
 			piece->loop = cover->loop;
+		if (piece->loop && piece->end > end_of_loops)
+			end_of_loops = piece->end;
 	}
 }
 
@@ -307,11 +314,12 @@ void loops_find(struct counts *counts)
 		if (piece + 1 < end && piece[1].function == piece->function &&
 		    piece[1].object == piece->object)
 			continue;
-		if (can_loop)
+		if (can_loop && (!counts->needs_no_loops || symbols_is_generated(piece->object))) {
 			add_loops_of_function(counts, first, piece + 1);
+			place_stray_pieces(counts, first, piece + 1);
+		}
 		first = piece + 1;
 		can_loop = false;
 	}
-	place_stray_pieces(counts);
 	sum_loops(counts);
 }

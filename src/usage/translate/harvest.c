@@ -50,6 +50,8 @@ static struct site_tallies *find_tallies(struct harvest *harvest, const struct s
 		tallies = memory_alloc(1, sizeof(*tallies));
 		tallies->object = object;
 		map_put(&harvest->objects, (uintptr_t)object, tallies);
+	} else {
+		tallies_index(tallies);
 	}
 	return tallies;
 }
@@ -85,6 +87,7 @@ static void take_image(struct harvest *harvest, const struct supervisor *supervi
 	struct counts_program program = { entry->number, entry->pid,
 					  .threads = image->threads_started };
 
+	lookout_end_image(&harvest->lookout, supervisor, index);
 	for (uint32_t number = 1; number < reading.site_count; number++) {
 		struct session_site site = image->sites[number];
 		struct quantities work;
@@ -114,10 +117,13 @@ void harvest_finished(struct harvest *harvest, const struct supervisor *supervis
 {
 	samples_read(&harvest->samples, supervisor);
 	for (size_t i = 0; i < supervisor->image_capacity; i++) {
-		if (!slots_are_in_use(supervisor, i) ||
-		    slots_are_running(supervisor, i, task_exists) ||
-		    supervisor->session->images[i].foreign_pids)
+		if (!slots_are_in_use(supervisor, i))
 			continue;
+		if (slots_are_running(supervisor, i, task_exists) ||
+		    supervisor->session->images[i].foreign_pids) {
+			lookout_look(&harvest->lookout, supervisor, i);
+			continue;
+		}
 		samples_end_image(&harvest->samples, supervisor, i);
 		take_image(harvest, supervisor, i);
 		slots_free(supervisor, i);
@@ -157,8 +163,8 @@ static void deliver_pieces(const struct harvest *harvest, struct counts *counts)
 	for (size_t i = 0; i < count; i++) {
 		const struct site_tallies *tallies = objects[i].value;
 
-		tallies_deliver(tallies, counts->pieces + counts->piece_count);
-		counts->piece_count += tallies->count;
+		counts->piece_count +=
+			tallies_deliver(tallies, counts->pieces + counts->piece_count);
 	}
 	free(objects);
 }
@@ -207,8 +213,9 @@ void harvest_rest(struct harvest *harvest, const struct supervisor *supervisor)
 	for (size_t i = 0; i < supervisor->image_capacity; i++) {
 		if (!slots_are_in_use(supervisor, i))
 			continue;
-		counts->unfinished += !supervisor->session->images[i].foreign_pids &&
-				      slots_are_running(supervisor, i, task_is_alive);
+		counts->unfinished += supervisor->session->images[i].foreign_pids ?
+					      slots_are_running_abroad(supervisor, i) :
+					      slots_are_running(supervisor, i, task_is_alive);
 		take_image(harvest, supervisor, i);
 	}
 	if (counts->programs)
@@ -250,6 +257,7 @@ static void free_tallies(void *tallies)
 
 void harvest_release(struct harvest *harvest)
 {
+	lookout_release(&harvest->lookout);
 	map_clear(&harvest->objects, free_tallies);
 	map_clear(&harvest->forms, free);
 }

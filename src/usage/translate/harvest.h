@@ -3,12 +3,14 @@
 
 #include "base/map.h"
 #include "usage/counts/counts.h"
+#include "usage/translate/lookout.h"
 #include "usage/translate/samples.h"
 
-/* Zeroed, but for `counts`, is empty. */
+/* Zeroed, but for `counts` and the lookout, is empty. */
 struct harvest {
 	struct counts *counts;
 	struct samples_reader samples;
+	struct lookout lookout;
 	bool damaged; /* the program has written over its counters' descriptions */
 
 	struct quantities total; /* so far */

@@ -6,6 +6,7 @@ if is_x86
   core_sources += files(
     'fitness.c',
     'harvest.c',
+    'lookout.c',
     'objects.c',
     'reading.c',
     'samples.c',

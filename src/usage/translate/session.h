@@ -142,11 +142,12 @@ enum session_image_state { IMAGE_FREE, IMAGE_RESERVED, IMAGE_IN_USE };
 
 struct session_image_entry {
 	uint32_t state;
-	uint32_t number;      /* in the order of starting, from 1 */
-	int32_t pid;	      /* as the process itself sees it */
-	int32_t replaced_pid; /* has left this image by exec */
-	uint32_t snapshot;    /* the slot that it maps plus one, or 0 */
-	bool foreign_pids;    /* from another namespace: hwassay can't tell when they end */
+	uint32_t number;	/* in the order of starting, from 1 */
+	int32_t pid;		/* as the process itself sees it */
+	int32_t replaced_pid;	/* has left this image by exec */
+	uint32_t snapshot;	/* the slot that it maps plus one, or 0 */
+	bool foreign_pids;	/* from another namespace: hwassay doesn't follow when they end */
+	uint64_t pid_namespace; /* its inode, or 0 */
 };
 
 /* A slot stays with its image after its thread ends, and the next thread counts on in it. */

@@ -1,8 +1,13 @@
 #include "usage/translate/slots.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "platform/host/task.h"
 
 bool slots_are_running(const struct supervisor *supervisor, size_t index, bool (*lives)(pid_t))
 {
@@ -18,6 +23,41 @@ bool slots_are_running(const struct supervisor *supervisor, size_t index, bool (
 			return true;
 	}
 	return false;
+}
+
+static uint64_t namespace_of(pid_t pid)
+{
+	char *path = text_format("/proc/%d/ns/pid", pid);
+	struct stat status = { 0 };
+
+	stat(path, &status);
+	free(path);
+	return status.st_ino;
+}
+
+/* A process with no /proc can't tell its namespace, so any but hwassay's may be that. */
+static bool is_in_namespace(pid_t pid, uint64_t wanted, uint64_t own)
+{
+	uint64_t found = namespace_of(pid);
+
+	return found && (wanted ? found == wanted : found != own);
+}
+
+bool slots_are_running_abroad(const struct supervisor *supervisor, size_t index)
+{
+	const struct session_image_entry entry = supervisor->session->images[index];
+	struct task_ids all;
+	bool is_running = false;
+
+	if (entry.pid == entry.replaced_pid)
+		return false;
+	all = task_list_processes();
+	for (size_t i = 0; i < all.count && !is_running; i++)
+		is_running = is_in_namespace(all.ids[i], entry.pid_namespace,
+					     supervisor->session->pid_namespace) &&
+			     task_own_id(all.ids[i]) == entry.pid && task_is_alive(all.ids[i]);
+	free(all.ids);
+	return is_running;
 }
 
 bool slots_are_in_use(const struct supervisor *supervisor, size_t index)

@@ -5,6 +5,9 @@
 
 #include "usage/translate/supervisor.h"
 
+/* The same for an image with `foreign_pids`, by a search of all processes. */
+bool slots_are_running_abroad(const struct supervisor *supervisor, size_t index);
+
 bool slots_are_in_use(const struct supervisor *supervisor, size_t index);
 
 /* Other processes than the image's own can share its memory, and count in it. */

@@ -16,6 +16,14 @@ static const enum counts_piece_kind piece_kinds[] = {
 	[SITE_ELEMENTS] = COUNTS_ELEMENTS,
 };
 
+void tallies_index(struct site_tallies *tallies)
+{
+	if (tallies->numbers.count)
+		return;
+	for (size_t i = 0; i < tallies->count; i++)
+		map_put(&tallies->numbers, tallies->all[i].key, (void *)(i + 1));
+}
+
 /* A program that runs again meets its code in much the same order, which spares most searches. */
 static struct site_tally *find(struct site_tallies *tallies, const struct session_site *site)
 {
@@ -32,7 +40,8 @@ static struct site_tally *find(struct site_tallies *tallies, const struct sessio
 					     .returns = site->returns,
 					     .jumps_indirectly = site->jumps_indirectly };
 		tallies->next = tallies->count;
-		map_put(&tallies->numbers, key, (void *)tallies->next);
+		if (tallies->numbers.count)
+			map_put(&tallies->numbers, key, (void *)tallies->next);
 	}
 	return &tallies->all[tallies->next - 1];
 }
@@ -63,7 +72,7 @@ struct site_tally *tallies_add(struct site_tallies *tallies, const struct sessio
 	return tally;
 }
 
-static void fill_piece(struct counts_piece *piece, const struct site_tally *tally)
+static void add_to_piece(struct counts_piece *piece, const struct site_tally *tally)
 {
 	piece->offset = tally->key >> OFFSET_SHIFT;
 	piece->end = piece->offset + (uint8_t)(tally->key >> SIZE_SHIFT);
@@ -73,29 +82,31 @@ static void fill_piece(struct counts_piece *piece, const struct site_tally *tall
 	piece->pauses = tally->key >> PAUSES_SHIFT & 1;
 	piece->returns = tally->returns;
 	piece->jumps_indirectly = tally->jumps_indirectly;
-	piece->runs = tally->runs;
-	piece->width = tally->width;
-	piece->vector_instructions = tally->vector_instructions;
+	piece->runs += tally->runs;
+	piece->width = tally->width > piece->width ? tally->width : piece->width;
+	piece->vector_instructions += tally->vector_instructions;
 	if (tally->other_work)
-		piece->work = *tally->other_work;
+		quantities_add(&piece->work, tally->other_work);
 	piece->work.of[QUANTITY_INSTRUCTIONS] += tally->instructions;
 	piece->work.of[QUANTITY_LOAD_BYTES] += tally->load_bytes;
 	piece->work.of[QUANTITY_STORE_BYTES] += tally->store_bytes;
 }
 
-void tallies_deliver(const struct site_tallies *tallies, struct counts_piece *pieces)
+size_t tallies_deliver(const struct site_tallies *tallies, struct counts_piece *pieces)
 {
 	struct sort_item *places = memory_alloc(tallies->count, sizeof(*places));
+	size_t count = 0;
 
 	for (size_t i = 0; i < tallies->count; i++)
-		places[i] =
-			(struct sort_item){ tallies->all[i].key >> OFFSET_SHIFT, &tallies->all[i] };
+		places[i] = (struct sort_item){ tallies->all[i].key, &tallies->all[i] };
 	sort_by_key(places, tallies->count);
 	for (size_t i = 0; i < tallies->count; i++) {
-		pieces[i].object = tallies->object;
-		fill_piece(&pieces[i], places[i].value);
+		count += !i || places[i].key != places[i - 1].key;
+		pieces[count - 1].object = tallies->object;
+		add_to_piece(&pieces[count - 1], places[i].value);
 	}
 	free(places);
+	return count;
 }
 
 void tallies_release(struct site_tallies *tallies)

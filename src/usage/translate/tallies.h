@@ -26,14 +26,17 @@ struct site_tallies {
 	struct site_tally *all;
 	size_t count;
 	size_t next;	    /* after the one that was last added to */
-	struct map numbers; /* from a key to its place in `all`, plus one */
+	struct map numbers; /* from a key to its place in `all`, plus one; see tallies_index() */
 };
+
+/* Before another process's sites are added. Until then none is looked for, since few come twice. */
+void tallies_index(struct site_tallies *tallies);
 
 /* The tally is valid until the next call. */
 struct site_tally *tallies_add(struct site_tallies *tallies, const struct session_site *site,
 			       uint64_t runs, const struct quantities *work);
 
-/* Fills `count` zeroed pieces, in the order of their offsets. */
-void tallies_deliver(const struct site_tallies *tallies, struct counts_piece *pieces);
+/* Fills up to `count` zeroed pieces, in the order of their offsets, and returns how many. */
+size_t tallies_deliver(const struct site_tallies *tallies, struct counts_piece *pieces);
 
 void tallies_release(struct site_tallies *tallies);

@@ -135,8 +135,7 @@ static int collect(void *context, const struct process_end *end, struct error *e
 	if (run->options->profile)
 		finish_profile(&run->harvest.samples, end);
 	counts_finish(run->harvest.counts);
-	if (run->options->profile)
-		counts_name_generated_loops(run->harvest.counts);
+	counts_name_generated_loops(run->harvest.counts);
 	return check_whole(run, end, err);
 }
 
@@ -153,6 +152,7 @@ int translate_open(const struct translate_options *options, struct counts *count
 	*run = memory_alloc(1, sizeof(**run));
 	(*run)->options = options;
 	(*run)->harvest.counts = counts;
+	lookout_begin(&(*run)->harvest.lookout, counts->symbols, !options->profile);
 	(*run)->harvest.samples.profile = options->profile;
 	(*run)->harvest.samples.counts = counts;
 	(*run)->harvest.samples.options = options;

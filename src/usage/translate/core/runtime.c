@@ -107,6 +107,7 @@ void runtime_use_image(struct session_image *image, int index)
 	entry->pid = kernel(SYS_getpid);
 	entry->foreign_pids = kernel(SYS_stat, "/proc/self/ns/pid", &status) < 0 ||
 			      status.st_ino != runtime.session->pid_namespace;
+	entry->pid_namespace = status.st_ino;
 }
 
 void runtime_publish_image(int index)

@@ -4,7 +4,7 @@
 
 #include "usage/translate/x86/links.h"
 
-#define GAUGE_PASSES 1024
+#define GAUGE_PASSES 4096
 
 /* Returns its code, which leads on to `code`. Needs the runtime's lock. */
 const uint8_t *gauge_write(const struct link *link, const uint8_t *code);
