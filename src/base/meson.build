@@ -21,4 +21,6 @@ core_sources += files(
   'text.c',
   'tsv.c',
   'units.c',
+  'witness.c',
 )
+companions += {'name': 'hwassay-witness', 'target_type': 'executable', 'sources': files('witness_main.c')}

@@ -17,6 +17,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "base/witness.h"
 
 #define SCHEDSTAT_BYTES 64
 
@@ -76,6 +77,29 @@ int process_find(const char *name, char **path, struct error *err)
 	return 0;
 }
 
+/* With no witness, only a terminal's signals are known to go to the whole group. */
+static bool went_to_our_group(const siginfo_t *info)
+{
+	enum witness_answer answer =
+		witness_ask((struct witness_question){ info->si_signo, info->si_pid });
+
+	return answer == WITNESS_ABSENT ? info->si_code == SI_KERNEL : answer == WITNESS_GOT_IT;
+}
+
+/* The program is to get what it would have got in our place. If we lead a group, it would have led
+ * that, so a group that it makes for itself, as timeout(1) does, stands for ours. */
+static void pass_on(const siginfo_t *info, pid_t pid)
+{
+	bool is_for_group = went_to_our_group(info);
+
+	if (info->si_pid == pid)
+		return;
+	if (!is_for_group)
+		kill(pid, info->si_signo);
+	else if (getpgid(pid) == pid && getpgrp() == getpid())
+		kill(-pid, info->si_signo);
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int saved_errno = errno;
@@ -85,9 +109,8 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		return;
 	if (number != SIGUSR1 && number != SIGUSR2)
 		interrupted = 1;
-	/* The terminal signals the whole foreground group, so the program has that one already. */
-	if (info->si_code != SI_KERNEL && info->si_pid != running_pid && running_pid > 0)
-		kill(running_pid, number);
+	if (running_pid > 0)
+		pass_on(info, running_pid);
 	errno = saved_errno;
 }
 
@@ -96,6 +119,8 @@ static void watch_signals(pid_t pid)
 	struct sigaction action = { .sa_sigaction = on_signal,
 				    .sa_flags = SA_SIGINFO | SA_RESTART };
 
+	witness_start();
+	sigfillset(&action.sa_mask);
 	running_pid = pid;
 	interrupted = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(watched_signals); i++) {

@@ -42,7 +42,7 @@ struct process_end {
 int process_find(const char *name, char **path, struct error *err);
 
 /* Forks, and holds the child before exec so that counters can be attached to its pid. From here to
- * its end, Ctrl-C is the program's business and SIGTERM and SIGHUP are passed on to it. One process
+ * its end, SIGINT, SIGTERM and the like are the program's business, and reach it once. One process
  * at a time. Follow with process_release() or process_abandon(). */
 int process_start(const struct process_spec *spec, struct process *process, struct error *err);
 
