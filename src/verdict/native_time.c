@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "result/metrics.h"
 #include "usage/counts/figures.h"
+#include "usage/profile/tables.h"
 
 static const struct metric times[] = {
 	{ "seconds", UNIT_SECONDS, BETTER_LOWER },
@@ -65,12 +66,31 @@ const struct row *native_time_find_function(const struct table *table, const cha
 	return NULL;
 }
 
-/* The rows that the sampler adds for time outside any function have no object. */
-static double seconds_outside(const struct table *profile, const char *name)
-{
-	const struct row *row = native_time_find_function(profile, name, NULL);
+/* After repeats the table is that of one run, and the time is the median of all. */
+struct native_profile {
+	const struct table *table;
+	double scale;
+};
 
-	return row ? row_real(row, "seconds") : 0;
+static struct native_profile profile_of(const struct document *timed, double seconds)
+{
+	const struct table *table = document_table(timed, "profile");
+	double sum = 0;
+
+	for (size_t i = 0; i < table->row_count; i++)
+		sum += fmax(row_real(table->rows[i], "seconds"), 0);
+	return (struct native_profile){ table, sum > 0 ? seconds / sum : 1 };
+}
+
+static double seconds_of(const struct native_profile *profile, const struct row *row)
+{
+	return row ? row_real(row, "seconds") * profile->scale : 0;
+}
+
+/* The rows that the sampler adds for time outside any function have no object. */
+static double seconds_outside(const struct native_profile *profile, const char *name)
+{
+	return seconds_of(profile, native_time_find_function(profile->table, name, NULL));
 }
 
 /* Native over derived time. */
@@ -87,35 +107,38 @@ static void scale_outside(struct counts_time *time, struct factors factors)
 	time->queued_seconds *= factors.off_cpu;
 }
 
-/* The native run says how long the kernel and waiting took, and the counted one what they were for.
- */
-static void time_outside(const struct table *profile, struct counts *counts)
+static void scale_all_outside(struct counts *counts, struct factors factors)
 {
-	struct counts_time *time = &counts->time;
-	double kernel = seconds_outside(profile, "[kernel]");
-	double off_cpu = seconds_outside(profile, "[off CPU]");
-	double derived_kernel = time->fault_seconds + time->system_seconds;
-	double derived_off_cpu = time->asleep_seconds + time->queued_seconds;
-	const struct factors factors = { derived_kernel > 0 ? kernel / derived_kernel : 0,
-					 derived_off_cpu > 0 ? off_cpu / derived_off_cpu : 0 };
-
-	scale_outside(time, factors);
-	time->system_seconds = kernel - time->fault_seconds;
-	time->asleep_seconds = off_cpu - time->queued_seconds;
+	scale_outside(&counts->time, factors);
 	for (size_t i = 0; i < counts->function_count; i++)
 		scale_outside(&counts->functions[i].time, factors);
 	for (size_t i = 0; i < counts->loop_count; i++)
 		scale_outside(&counts->loops[i].time, factors);
 }
 
-static void time_program(const struct document *timed, struct counts *counts)
+/* The native run says how long the kernel and waiting took, and the counted one what they were for.
+ */
+static void time_outside(const struct native_profile *profile, struct counts *counts)
 {
 	struct counts_time *time = &counts->time;
+	double kernel = seconds_outside(profile, PROFILE_KERNEL);
+	double off_cpu = seconds_outside(profile, PROFILE_OFF_CPU);
+	double derived_kernel = time->fault_seconds + time->system_seconds;
+	double derived_off_cpu = time->asleep_seconds + time->queued_seconds;
 
-	time_outside(document_table(timed, "profile"), counts);
-	time->spread = 0;
-	time->seconds += metrics_value(document_table(timed, "metrics"), METRICS_TOTAL, "seconds") -
-			 counts_wall_seconds(time);
+	scale_all_outside(counts,
+			  (struct factors){ derived_kernel > 0 ? kernel / derived_kernel : 0,
+					    derived_off_cpu > 0 ? off_cpu / derived_off_cpu : 0 });
+	time->system_seconds = kernel - time->fault_seconds;
+	time->asleep_seconds = off_cpu - time->queued_seconds;
+}
+
+/* With no native samples, the derived times stand as far as the native run has room for them. */
+static void fit_outside(double seconds, struct counts *counts)
+{
+	double factor = fmin(1, seconds / counts_wall_seconds(&counts->time));
+
+	scale_all_outside(counts, (struct factors){ factor, factor });
 }
 
 static void time_region(const struct table *metrics, struct counts_region *region)
@@ -125,12 +148,13 @@ static void time_region(const struct table *metrics, struct counts_region *regio
 	region->time.cpu_seconds = fmax(metrics_value(metrics, region->name, "thread_seconds"), 0);
 }
 
-static void time_function(const struct row *row, struct counts_function *function)
+static void time_function(const struct native_profile *profile, const struct row *row,
+			  struct counts_function *function)
 {
 	struct counts_time *time = &function->time;
 
-	time->seconds = row_real(row, "seconds");
-	time->cpu_seconds = row_real(row, "cpu_seconds");
+	time->seconds = seconds_of(profile, row);
+	time->cpu_seconds = row_real(row, "cpu_seconds") * profile->scale;
 	time->spin_seconds = time->cpu_seconds * row_real(row, "spin_share");
 	time->spread = row_spread(row, "seconds");
 	time->samples = row_int(row, "samples");
@@ -143,27 +167,28 @@ static void forget_own_time(struct counts_time *time)
 	time->samples = 0;
 }
 
-static const struct row *row_of(const struct table *profile, const struct counts_function *function)
+static const struct row *row_of(const struct native_profile *profile,
+				const struct counts_function *function)
 {
-	return native_time_find_function(profile, function->name, function->object_name);
+	return native_time_find_function(profile->table, function->name, function->object_name);
 }
 
 /* Generated code lies elsewhere in each run, and may be compiled otherwise. So what has no row of
  * its name shares the native time of such code that is left, in proportion to its derived time. */
-static double scale_of_generated(const struct table *profile, const struct counts *counts)
+static double scale_of_generated(const struct native_profile *profile, const struct counts *counts)
 {
 	double native_seconds = 0;
 	double derived_seconds = 0;
 
-	for (size_t i = 0; i < profile->row_count; i++)
-		if (text_equal(row_text(profile->rows[i], "object"), SYMBOLS_JIT))
-			native_seconds += row_real(profile->rows[i], "seconds");
+	for (size_t i = 0; i < profile->table->row_count; i++)
+		if (text_equal(row_text(profile->table->rows[i], "object"), SYMBOLS_JIT))
+			native_seconds += seconds_of(profile, profile->table->rows[i]);
 	for (size_t i = 0; i < counts->function_count; i++) {
 		const struct counts_function *function = &counts->functions[i];
 		const struct row *row = row_of(profile, function);
 
 		if (symbols_is_generated(function->object) && row)
-			native_seconds -= row_real(row, "seconds");
+			native_seconds -= seconds_of(profile, row);
 		else if (symbols_is_generated(function->object))
 			derived_seconds += function->time.seconds;
 	}
@@ -178,29 +203,23 @@ static void scale_own_time(struct counts_time *time, double scale)
 }
 
 /* A native run doesn't know of loops, so each keeps its share of its function. */
-static void time_loop(const struct table *profile, double generated_scale, struct counts_loop *loop)
+static void time_loop(const struct native_profile *profile, double generated_scale,
+		      struct counts_loop *loop)
 {
 	const struct counts_time *derived = &loop->function->time;
 	const struct row *row = row_of(profile, loop->function);
 	double scale = symbols_is_generated(loop->function->object) ? generated_scale : 0;
 
 	if (row && derived->seconds > 0)
-		scale = row_real(row, "seconds") / derived->seconds;
+		scale = seconds_of(profile, row) / derived->seconds;
 	scale_own_time(&loop->time, scale);
 }
 
-/* Where nothing could sample the native run, functions keep the times that they have. */
-static void time_counts(const struct document *timed, struct counts *counts)
+static void time_code(const struct native_profile *profile, struct counts *counts)
 {
-	const struct table *profile = document_table(timed, "profile");
-	double generated_scale;
+	double generated_scale = scale_of_generated(profile, counts);
 
-	time_program(timed, counts);
-	for (size_t i = 0; i < counts->region_count; i++)
-		time_region(document_table(timed, "metrics"), &counts->regions[i]);
-	if (!native_time_was_sampled(timed))
-		return;
-	generated_scale = scale_of_generated(profile, counts);
+	time_outside(profile, counts);
 	for (size_t i = 0; i < counts->loop_count; i++)
 		time_loop(profile, generated_scale, &counts->loops[i]);
 	for (size_t i = 0; i < counts->function_count; i++) {
@@ -208,13 +227,32 @@ static void time_counts(const struct document *timed, struct counts *counts)
 		const struct row *row = row_of(profile, function);
 
 		if (row)
-			time_function(row, function);
+			time_function(profile, row, function);
 		else if (symbols_is_generated(function->object))
 			scale_own_time(&function->time, generated_scale);
 		else
 			forget_own_time(&function->time);
 	}
 	counts->is_sampled = true;
+}
+
+/* Where nothing could sample the native run, functions keep the times that they have. */
+static void time_counts(const struct document *timed, struct counts *counts)
+{
+	const struct table *metrics = document_table(timed, "metrics");
+	double seconds = metrics_value(metrics, METRICS_TOTAL, "seconds");
+
+	if (native_time_was_sampled(timed)) {
+		const struct native_profile profile = profile_of(timed, seconds);
+
+		time_code(&profile, counts);
+	} else {
+		fit_outside(seconds, counts);
+	}
+	counts->time.spread = 0;
+	counts->time.seconds += seconds - counts_wall_seconds(&counts->time);
+	for (size_t i = 0; i < counts->region_count; i++)
+		time_region(metrics, &counts->regions[i]);
 }
 
 bool native_time_was_sampled(const struct document *timed)

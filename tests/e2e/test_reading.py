@@ -89,6 +89,16 @@ def test_the_hottest_paths_leave_out_what_says_nothing(report, program):
     assert "[paths]" in stripped and "unnamed@" not in stripped and "__libc" not in stripped
 
 
+def test_python_s_frames_stay_readable_in_the_hottest_paths(report, tmp_path):
+    name = "a_function_whose_name_fills_a_frame"
+    (tmp_path / "m.py").write_text("import time; time.sleep(0.3)")
+    (tmp_path / "script.py").write_text(f"def {name}(): import m\n{name}()")
+    shown = hot_paths(report(need_program("python3"), "-B", tmp_path / "script.py"))
+    assert "importlib" not in shown
+    (tmp_path / "script.py").write_text(f"def {name}():\n for i in range(9**7): pass\n{name}()")
+    assert f" {name}" in hot_paths(report(need_program("python3"), tmp_path / "script.py"))
+
+
 def test_a_shortened_chain_keeps_the_function_that_waited(report, program):
     paths = program("sample/paths.c", "-Dnap=a_function_whose_long_name_fills_half_a_line")
     assert "nanosleep > [waiting: " in hot_paths(report(paths, "light", "nap"))

@@ -99,6 +99,26 @@ def test_a_second_run_is_refused_for_input_from_a_socket(tmp_path):
     assert "socket" in process.stderr and "pipe" not in process.stderr
 
 
+def waiting_share(saved):
+    return saved.row("causes", function="total", cause="waiting")["share"]
+
+
+def test_shares_add_up_when_the_median_is_between_two_runs(result, known, tmp_path):
+    """The tables are those of one run, and the median is a third shorter or longer."""
+    need_perf_events()
+    script = "[ -e $0 ] && exec sleep 0.$1; touch $0; exec sleep 0.$2"
+    for times in ((2, 4), (4, 2)):
+        mark = tmp_path / str(times[0])
+        saved = result("report", known, "--repeat=2", "--", "sh", "-c", script, mark, *times)
+        assert 0.8 < waiting_share(saved) < 1.001
+
+
+def test_a_native_run_without_samples_keeps_its_waiting(result, known, program):
+    denied = [program("sample/deny.c"), "perf"]
+    saved = result("report", known, "--native-time", "--", "sleep", 0.3, wrapper=denied)
+    assert waiting_share(saved) > 0.5
+
+
 def test_a_terminal_that_is_not_read_allows_a_second_run(result, typed):
     timed = result("stat", "--native-time", "true", stdin=typed)
     assert timed.row("metrics", metric="seconds")["source"] == "timed"

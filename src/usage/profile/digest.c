@@ -50,10 +50,17 @@ static struct profile_digest *child_of(struct making *making, struct profile_dig
 	return child;
 }
 
+static char *name_of(const struct profile_outline_node *node)
+{
+	if (is_nameless(node))
+		return text_format("[%s]", node->object);
+	return text_copy(strstr(node->name, " (<frozen importlib.") ? "[import]" : node->name);
+}
+
 static struct profile_digest *node_for(struct making *making, struct profile_digest *caller,
 				       const struct profile_outline_node *from)
 {
-	char *name = is_nameless(from) ? text_format("[%s]", from->object) : text_copy(from->name);
+	char *name = name_of(from);
 	struct profile_digest *node = caller;
 
 	if (text_equal(name, making->queued_name))

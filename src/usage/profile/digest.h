@@ -1,6 +1,7 @@
 /* An outline without what a reader of a few lines can't use. The code that starts a thread is left
  * out, a function that calls itself is one frame, and so is a run of nameless functions, which
- * takes their file's name. Waits for a CPU are no path's doing, so they are summed at the top. */
+ * takes their file's name, or of Python's import machinery. Waits for a CPU are no path's doing, so
+ * they are summed at the top. */
 #pragma once
 
 #include "usage/profile/outline.h"

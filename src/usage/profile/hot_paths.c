@@ -47,10 +47,24 @@ static bool passes_on(const struct view *view, const struct profile_digest *node
 	       node->seconds - node->children[0]->seconds < view->least_seconds;
 }
 
+/* A Python frame that is too long loses its file and line before any of its name. */
+static char *brief_name(const char *name)
+{
+	char *kept = text_copy(name);
+	char *place = strstr(kept, " (");
+	char *brief;
+
+	if (place && strstr(place, ".py:") && text_width(name) > FRAME_CELLS)
+		*place = '\0';
+	brief = function_name_brief(kept, FRAME_CELLS);
+	free(kept);
+	return brief;
+}
+
 /* Puts a name before the chain. */
 static void prepend(char **chain, const char *name)
 {
-	char *brief = function_name_brief(name, FRAME_CELLS);
+	char *brief = brief_name(name);
 	char *longer = text_format("%s%s%s", brief, *chain ? SEPARATOR : "", *chain ? *chain : "");
 
 	free(brief);
@@ -64,7 +78,7 @@ static char *chain_text(const struct profile_digest *first, const struct profile
 			size_t cells)
 {
 	const struct profile_digest *node = last;
-	char *head = function_name_brief(first->name, FRAME_CELLS);
+	char *head = brief_name(first->name);
 	char *chain = NULL;
 
 	prepend(&chain, last->name);
