@@ -27,6 +27,7 @@ static const int watched_signals[] = {
 static struct sigaction inherited_actions[ARRAY_LENGTH(watched_signals)];
 static volatile sig_atomic_t running_pid;
 static volatile sig_atomic_t interrupted;
+static struct rlimit inherited_descriptors; /* zeroes until they are raised */
 
 static int check_executable(const char *path)
 {
@@ -138,6 +139,19 @@ static void unwatch_signals(void)
 		sigaction(watched_signals[i], &inherited_actions[i], NULL);
 }
 
+size_t process_raise_descriptor_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (!inherited_descriptors.rlim_max)
+		inherited_descriptors = limit;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}
+
 static int become_program(const struct process_spec *spec)
 {
 	int rc;
@@ -152,6 +166,8 @@ static int become_program(const struct process_spec *spec)
 		    dup2(sink_fd, STDERR_FILENO) < 0)
 			return -errno;
 	}
+	if (inherited_descriptors.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &inherited_descriptors);
 	rc = spec->prepare ? spec->prepare(spec->context) : 0;
 	if (rc < 0)
 		return rc;

@@ -41,6 +41,10 @@ struct process_end {
 /* Looks `name` up as a shell would. Returns 0, -ENOENT if there is no such program, or -EACCES. */
 int process_find(const char *name, char **path, struct error *err);
 
+/* Lets hwassay open as many files as it may, and returns how many that is. The programs that it
+ * starts keep the limit that it was given. */
+size_t process_raise_descriptor_limit(void);
+
 /* Forks, and holds the child before exec so that counters can be attached to its pid. From here to
  * its end, SIGINT, SIGTERM and the like are the program's business, and reach it once. One process
  * at a time. Follow with process_release() or process_abandon(). */

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from documents import bandwidth, document, save
-from harness import HWASSAY, assert_refused, hwassay, need_program, needs_x86, run
+from harness import HWASSAY, assert_refused, hwassay, need_perf_events, need_program, needs_x86, run
 
 QUICK = [
     "events encode instructions --cpu zen3",
@@ -103,6 +103,14 @@ def test_a_tight_limit_gives_a_result_or_a_message(line, tmp_path):
     for kind, amount in limits:
         status, errors = Trial(line, tmp_path, preexec_fn=limited(kind, amount)).finish()
         assert status == 0 or (status in (2, 3, 125, 126, 127) and errors), (amount, status, errors)
+
+
+def test_every_run_of_a_program_keeps_the_limit_on_descriptors(tmp_path):
+    need_perf_events()
+    lowered = ("sh", "-c", 'ulimit -Sn 500 && exec "$@"', "sh")
+    command = (HWASSAY, "stat", "-e", "task-clock", "--repeat=2")
+    run(*lowered, *command, "--", "sh", "-c", "ulimit -Sn >>limits", cwd=tmp_path)
+    assert (tmp_path / "limits").read_text() == "500\n500\n"
 
 
 def test_a_file_too_large_for_memory_is_refused_with_a_message(tmp_path):

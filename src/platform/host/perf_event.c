@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -127,17 +126,6 @@ int perf_event_explain(int root_fd, int rc, enum perf_event_scope scope, struct 
 		return error_set(err, ENOTSUP, "the kernel refused the perf event: %s",
 				 strerror(-rc));
 	}
-}
-
-size_t perf_event_raise_descriptor_limit(void)
-{
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return limit.rlim_cur;
 }
 
 int perf_ring_map(struct perf_ring *ring, int fd, size_t data_pages)

@@ -28,10 +28,6 @@ enum perf_event_scope {
  * a code that blames the machine. `root_fd` is as in sysfs.h. */
 int perf_event_explain(int root_fd, int rc, enum perf_event_scope scope, struct error *err);
 
-/* Each event takes a descriptor. Raises the soft limit on them to the hard one, and returns it.
- * Call it after process_start(), so that the user's program keeps the limit it was given. */
-size_t perf_event_raise_descriptor_limit(void);
-
 struct perf_ring {
 	struct perf_event_mmap_page *control; /* NULL when it is not mapped */
 	size_t data_bytes;

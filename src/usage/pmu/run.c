@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/process.h"
 #include "platform/host/perf_event.h"
 #include "platform/host/task.h"
 #include "usage/pmu/counters.h"
@@ -141,7 +142,7 @@ static int open_counters(struct session *session, struct error *err)
 		places.pids = &every_process;
 		places.cpus = options->cpus ?: &run->online;
 	}
-	perf_event_raise_descriptor_limit();
+	process_raise_descriptor_limit();
 	rc = options->pid ? attach_to_process(session, places, err) :
 			    open_at(session, &places, err);
 	run->values = memory_alloc(run->layout.value_count, sizeof(*run->values));

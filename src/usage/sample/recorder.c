@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
@@ -66,7 +67,7 @@ static int open_sampler(struct recorder *recorder, pid_t child, struct error *er
 	struct ledger *ledger = &recorder->ledger;
 	int rc;
 
-	perf_event_raise_descriptor_limit();
+	process_raise_descriptor_limit();
 	recorder->start_seconds = clock_seconds();
 	if (!recorder->only_joins)
 		ledger->profile = profile_new(recorder->symbols, recorder->start_seconds);

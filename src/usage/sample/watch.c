@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "platform/host/perf_event.h"
 #include "platform/host/sysfs.h"
@@ -233,7 +234,7 @@ static const char denial_remedy[] = "run hwassay as their user, or as root (in a
 
 static int start(struct watch *watch, struct error *err)
 {
-	size_t limit = perf_event_raise_descriptor_limit();
+	size_t limit = process_raise_descriptor_limit();
 	int rc = name_processes(watch, err);
 
 	limit -= (size_t)((double)limit * SPARE_DESCRIPTOR_SHARE);

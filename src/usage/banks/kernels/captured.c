@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -69,13 +68,11 @@ static int take_files(const char *folder, struct saved **files, size_t *count, s
 {
 	DIR *listing = opendir(folder);
 	const struct dirent *entry;
-	struct rlimit limit;
 	int rc = 0;
 
 	if (!listing)
 		return error_from_errno(err, "cannot read the saved launches in %s", folder);
-	getrlimit(RLIMIT_NOFILE, &limit);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	process_raise_descriptor_limit();
 	while ((entry = readdir(listing))) {
 		struct saved file;
 
