@@ -27,6 +27,8 @@ static const int watched_signals[] = {
 static struct sigaction inherited_actions[ARRAY_LENGTH(watched_signals)];
 static volatile sig_atomic_t running_pid;
 static volatile sig_atomic_t interrupted;
+static _Atomic double
+	ended_seconds; /* as its signal came, since we may be too busy to look; or 0 */
 static struct rlimit inherited_descriptors; /* zeroes until they are raised */
 
 static int check_executable(const char *path)
@@ -106,8 +108,12 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	int saved_errno = errno;
 
 	(void)context;
-	if (number == SIGCHLD)
+	if (number == SIGCHLD) {
+		if (info->si_pid == running_pid &&
+		    (info->si_code == CLD_EXITED || info->si_code == CLD_KILLED))
+			ended_seconds = clock_seconds();
 		return;
+	}
 	if (number != SIGUSR1 && number != SIGUSR2)
 		interrupted = 1;
 	if (running_pid > 0)
@@ -124,6 +130,7 @@ static void watch_signals(pid_t pid)
 	sigfillset(&action.sa_mask);
 	running_pid = pid;
 	interrupted = 0;
+	ended_seconds = 0;
 	for (size_t i = 0; i < ARRAY_LENGTH(watched_signals); i++) {
 		sigaction(watched_signals[i], NULL, &inherited_actions[i]);
 		/* An ignored SIGCHLD would discard the child's status. */
@@ -258,7 +265,8 @@ static void reap(struct process *process, struct process_end *end)
 	struct rusage usage = { 0 };
 	int wait_status = 0;
 
-	*end = (struct process_end){ .clock_seconds = clock_seconds() };
+	*end = (struct process_end){ .clock_seconds =
+					     ended_seconds > 0 ? ended_seconds : clock_seconds() };
 	end->queued_seconds = queued_seconds_of(process->pid) + queued_seconds_of(getpid()) -
 			      process->queued_seconds;
 	TEMP_FAILURE_RETRY(wait4(process->pid, &wait_status, 0, &usage));

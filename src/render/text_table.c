@@ -14,6 +14,7 @@
 #define HEADING_LINES 3
 #define NARROWEST_TEXT_CELLS 18
 #define NARROWEST_NAME_CELLS 28 /* where that is no more than a third of the width */
+#define SQUEEZED_NAME_CELLS 20	/* if that keeps a table in one piece */
 #define WIDEST_PADDING_CELLS 64 /* with no terminal, a longer cell pushes its own line only */
 
 struct slot {
@@ -47,6 +48,11 @@ static size_t slot_cells(const struct slot *slot)
 static bool is_key(const struct slot *slot)
 {
 	return slot->column->column && slot->column->column->role == COLUMN_KEY;
+}
+
+static bool names_rows(const struct slot *slot)
+{
+	return is_key(slot) || slot->column->holds_names;
 }
 
 static size_t count_lines(const char *text, size_t width)
@@ -121,6 +127,21 @@ static void narrow_text(struct layout *layout, size_t width)
 			cap_text(&layout->slots[i], cap, width);
 }
 
+static void squeeze_names(struct layout *layout, size_t width)
+{
+	size_t excess = total_cells(layout) - MIN(total_cells(layout), width);
+
+	for (size_t i = 0; excess && i < layout->view->column_count; i++) {
+		struct slot *slot = &layout->slots[i];
+
+		if (slot->column->holds_names &&
+		    slot->digits_cells >= SQUEEZED_NAME_CELLS + excess) {
+			slot->digits_cells -= excess;
+			return;
+		}
+	}
+}
+
 /* Gives headings one line each, if there is room for all. */
 static void widen_headings(struct layout *layout, size_t width)
 {
@@ -148,7 +169,7 @@ static size_t place_panel(struct layout *layout, size_t first, size_t width)
 		size_t end = at + slot_cells(slot);
 
 		if (i < first)
-			slot->in_panel = is_key(slot) && end <= width * 2 / 3;
+			slot->in_panel = names_rows(slot) && end <= width * 2 / 3;
 		else
 			slot->in_panel =
 				i == next && (!has_figure || end + layout->marks_cells <= width);
@@ -157,7 +178,7 @@ static size_t place_panel(struct layout *layout, size_t first, size_t width)
 		slot->start = at;
 		layout->end = end;
 		at = end + GAP;
-		has_figure |= i >= first && (!is_key(slot) || end > width * 2 / 3);
+		has_figure |= i >= first && (!names_rows(slot) || end > width * 2 / 3);
 		next += i >= first;
 	}
 	return next;
@@ -297,8 +318,10 @@ static void write_panels(struct pen *pen, const struct view *view)
 		if (view->rows[i].marks)
 			layout.marks_cells =
 				MAX(layout.marks_cells, 1 + strlen(view->rows[i].marks));
-	if (terminal)
+	if (terminal) {
 		narrow_text(&layout, terminal);
+		squeeze_names(&layout, terminal);
+	}
 	for (size_t i = 0; terminal && i < view->column_count; i++)
 		if (view->columns[i].holds_names)
 			view_shorten_names(view, &view->columns[i], figure_cells(&layout.slots[i]));

@@ -73,6 +73,19 @@ def test_long_names_keep_the_columns_and_stay_distinct(tmp_path):
     assert names[0] in hwassay("show", path, "--details").stdout
 
 
+@pytest.mark.parametrize(("columns", "panels"), [(100, 1), (70, 2)])
+def test_a_wide_verdict_keeps_its_names_beside_its_causes(tmp_path, columns, panels):
+    figures = [f"figure_{i}" for i in range(5)]
+    labels = [{"name": name, "role": "label"} for name in ("name", "cause")]
+    hidden = value("flops_per_level_byte") | {"detail": True}
+    row = {"name": "solve_" * 9, "cause": "scattered-access"} | dict.fromkeys(figures, 1.5e9)
+    heads = [labels[0], *(value(name, "B/s") for name in figures), hidden, labels[1]]
+    path = save(tmp_path / "in.json", document(table("roofline", heads, [row])))
+    lines = hwassay("show", path, env={"COLUMNS": columns}).stdout.splitlines()
+    assert sum("solve_" in line for line in lines) == panels
+    assert all("solve_" in line for line in lines if "scattered" in line)
+
+
 def test_the_summary_of_a_report_fits_one_screen(result, known, program):
     saved = result("report", known, "--", program("sample/solver.cpp"), env=SCREEN)
     lines = saved.process.stderr.splitlines()

@@ -1,6 +1,7 @@
 unit_tests = [
   'base/expression',
   'base/function_name',
+  'base/process',
   'platform/cgroup',
   'platform/cpu_expression',
   'platform/pace',

@@ -68,9 +68,6 @@ static int open_sampler(struct recorder *recorder, pid_t child, struct error *er
 	int rc;
 
 	process_raise_descriptor_limit();
-	recorder->start_seconds = clock_seconds();
-	if (!recorder->only_joins)
-		ledger->profile = profile_new(recorder->symbols, recorder->start_seconds);
 	ledger->period_seconds = 1.0 / (recorder->by_ptrace ? TRACE_HERTZ : PERF_HERTZ);
 	if (recorder->by_ptrace) {
 		recorder->trace = trace_sampler_open(TRACE_HERTZ, child, ledger_follow, ledger);
@@ -97,15 +94,23 @@ static void close_sampler(struct recorder *recorder)
 	recorder->perf = NULL;
 }
 
+/* Only once the sampler is ready, which can take as long as a short program. */
+static void begin_profile(struct recorder *recorder)
+{
+	recorder->start_seconds = clock_seconds();
+	recorder->ledger.profile = profile_new(recorder->symbols, recorder->start_seconds);
+}
+
 static int attach(void *context, pid_t pid, struct error *err)
 {
 	struct recorder *recorder = context;
 	int rc = open_sampler(recorder, pid, err);
 
-	if (recorder->trace)
-		rc = trace_sampler_add(recorder->trace, pid, err);
 	if (recorder->perf)
 		rc = perf_sampler_attach(recorder->perf, pid, PERF_REACH_FAMILY_AFTER_EXEC);
+	begin_profile(recorder);
+	if (recorder->trace)
+		rc = trace_sampler_add(recorder->trace, pid, err);
 	if (rc < 0 && recorder->perf)
 		perf_event_explain(sysfs_root(), rc, PERF_EVENT_OWN_USER_CODE, err);
 	if (rc < 0) {
@@ -202,7 +207,7 @@ static void add_kernel_time(const struct recorder *recorder, struct profile_leaf
 		     fmax(0, recorder->seconds - profile_program_seconds(total.seconds)));
 }
 
-static void finish(struct recorder *recorder, pid_t pid, double system_seconds)
+static void finish(struct recorder *recorder, pid_t pid, double end_seconds, double system_seconds)
 {
 	struct ledger *ledger = &recorder->ledger;
 	const struct profile_sample nowhere = { .stack = { .pid = pid },
@@ -210,7 +215,6 @@ static void finish(struct recorder *recorder, pid_t pid, double system_seconds)
 						.system_call = PROFILE_NO_CALL };
 	struct profile_leaf *pathless =
 		recorder->trace ? profile_add(ledger->profile, &nowhere) : NULL;
-	double end_seconds = clock_seconds();
 
 	if (recorder->perf) {
 		perf_sampler_drain(recorder->perf, ledger_follow, ledger);
@@ -234,7 +238,7 @@ static int collect(void *context, const struct process_end *end, struct error *e
 	(void)err;
 	recorder->seconds = end->seconds;
 	recorder->cpu_seconds = end->user_seconds + end->system_seconds;
-	finish(recorder, 0, end->system_seconds);
+	finish(recorder, 0, end->clock_seconds, end->system_seconds);
 	return 0;
 }
 
@@ -314,6 +318,7 @@ int recorder_watch(struct recorder *recorder, const struct recorder_watch *watch
 	double spent_seconds = 0;
 	int rc = open_sampler(recorder, 0, err);
 
+	begin_profile(recorder);
 	for (size_t i = 0; rc == 0 && i < count; i++) {
 		rc = attach_process(recorder, pids[i], err);
 		spent_seconds -= task_system_seconds(pids[i]);
@@ -329,7 +334,8 @@ int recorder_watch(struct recorder *recorder, const struct recorder_watch *watch
 		spent_seconds += system_seconds[i];
 	recorder->seconds = clock_seconds() - recorder->start_seconds;
 	if (rc == 0)
-		finish(recorder, pids[0], spent_seconds);
+		finish(recorder, pids[0], recorder->start_seconds + recorder->seconds,
+		       spent_seconds);
 	free(system_seconds);
 	return rc;
 }
