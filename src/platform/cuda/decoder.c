@@ -1,7 +1,6 @@
 #include "platform/cuda/decoder.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "platform/cuda/cubin.h"
 
 /* nvdisasm takes over half a second to start, so one run serves all the functions of a cubin. */
 #define MOST_IMAGES 128
@@ -28,18 +28,13 @@ struct batch {
 	char *indexes; /* of the symbols, with commas */
 };
 
-/* NULL if the image is gone, or there is no cache folder. */
+/* NULL if there is no cache folder. */
 static char *kept_path(const struct sass_request *request)
 {
-	char *identity, *name, *path = NULL;
+	char *identity = text_format("%s %s", basename(request->image), request->symbol);
+	char *name = text_format("kernel-%016" PRIx64 ".sass", text_hash(identity)), *path = NULL;
 	struct error ignored;
-	struct stat status;
 
-	if (stat(request->image, &status) < 0)
-		return NULL;
-	identity = text_format("%s %jd %s", basename(request->image), (intmax_t)status.st_size,
-			       request->symbol);
-	name = text_format("kernel-%016" PRIx64 ".sass", text_hash(identity));
 	file_cache_path(name, &path, &ignored);
 	free(name);
 	free(identity);
@@ -85,48 +80,19 @@ static void take_decoded(struct sass_request *request, const struct isolate_job 
 	free(listing);
 }
 
-/* 0 if there is none. */
-static size_t symbol_index(Elf *elf, const char *name)
-{
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		GElf_Sym symbol;
-
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
-			continue;
-		for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++)
-			if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-			    text_equal(elf_strptr(elf, header.sh_link, symbol.st_name), name))
-				return (size_t)i;
-	}
-	return 0;
-}
-
 static bool is_open(const struct sass_request *request)
 {
 	return !request->code && !request->failure;
 }
 
-static char *indexes_in(const char *image, struct sass_request *requests, size_t count)
+static char *indexes_in(const char *image, const struct sass_request *requests, size_t count)
 {
-	int fd = open(image, O_RDONLY | O_CLOEXEC);
-	Elf *elf = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP, NULL) : NULL;
 	char *indexes = NULL;
 
-	for (size_t i = 0; i < count; i++) {
-		size_t index;
-
-		if (!is_open(&requests[i]) || !text_equal(requests[i].image, image))
-			continue;
-		index = symbol_index(elf, requests[i].symbol);
-		if (index)
-			text_append(&indexes, "%s%zu", indexes ? "," : "", index);
-		else
-			requests[i].failure = "its code was not saved";
-	}
-	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
+	for (size_t i = 0; i < count; i++)
+		if (is_open(&requests[i]) && text_equal(requests[i].image, image))
+			text_append(&indexes, "%s%zu", indexes ? "," : "",
+				    cubin_symbol_index(image, requests[i].symbol));
 	return indexes;
 }
 
@@ -185,7 +151,8 @@ void sass_decode(const char *nvdisasm, struct sass_request *requests, size_t cou
 	size_t batch_count = 0, at_once = jobs_at_once();
 
 	for (size_t i = 0; i < count; i++)
-		take_kept(&requests[i]);
+		if (is_open(&requests[i]))
+			take_kept(&requests[i]);
 	for (size_t i = 0; nvdisasm && i < count && batch_count < MOST_IMAGES; i++) {
 		struct batch batch = { nvdisasm, requests[i].image, NULL };
 

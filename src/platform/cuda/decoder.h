@@ -5,10 +5,10 @@
 #include "platform/cuda/listing.h"
 
 struct sass_request {
-	const char *image; /* the cubin's path; its name and size identify it */
+	char *image; /* the path of a cubin that has the symbol; its name identifies it */
 	const char *symbol;
 
-	/* One of these is set. */
+	/* One of these is set. A request that has failed already is left alone. */
 	struct sass_code *code; /* the caller frees it */
 	const char *failure;	/* a constant */
 };

@@ -89,17 +89,27 @@ static struct accesses gather(const struct gpu_kernel *kernel)
 	return accesses;
 }
 
+/* To CUDA, local memory is something else. */
+static struct table *open_table(struct document *document)
+{
+	struct table *table = bank_tables_open_accesses(document, false);
+
+	free(table->title);
+	table->title = text_copy("Shared-memory accesses");
+	table_set_caption(table,
+			  "Passes of one warp instruction, on average, counted on the GPU. Passes "
+			  "above the ideal are bank conflicts.");
+	return table;
+}
+
 static void add_row(struct document *document, const struct gpu_kernel *kernel, const char *name,
 		    const struct access *access)
 {
 	const struct bank_architecture *architecture = bank_architecture_find(kernel->device->name);
 	const struct sass_instruction *instruction = access->instruction;
-	struct table *table = bank_tables_open_accesses(document, false);
+	struct table *table = open_table(document);
 	struct row *row = table_add_row(table);
 
-	table_set_caption(table,
-			  "Passes of one warp instruction, on average, counted on the GPU. Passes "
-			  "above the ideal are bank conflicts.");
 	row_set_source(row, SOURCE_COUNTED);
 	row_set_text(row, "arch", architecture ? architecture->id : kernel->device->name);
 	row_set_text(row, "kernel", name);
@@ -167,6 +177,8 @@ size_t gpu_tabulate_accesses(const struct gpu_recording *recording, const char *
 		document_add_summary(
 			document,
 			"The CUDA kernels that were counted have no bank conflicts to speak of.");
+	if (count)
+		document_set_title(document, "Shared-memory banks");
 	if (document_table(document, "accesses"))
 		bank_tables_share_excess(document);
 	return count;

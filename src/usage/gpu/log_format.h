@@ -1,5 +1,5 @@
 /* What the CUDA collector tells hwassay. Each process appends to a log of its own in one folder,
- * and saves the code that it loads there as CHECKSUM.cubin.
+ * and saves the code that it loads there as CHECKSUM-HASH.cubin. The checksum is CUPTI's.
  *
  * A line is a record's name, its structure's fields in decimal, and perhaps a text, all separated
  * by tabs. Times are nanoseconds of CLOCK_MONOTONIC. A log lives for one run, so it has no version.
@@ -17,7 +17,8 @@
 
 #define CUDA_COLLECTOR_THREAD "hwassay"
 #define CUDA_LOG_SUFFIX ".log"
-#define CUDA_LOG_IMAGE_FORMAT "%s/%08" PRIx64 ".cubin"
+#define CUDA_LOG_IMAGE_START "%s/%08" PRIx64 "-"
+#define CUDA_LOG_IMAGE_FORMAT CUDA_LOG_IMAGE_START "%016" PRIx64 ".cubin"
 
 /* A counted launch takes 8 to 690 times as long as a plain one (measured on an H100). */
 #define CUDA_COUNTING_SLOWDOWN 200

@@ -7,20 +7,12 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "usage/gpu/log_counts.h"
+#include "usage/gpu/log_devices.h"
 #include "usage/gpu/log_origins.h"
 
 #define SECONDS_PER_NANOSECOND 1e-9
-#define MOST_DEVICES 256
 #define LONGEST_RANGE_NAME_BYTES 1024
-
-/* In no real process, since a PCI address has 48 bits. */
-#define IDENTITY_OF_UNKNOWN (1ULL << 63)
-
-struct known_device {
-	struct cuda_log_device facts;
-	char *name;
-	struct gpu_device *used;
-};
 
 struct gpu_log_reader {
 	struct gpu_recording *recording;
@@ -29,15 +21,12 @@ struct gpu_log_reader {
 	pid_t pid;
 	bool has_started;
 	bool has_ended;
-	struct map devices; /* by ordinal */
+	struct gpu_log_devices devices;
 	struct map variants;
 	struct map calls;
 	struct map batches;
 	struct gpu_log_origins origins;
-
-	/* Between `counts` and `pause`. */
-	struct gpu_counts *counts;
-	uint64_t counted_variant;
+	struct gpu_log_counts counts;
 };
 
 static const char subject_names[CUDA_COPY_KIND_COUNT + 1][24] = {
@@ -58,27 +47,9 @@ static double seconds_of(uint64_t nanoseconds)
 	return (double)nanoseconds * SECONDS_PER_NANOSECOND;
 }
 
-static struct known_device *known_device(struct gpu_log_reader *reader, uint64_t ordinal)
-{
-	struct known_device *known = map_get(&reader->devices, ordinal %= MOST_DEVICES);
-
-	if (!known) {
-		known = memory_alloc(1, sizeof(*known));
-		known->facts.ordinal = ordinal;
-		known->facts.identity = IDENTITY_OF_UNKNOWN + ordinal;
-		map_put(&reader->devices, ordinal, known);
-	}
-	return known;
-}
-
 static struct gpu_device *device_at(struct gpu_log_reader *reader, uint64_t ordinal)
 {
-	struct known_device *known = known_device(reader, ordinal);
-
-	if (!known->used)
-		known->used = gpu_recording_device(reader->recording, &known->facts,
-						   known->name ?: "GPU");
-	return known->used;
+	return gpu_log_devices_use(&reader->devices, ordinal, reader->recording);
 }
 
 static struct gpu_variant *variant_of(struct gpu_log_reader *reader, uint64_t key)
@@ -168,19 +139,9 @@ READER(problem)
 		};
 }
 
-/* A copy may have used the device before its first kernel made it known. */
 READER(device)
 {
-	struct known_device *known = known_device(reader, fields->ordinal);
-
-	free(known->name);
-	known->name = text_copy(text);
-	known->facts = *fields;
-	if (known->used && !known->used->facts.units) {
-		free(known->used->name);
-		known->used->name = text_to_printable(text);
-		known->used->facts = *fields;
-	}
+	gpu_log_devices_describe(&reader->devices, fields, text);
 }
 
 READER(variant)
@@ -247,56 +208,36 @@ READER(skip)
 
 READER(counts)
 {
-	gpu_counts_free(reader->counts);
-	reader->counts = memory_alloc(1, sizeof(*reader->counts));
-	reader->counts->metrics = fields->metrics;
-	reader->counted_variant = fields->variant;
+	gpu_log_counts_open(&reader->counts, fields);
 }
 
 READER(code)
 {
-	if (reader->counts)
-		*ARRAY_APPEND(reader->counts->codes,
-			      reader->counts->code_count) = (struct gpu_code){
-			.image = text_format(CUDA_LOG_IMAGE_FORMAT, reader->folder, fields->image),
-			.symbol = text_copy(text),
-		};
+	gpu_log_counts_add_code(&reader->counts, reader->folder, fields, text);
 }
 
 READER(step)
 {
-	struct gpu_code *code;
-
-	if (!reader->counts || !reader->counts->code_count)
-		return;
-	code = &reader->counts->codes[reader->counts->code_count - 1];
-	*ARRAY_APPEND(code->steps, code->step_count) = *fields;
+	gpu_log_counts_add_step(&reader->counts, fields);
 }
 
 READER(buffer)
 {
-	if (reader->counts && fields->end > fields->address)
-		*ARRAY_APPEND(reader->counts->buffers, reader->counts->buffer_count) = *fields;
+	gpu_log_counts_add_buffer(&reader->counts, fields);
 }
 
-static void keep_counts(struct gpu_log_reader *reader)
+static struct gpu_variant *counted_variant(struct gpu_log_reader *reader)
 {
-	struct gpu_variant *variant =
-		reader->only_counts ?
-			map_get(&reader->recording->variants_by_key, reader->counted_variant) :
-			variant_of(reader, reader->counted_variant);
+	uint64_t key = reader->counts.variant;
 
-	if (variant && !variant->counts)
-		variant->counts = reader->counts;
-	else
-		gpu_counts_free(reader->counts);
-	reader->counts = NULL;
+	return reader->only_counts ? map_get(&reader->recording->variants_by_key, key) :
+				     variant_of(reader, key);
 }
 
 READER(pause)
 {
-	if (reader->counts)
-		keep_counts(reader);
+	if (reader->counts.open)
+		gpu_log_counts_close(&reader->counts, counted_variant(reader));
 	if (reader->only_counts)
 		return;
 	if (fields->variant)
@@ -414,18 +355,12 @@ struct gpu_log_reader *gpu_log_reader_new(struct gpu_recording *recording, const
 	return reader;
 }
 
-static void free_known_device(void *value)
-{
-	free(((struct known_device *)value)->name);
-	free(value);
-}
-
 void gpu_log_reader_close(struct gpu_log_reader *reader)
 {
 	reader->recording->unfinished_processes += reader->has_started && !reader->has_ended;
 	gpu_log_origins_release(&reader->origins);
-	gpu_counts_free(reader->counts);
-	map_clear(&reader->devices, free_known_device);
+	gpu_log_counts_close(&reader->counts, NULL);
+	gpu_log_devices_release(&reader->devices);
 	map_clear(&reader->variants, NULL);
 	map_clear(&reader->calls, NULL);
 	map_clear(&reader->batches, NULL);

@@ -14,11 +14,9 @@
 /* The runtime is mostly linked into the program. */
 #define RUNTIME_FUNCTIONS \
 	"cuda[A-Z]* __cuda* libcudart_static_* __device_stub_* __wrapper__device_stub_*"
-#define RUNTIME_OBJECTS "libcuda.so* libcudart* libcupti* libhwassay-*"
+#define DRIVER_OBJECTS "libcuda.so* libcudart* libcupti* libhwassay-*"
 #define SYSTEM_OBJECTS "libc.* libc-* libm.* libstdc++* libpthread* libgomp* ld-linux* [[]vdso]"
-#define INSTALLED_FILES                                                                 \
-	"*/site-packages/* */dist-packages/* */lib/python3* <* */include/* */tmpxft_* " \
-	"*/torchinductor_*"
+#define STARTING_FUNCTIONS "_start __libc_start* start_thread clone*"
 
 /* A function on a path, inlined or not. */
 struct caller {
@@ -35,11 +33,25 @@ struct callers {
 				 call */
 };
 
+/* It is asked of every frame of every path, for which patterns are too slow. */
+static bool is_installed(const char *file)
+{
+	static const char *const parts[] = {
+		"/site-packages/", "/dist-packages/", "/lib/python3",
+		"/include/",	   "/tmpxft_",	      "/torchinductor_"
+	};
+
+	for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+		if (strstr(file, parts[i]))
+			return true;
+	return *file == '<';
+}
+
 static bool is_nvidias(const struct caller *caller)
 {
 	const char *object = caller->object ?: "";
 
-	return cuda_is_nvidia_library(object) || text_matches_any(RUNTIME_OBJECTS, object, 0) ||
+	return cuda_is_nvidia_library(object) || text_matches_any(DRIVER_OBJECTS, object, 0) ||
 	       (*object && text_matches_any(RUNTIME_FUNCTIONS, caller->name, 0));
 }
 
@@ -91,7 +103,7 @@ static bool is_users(const struct caller *caller)
 	return caller->object && !is_nvidias(caller) &&
 	       !text_equal(caller->name, SYMBOLS_UNKNOWN) &&
 	       !text_matches_any(SYSTEM_OBJECTS, caller->object, 0) &&
-	       !(caller->file && text_matches_any(INSTALLED_FILES, caller->file, 0));
+	       !(caller->file && is_installed(caller->file));
 }
 
 /* nvcc gives a kernel's stub on the host the kernel's own name, with or without its namespaces. */
@@ -107,22 +119,48 @@ static bool is_stub(const struct caller *caller, const char *kernel)
 	return is_same;
 }
 
+static bool is_starting(const struct caller *caller)
+{
+	return text_matches_any(STARTING_FUNCTIONS, caller->name, 0);
+}
+
+static bool is_named(const struct caller *caller)
+{
+	return caller->object && !text_equal(caller->name, SYMBOLS_UNKNOWN) &&
+	       !text_starts_with(caller->name, "unnamed@") && !is_starting(caller);
+}
+
+/* The user's innermost function, and one with a name if there is any. Where the user has none, as
+ * in exit(), the outermost says most. */
+static const struct caller *choose_caller(const struct callers *callers, const char *kernel)
+{
+	const struct caller *unnamed = NULL, *outermost = NULL;
+
+	for (size_t i = callers->count; i--;) {
+		const struct caller *caller = &callers->items[i];
+
+		if (kernel && i + 2 >= callers->count && is_stub(caller, kernel))
+			continue;
+		if (is_users(caller) && is_named(caller))
+			return caller;
+		if (is_users(caller) && !is_starting(caller))
+			unnamed = unnamed ?: caller;
+		outermost = is_named(caller) ? caller : outermost;
+	}
+	return unnamed || kernel ? unnamed : outermost;
+}
+
 static char *native_place(const struct profile_path *path, const char *kernel)
 {
 	struct callers callers = { 0 };
-	char *place = NULL;
+	const struct caller *caller;
+	char *place;
 
 	add_callers(&callers, path);
-	for (size_t i = callers.count; i-- && !place;) {
-		const struct caller *caller = &callers.items[i];
-
-		if (!is_users(caller) ||
-		    (kernel && i + 2 >= callers.count && is_stub(caller, kernel)))
-			continue;
-		place = text_copy(caller->name);
-		if (caller->file && *caller->file)
-			text_append(&place, " (%s:%d)", basename(caller->file), caller->line);
-	}
+	caller = choose_caller(&callers, kernel);
+	place = caller ? text_copy(caller->name) : NULL;
+	if (caller && caller->file && *caller->file)
+		text_append(&place, " (%s:%d)", basename(caller->file), caller->line);
 	release_callers(&callers);
 	return place;
 }
@@ -133,9 +171,9 @@ static const struct profile_frame *python_frame(const struct profile_path *path)
 	const struct profile_frame *innermost = NULL;
 
 	for (; path; path = path->caller) {
-		if (path->frame->kind != PROFILE_FRAME_PYTHON)
+		if (path->frame->kind != PROFILE_FRAME_PYTHON || !*path->frame->file)
 			continue;
-		if (!text_matches_any(INSTALLED_FILES, path->frame->file, 0))
+		if (!is_installed(path->frame->file))
 			return path->frame;
 		innermost = innermost ?: path->frame;
 	}
@@ -148,7 +186,7 @@ char *gpu_path_place(const struct profile_path *path, const char *kernel)
 
 	if (!python)
 		return native_place(path, kernel);
-	if (!*python->file)
-		return text_copy(python->name);
+	if (!python->line)
+		return text_format("%s (%s)", python->name, basename(python->file));
 	return text_format("%s (%s:%d)", python->name, basename(python->file), python->line);
 }

@@ -42,8 +42,8 @@ struct gpu_device *gpu_recording_device(struct gpu_recording *recording,
 	return *ARRAY_APPEND(recording->devices, recording->device_count) = device;
 }
 
-struct gpu_kernel *gpu_recording_kernel(struct gpu_recording *recording, struct gpu_device *device,
-					const char *symbol)
+static struct gpu_kernel *find_kernel(struct gpu_recording *recording, struct gpu_device *device,
+				      const char *symbol)
 {
 	uint64_t key = text_hash(symbol) ^ (uintptr_t)device;
 	struct gpu_kernel *kernel = map_get(&recording->kernels_by_name, key);
@@ -106,7 +106,7 @@ static void gather_batch(struct gpu_recording *recording, struct gpu_batch *batc
 
 	if (!variant->symbol)
 		return;
-	kernel = batch->kernel = gpu_recording_kernel(recording, batch->device, variant->symbol);
+	kernel = batch->kernel = find_kernel(recording, batch->device, variant->symbol);
 	variant->kernel = variant->kernel ?: kernel;
 	batch->seconds += untimed_seconds;
 	gpu_account_restore(recording->account, &batch->device->track, untimed_seconds);

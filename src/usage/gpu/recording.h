@@ -41,7 +41,7 @@ struct gpu_kernel {
 
 /* A function that ran in a counted launch. */
 struct gpu_code {
-	char *image; /* the path of its cubin, while the run's folder lasts */
+	char *image; /* how the path of its cubin starts, while the run's folder lasts */
 	char *symbol;
 	struct cuda_log_step *steps;
 	size_t step_count;
@@ -153,11 +153,9 @@ struct gpu_recording *gpu_recording_new(struct symbols *symbols, double start_se
 void gpu_recording_free(struct gpu_recording *recording);
 void gpu_recording_finish(struct gpu_recording *recording, double end_seconds);
 
-/* These find it or add it. */
+/* Finds it or adds it. */
 struct gpu_device *gpu_recording_device(struct gpu_recording *recording,
 					const struct cuda_log_device *facts, const char *name);
-struct gpu_kernel *gpu_recording_kernel(struct gpu_recording *recording, struct gpu_device *device,
-					const char *symbol);
 
 void gpu_counts_free(struct gpu_counts *counts);
 

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/cuda/cubin.h"
 #include "platform/cuda/decoder.h"
 #include "platform/cuda/libraries.h"
 #include "usage/gpu/recording.h"
@@ -74,11 +75,13 @@ static void request_codes(struct decoding *decoding, const struct gpu_variant *v
 {
 	for (size_t i = 0; variant->counts && i < variant->counts->code_count; i++) {
 		const struct gpu_code *code = &variant->counts->codes[i];
+		struct sass_request *request;
 
 		if (variant->work.is_library || map_get(&decoding->numbers, key_of_code(code)))
 			continue;
-		*ARRAY_APPEND(decoding->requests, decoding->count) =
-			(struct sass_request){ .image = code->image, .symbol = code->symbol };
+		request = ARRAY_APPEND(decoding->requests, decoding->count);
+		request->symbol = code->symbol;
+		request->image = cubin_find(code->image, code->symbol, &request->failure);
 		map_put(&decoding->numbers, key_of_code(code), (void *)decoding->count);
 	}
 }
@@ -110,9 +113,11 @@ static void decode(struct gpu_recording *recording, const char *nvdisasm)
 	sass_decode(nvdisasm, decoding.requests, decoding.count);
 	for (size_t i = 0; i < recording->variant_count; i++)
 		hand_out_codes(&decoding, recording->variants[i]);
-	for (size_t i = 0; i < decoding.count; i++)
+	for (size_t i = 0; i < decoding.count; i++) {
 		*ARRAY_APPEND(recording->decoded, recording->decoded_count) =
 			decoding.requests[i].code;
+		free(decoding.requests[i].image);
+	}
 	map_clear(&decoding.numbers, NULL);
 	free(decoding.requests);
 }

@@ -7,6 +7,7 @@
 #include "platform/cuda/precision.h"
 
 #define GPU_WARP 32
+#define GPU_FLOPS_OF_FMA 2
 #define GPU_SECTOR_BYTES 32
 #define GPU_SECTORS_A_CYCLE 4 /* L1 moves one line of 128 bytes */
 

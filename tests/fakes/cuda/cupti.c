@@ -92,8 +92,9 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
 	static const char *const names[MOST_IDS] = {
-		NAME(cuLaunchKernel),	  NAME(cuGraphLaunch),	  NAME(cuStreamBeginCapture_v2),
-		NAME(cuStreamEndCapture), NAME(cuModuleLoadData), NAME(cuFuncGetParamInfo),
+		NAME(cuGraphInstantiateWithFlags), NAME(cuLaunchKernel),     NAME(cuGraphLaunch),
+		NAME(cuStreamBeginCapture_v2),	   NAME(cuStreamEndCapture), NAME(cuModuleLoadData),
+		NAME(cuFuncGetParamInfo),
 	};
 
 	(void)domain;

@@ -21,6 +21,7 @@
 struct CUgraph_st {
 	struct fake_launch nodes[MOST_NODES];
 	size_t count;
+	bool is_in_child; /* all of its nodes are in one child graph */
 };
 
 struct fake_tool fake_tool;
@@ -350,19 +351,42 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 	return leave(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, data);
 }
 
-/* The graph that runs is a copy, with nodes of its own. */
+/* The parent is the child itself, marked as such. */
+CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph parent, const CUgraphNode *before,
+				  size_t count, CUgraph child)
+{
+	(void)node, (void)parent, (void)before, (void)count;
+	child->is_in_child = true;
+	return CUDA_SUCCESS;
+}
+
+static uint64_t copy_node(uint64_t original, CUgraph into)
+{
+	uint64_t node = ++node_count;
+
+	notify_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
+			&(CUpti_GraphData){ .graph = into,
+					    .node = (CUgraphNode)node,
+					    .originalNode = (CUgraphNode)original });
+	return node;
+}
+
+/* The graph that runs is a copy, with nodes of its own. A child's nodes then move into it, and get
+ * new numbers without a word. */
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *replay, CUgraph graph, unsigned long long flags)
 {
-	(void)flags;
-	for (size_t i = 0; i < graph->count; i++) {
-		CUpti_GraphData nodes = { .originalNode = (CUgraphNode)graph->nodes[i].node };
+	CUpti_CallbackData data =
+		enter(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, NULL, NULL);
 
+	(void)flags;
+	for (size_t i = 0; i < graph->count; i++)
+		graph->nodes[i].node = copy_node(graph->nodes[i].node, graph);
+	if (graph->is_in_child)
+		copy_node(0, NULL);
+	for (size_t i = 0; graph->is_in_child && i < graph->count; i++)
 		graph->nodes[i].node = ++node_count;
-		nodes.node = (CUgraphNode)graph->nodes[i].node;
-		notify_resource(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, &nodes);
-	}
 	*replay = (CUgraphExec)graph;
-	return CUDA_SUCCESS;
+	return leave(CUPTI_DRIVER_TRACE_CBID_cuGraphInstantiateWithFlags, data);
 }
 
 CUresult cuGraphLaunch(CUgraphExec replay, CUstream stream)

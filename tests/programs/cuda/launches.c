@@ -1,6 +1,11 @@
 /* Launches kernels on the fake driver: launches CASE. Prints how often it was harmed. */
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#else
+#define nvtxRangePopPayload(...) nvtxRangePop()
+#endif
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -60,6 +65,8 @@ static void long_kernel(void)
 	cuCtxSynchronize();
 }
 
+static bool is_in_child;
+
 static CUgraphExec capture(void)
 {
 	CUgraphExec replay;
@@ -70,6 +77,8 @@ static CUgraphExec capture(void)
 	launch(&other, BLOCKS, WORDS);
 	usleep(2000);
 	cuStreamEndCapture(NULL, &graph);
+	if (is_in_child)
+		cuGraphAddChildGraphNode(NULL, graph, NULL, 0, graph);
 	cuGraphInstantiateWithFlags(&replay, graph, 0);
 	return replay;
 }
@@ -82,6 +91,12 @@ static void graphs(void)
 	replay = capture();
 	for (int i = 0; i < ROUNDS; i++)
 		cuGraphLaunch(replay, NULL);
+}
+
+static void child_graphs(void)
+{
+	is_in_child = true;
+	graphs();
 }
 
 static void *mingle(void *context)
@@ -151,7 +166,7 @@ static void ranges(void)
 		launch(&other, BLOCKS, WORDS);
 		nvtxRangePushA("solve");
 		plain();
-		nvtxRangePop();
+		nvtxRangePopPayload(NULL, NULL, 0); /* as NCCL does */
 		nvtxRangePop();
 	}
 	started = nvtxRangeStartA("finish");
@@ -241,10 +256,11 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	CASE(plain),	      CASE(loading),	 CASE(once),   CASE(two_sizes),
-	CASE(never_the_same), CASE(long_kernel), CASE(graphs), CASE(threads),
-	CASE(handshakes),     CASE(ranges),	 CASE(loader), CASE(tiny_kernels),
-	CASE(copies),	      CASE(sudden_exit), CASE(killed), CASE(own_cupti),
+	CASE(plain),	      CASE(loading),	 CASE(once),	    CASE(two_sizes),
+	CASE(never_the_same), CASE(long_kernel), CASE(graphs),	    CASE(child_graphs),
+	CASE(threads),	      CASE(handshakes),	 CASE(ranges),	    CASE(loader),
+	CASE(tiny_kernels),   CASE(copies),	 CASE(sudden_exit), CASE(killed),
+	CASE(own_cupti),
 };
 
 int main(int argc, char **argv)

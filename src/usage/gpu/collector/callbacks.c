@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "usage/gpu/collector/activity.h"
 #include "usage/gpu/collector/counting.h"
+#include "usage/gpu/collector/graphs.h"
 #include "usage/gpu/collector/log.h"
 #include "usage/gpu/collector/origins.h"
 #include "usage/gpu/collector/patching.h"
@@ -185,15 +186,11 @@ static void leave_launch(const CUpti_CallbackData *data, bool succeeded)
 
 static void enter(enum role role, const CUpti_CallbackData *data)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
 	current.is_open = true;
 	current.correlation = data->correlationId;
 	current.variant = NULL;
 	current.pass.plan = COUNTING_PLAIN;
 	current.node = 0;
-	if (role <= LAUNCH_GRAPH)
-		pthread_once(&once, log_devices);
 	if (role < LAUNCH_GRAPH) {
 		enter_launch(role, data);
 		return;
@@ -223,6 +220,7 @@ static void leave(enum role role, const CUpti_CallbackData *data)
 			counting_note_capture(-1);
 		counting_allow();
 	}
+	graphs_end_call();
 	current.is_open = false;
 }
 
@@ -239,27 +237,23 @@ static void flush_if_due(void)
  * ignored; they can have its correlation. */
 static void on_driver_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	bool is_leaving = data->callbackSite == CUPTI_API_EXIT;
 	enum role role = roles[id];
+	bool gives_work = role <= LAUNCH_GRAPH || role == COPY;
 
 	current.is_handling = true;
+	if (gives_work && !current.is_open)
+		pthread_once(&once, log_devices);
 	if (role != COPY && !is_leaving && !current.is_open) {
 		current.id = id;
 		enter(role, data);
 	} else if (is_leaving && current.is_open && id == current.id) {
 		leave(role, data);
 	}
-	if (is_leaving && !current.is_open && (role <= LAUNCH_GRAPH || role == COPY))
+	if (is_leaving && !current.is_open && gives_work)
 		flush_if_due();
 	current.is_handling = false;
-}
-
-static uint64_t node_id(CUgraphNode node)
-{
-	uint64_t id = 0;
-
-	api.cuptiGetGraphNodeId(node, &id);
-	return id;
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
@@ -272,10 +266,9 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 	else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
 		variants_forget_functions();
 	else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && current.is_open)
-		current.node = node_id(graph->node);
+		current.node = graphs_node_id(graph->node);
 	else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
-		variants_set_node(node_id(graph->node),
-				  variants_of_node(node_id(graph->originalNode)));
+		graphs_follow_copy(graph, current.is_open);
 }
 
 static void on_callback(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,

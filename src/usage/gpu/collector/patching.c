@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "usage/gpu/collector/log.h"
 #include "usage/gpu/collector/origins.h"
 
@@ -184,7 +185,8 @@ void patching_save_image(const void *cubin, size_t size_bytes)
 	    !log_may_write(size_bytes) || origins_within_library() ||
 	    api.cuptiGetCubinCrc(&checksum) != CUPTI_SUCCESS)
 		return;
-	snprintf(path, sizeof(path), CUDA_LOG_IMAGE_FORMAT, log_folder(), checksum.cubinCrc);
+	snprintf(path, sizeof(path), CUDA_LOG_IMAGE_FORMAT, log_folder(), checksum.cubinCrc,
+		 hash_words(size_bytes, cubin, size_bytes));
 	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return;

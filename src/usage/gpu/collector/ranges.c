@@ -22,6 +22,19 @@
 #define MOST_STARTED 64
 #define LONGEST_NAME_BYTES 256
 
+/* From nvToolsExtPayload.h and nvtxExtTypes.h, which older toolkits lack. */
+#define PAYLOAD_MODULE 2
+enum payload_slot { PAYLOAD_PUSH = 3, PAYLOAD_POP, PAYLOAD_START, PAYLOAD_END };
+
+struct nvtx_extension {
+	uint16_t version, size_bytes, module, compatibility;
+	size_t segment_count;
+	struct {
+		size_t id, slot_count;
+		void **slots;
+	} * segments;
+};
+
 struct pass {
 	uint64_t range;
 	uint64_t start;
@@ -231,6 +244,12 @@ static void end_in_domain(nvtxDomainHandle_t domain, nvtxRangeId_t id)
 	end(id);
 }
 
+/* Its name is somewhere in a payload of the program's own design. */
+static int push_nameless(void)
+{
+	return push(NULL);
+}
+
 static const struct replacement {
 	NvtxCallbackModule module;
 	unsigned index;
@@ -281,4 +300,18 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_export_table)
 			*table[replacement->index] = (NvtxFunctionPointer)replacement->function;
 	}
 	return callbacks != NULL;
+}
+
+/* NCCL pushes its ranges plainly, and pops them through this extension. */
+COLLECTOR_EXPORT int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension);
+
+int InitializeInjectionNvtxExtension(const struct nvtx_extension *extension)
+{
+	if (extension->module == PAYLOAD_MODULE && extension->segment_count &&
+	    extension->segments->slot_count > PAYLOAD_END) {
+		extension->segments->slots[PAYLOAD_PUSH] = push_nameless;
+		extension->segments->slots[PAYLOAD_POP] = pop;
+		extension->segments->slots[PAYLOAD_END] = end_in_domain;
+	}
+	return true;
 }
