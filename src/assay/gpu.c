@@ -10,6 +10,7 @@
 #include "assay/gpu_limits.h"
 #include "assay/native.h"
 #include "assay/repeat.h"
+#include "result/metrics.h"
 #include "usage/gpu/run_tables.h"
 #include "verdict/ceilings.h"
 #include "verdict/gpu/tables.h"
@@ -141,6 +142,18 @@ static void append_as_details(struct document *document, struct document *detail
 	document_absorb(document, details);
 }
 
+/* Pauses differ from program to program, and would pass for a change in speed. */
+static void take_pauses_out(const struct gpu_recording *recording, struct document *host)
+{
+	double paused = gpu_account_result(recording->account)->all.times.busy_seconds[GPU_PAUSE];
+	struct row *row = metrics_find(metrics_table(host), METRICS_TOTAL, "seconds");
+
+	if (!row || paused <= 0 || paused >= row_real(row, "value"))
+		return;
+	row_set_real(row, "value", row_real(row, "value") - paused);
+	row_add_note(row, "value", "without the pauses for counting");
+}
+
 static void conclude(const struct gpu_watch_request *request, struct gpu_capture *capture,
 		     const struct process_end *end, struct document *host,
 		     struct document *document)
@@ -154,6 +167,7 @@ static void conclude(const struct gpu_watch_request *request, struct gpu_capture
 	if (recording) {
 		document_set_title(document, "%s on %s", program, recording->devices[0]->name);
 		judge(recording, limits, false, document);
+		take_pauses_out(recording, host);
 		append_as_details(document, host);
 	} else {
 		document_set_title(document, "Native time of %s", program);

@@ -9,6 +9,9 @@
 #define NOTABLE_GAP_SHARE 0.05
 
 #define INSTALL_TOOLS "Install NVIDIA's own packages: " CUDA_TOOLS_REMEDY
+#define WITHOUT_GRAPHS                                                                      \
+	"Kernels in CUDA graphs can't be counted, so run it once without graphs. For JAX, " \
+	"set XLA_FLAGS=--xla_gpu_enable_command_buffer=, with nothing after the last sign."
 #define WHAT_REMAINS "Times remain, and the FLOPs of library calls."
 
 /* Takes over `message`. */
@@ -119,6 +122,21 @@ void gpu_gaps_report(const struct gpu_capture *capture, struct document *documen
 			unit_format(paused, UNIT_SECONDS).text);
 }
 
+static const char *remedy_for_no_flops(const struct gpu_judgement *judgement, const char *cause)
+{
+	double in_graphs = 0;
+
+	if (strstr(cause, "nvdisasm"))
+		return INSTALL_TOOLS;
+	for (size_t i = 0; i < judgement->recording->variant_count; i++) {
+		const struct gpu_variant *variant = judgement->recording->variants[i];
+
+		if (variant->facts.in_graph && variant->work.no_flops)
+			in_graphs += variant->timed_seconds;
+	}
+	return in_graphs > NOTABLE_GAP_SHARE * judgement->total.seconds ? WITHOUT_GRAPHS : NULL;
+}
+
 void gpu_gaps_report_coverage(const struct gpu_judgement *judgement, struct document *document)
 {
 	const struct gpu_sum *total = &judgement->total;
@@ -140,5 +158,5 @@ void gpu_gaps_report_coverage(const struct gpu_judgement *judgement, struct docu
 	     text_format("%s of the kernels' time has no FLOPs. The most is that of %s: %s.",
 			 unit_format(lacking / total->seconds, UNIT_SHARE).text,
 			 worst->kernel->name, worst->no_flops),
-	     strstr(worst->no_flops, "nvdisasm") ? INSTALL_TOOLS : NULL);
+	     remedy_for_no_flops(judgement, worst->no_flops));
 }

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from cuda_support import BUILD_FLAGS, HEADERS, fake_machine, need_fake
-from harness import PROGRAMS, assert_refused, hwassay, need_perf_events, need_program, run
+from harness import PROGRAMS, Result, assert_refused, hwassay, need_perf_events, need_program, run
 
 ROUNDS = 10
 LAUNCH_BYTES = 4 << 26
@@ -57,6 +57,14 @@ def test_a_counted_launch_stands_for_all_and_keeps_its_slowness_to_itself(watch)
     assert saved.row("gpu_time")["kernel_seconds"] == pytest.approx(row["seconds"], rel=0.01)
 
 
+def test_the_time_of_the_run_leaves_out_the_pauses(watch):
+    saved = watch("plain")
+    times = saved.row("gpu_time")
+    assert times["paused_seconds"] > 0
+    parts = sum(times[f"{part}_seconds"] for part in ("kernel", "copy", "idle"))
+    assert saved.metric("seconds") == pytest.approx(parts, abs=times["paused_seconds"] / 4)
+
+
 def test_launches_with_other_sizes_are_counted_apart(watch):
     assert watch("two_sizes").row("gpu_kernels")["load_bytes"] == 0.75 * ROUNDS * LAUNCH_BYTES
 
@@ -90,12 +98,14 @@ def test_nothing_is_counted_beyond_the_budget(watch, case, budget):
     assert re.search("--count-budget|too long", saved.row("gpu_kernels")["note"])
 
 
-def test_a_graph_is_never_patched_and_takes_the_counts_of_plain_launches(watch):
-    saved = watch("graphs")
+@pytest.mark.parametrize("case", ["graphs", "child_graphs"])
+def test_a_graph_is_never_patched_and_takes_the_counts_of_plain_launches(watch, case):
+    saved = watch(case)
     assert saved.row("gpu_kernels", kernel="steady")["load_bytes"] == 2 * ROUNDS * LAUNCH_BYTES
     only_in_graph = saved.row("gpu_kernels", kernel="other<float>")
     assert (only_in_graph["launches"], only_in_graph["load_bytes"]) == (ROUNDS, None)
     assert "graphs" in only_in_graph["note"]
+    assert only_in_graph["place"].startswith("launch (")
 
 
 def test_other_threads_and_their_captures_are_kept_out_of_a_counted_launch(watch):
@@ -230,6 +240,16 @@ def test_without_the_option_nothing_is_injected_and_a_line_names_it(
     assert "INJECTION" not in saved.process.stdout
     (warning,) = (each for each in saved.findings if each["id"] == "device-work-not-counted")
     assert "-d gpu" in warning["message"]
+
+
+def test_compare_counts_the_kernels_and_leaves_the_host_native(machine, launches, tmp_path):
+    sides = ("--", launches, "plain", "--", launches, "two_sizes")
+    options = ("-d", "gpu", "--time-limit", "0.1s", "-o", tmp_path / "change.json")
+    assert hwassay("compare", *options, *sides, env=machine).returncode in (0, 1)
+    changes = Result(tmp_path / "change.json")
+    row = changes.row("changes", table="metrics", figure="gpu_load_bytes")
+    assert (row["before"], row["after"]) == (ROUNDS * LAUNCH_BYTES, 0.75 * ROUNDS * LAUNCH_BYTES)
+    assert not changes.rows("changes", figure="instructions", table="metrics")
 
 
 def test_the_collector_changes_nothing_that_dlsym_finds(result, machine, program):

@@ -8,8 +8,19 @@
 
 #define SHORTEST_LAUNCH_SECONDS 3e-6
 
-/* How near its limit a mended kernel is taken to come. A library's product comes about as near. */
+/* How near a limit a mended kernel is taken to come: a new one, the one that it is at already, and
+ * the tensor cores' as a library's product does. */
 #define USUAL_SHARE 0.8
+#define BEST_SHARE 0.9
+#define PRODUCT_SHARE 0.7
+
+/* A unit that is this busy would do fewer blocks in less time. Others wait for latency. */
+#define FULL_UNIT_SHARE 0.7
+
+/* The routines for exp() and its kin load two halves of a constant for each fp64 instruction, and
+ * most of their other instructions have no counterpart in fp32 either. */
+#define HELPERS_OF_FP64 2
+#define MOST_HELPING_SHARE (2.0 / 3)
 
 /* From this share of its limit on, a kernel keeps its distance from whichever limit comes next. */
 #define BOUND_SHARE 0.5
@@ -23,6 +34,7 @@
 /* A product sums many terms for each result, and reads its operands many times over. */
 #define PRODUCT_FLOPS_A_STORED_BYTE 32
 #define PRODUCT_LOADS_A_STORE 8
+#define PRODUCT_FLOPS_AN_OPERAND_BYTE 25 /* more than a depthwise convolution of 7 by 7 has */
 #define PRODUCT_FUSED_SHARE 0.9
 #define PRODUCT_MOST_SPECIAL_SHARE 0.01
 
@@ -76,8 +88,9 @@ static double retime(const struct gpu_launch_case *launch, const struct gpu_amou
 	double l1_seconds = amounts->of[GPU_L1_CYCLES] / launch->roofs->unit_cycles_per_second;
 
 	if (top_of(&before) >= BOUND_SHARE * seconds)
-		return top_of(&after) / fmin(top_of(&before) / seconds,
-					     after.nearest == before.nearest ? 1 : USUAL_SHARE);
+		return top_of(&after) /
+		       fmin(top_of(&before) / seconds,
+			    after.nearest == before.nearest ? BEST_SHARE : USUAL_SHARE);
 	if (kept_sectors < 1 && l1_seconds >= LEAST_MEMORY_SHARE * seconds)
 		return fmax(seconds * kept_sectors, top_of(&after) / USUAL_SHARE);
 	return seconds - (top_of(&before) - top_of(&after));
@@ -132,11 +145,16 @@ static bool keep_in_registers(const struct gpu_launch_case *launch, double *of)
 /* Data that are fp64 in memory need no conversions. */
 static bool narrow(const struct gpu_launch_case *launch, double *of)
 {
-	of[GPU_SPECIAL_INSTRUCTIONS] -= of[GPU_FP64_CONVERSIONS];
-	of[GPU_WARP_INSTRUCTIONS] -= of[GPU_FP64_CONVERSIONS];
+	double conversions = of[GPU_FP64_CONVERSIONS];
+	double wide = of[GPU_PLAIN_SLOTS + CUDA_FP64] / GPU_FLOPS_OF_FMA / GPU_WARP;
+	double others = of[GPU_WARP_INSTRUCTIONS] - wide - conversions;
+	double helpers = fmin(HELPERS_OF_FP64 * (wide - conversions), MOST_HELPING_SHARE * others);
+
+	of[GPU_SPECIAL_INSTRUCTIONS] -= conversions;
+	of[GPU_WARP_INSTRUCTIONS] -= conversions + fmax(helpers, 0);
 	of[GPU_PLAIN_SLOTS + CUDA_FP32] += of[GPU_PLAIN_SLOTS + CUDA_FP64];
 	of[GPU_PLAIN_SLOTS + CUDA_FP64] = 0;
-	return of[GPU_FP64_CONVERSIONS] > 0 && amounts_of(launch)[GPU_PLAIN_FLOPS + CUDA_FP64] > 0;
+	return conversions > 0 && amounts_of(launch)[GPU_PLAIN_FLOPS + CUDA_FP64] > 0;
 }
 
 static double blocks_a_unit(const struct gpu_launch_case *launch)
@@ -144,31 +162,57 @@ static double blocks_a_unit(const struct gpu_launch_case *launch)
 	return gpu_variant_blocks(launch->variant) / (double)launch->roofs->device->facts.units;
 }
 
-/* The busiest unit sets the time. */
-static double with_even_units(const struct gpu_launch_case *launch)
+static double waves_of(const struct gpu_launch_case *launch)
 {
-	const struct gpu_floors floors =
-		gpu_floors_of(&launch->variant->work.amounts, dram_bytes_of(launch), launch->roofs);
-	double blocks = blocks_a_unit(launch);
+	return blocks_a_unit(launch) /
+	       fmax(gpu_resident_blocks(launch->variant, launch->roofs->device), 1);
+}
 
-	return fmax(launch->variant->seconds * blocks / ceil(blocks),
+static struct gpu_floors floors_of(const struct gpu_launch_case *launch)
+{
+	return gpu_floors_of(&launch->variant->work.amounts, dram_bytes_of(launch), launch->roofs);
+}
+
+/* The time if the last of these rounds were as full as the others, and so that much shorter. */
+static double with_full_rounds(const struct gpu_launch_case *launch, double rounds)
+{
+	const struct gpu_floors floors = floors_of(launch);
+
+	return fmax(launch->variant->seconds * rounds / ceil(rounds),
 		    top_of(&floors) / USUAL_SHARE);
 }
 
+/* More blocks fill the empty units, and then hide each other's latency. */
 static double with_more_blocks(const struct gpu_launch_case *launch)
 {
 	const struct gpu_variant *variant = launch->variant;
+	double blocks = blocks_a_unit(launch);
 
+	if (!variant->work.is_library)
+		return blocks < 1 ? with_full_rounds(launch, waves_of(launch)) : INFINITY;
 	/* A library has weighed the last few units against larger tiles already. */
-	if (variant->work.is_library &&
-	    (variant->kernel->traits.helper || blocks_a_unit(launch) > FEW_FOR_LIBRARY))
-		return INFINITY;
-	return blocks_a_unit(launch) < 1 ? with_even_units(launch) : INFINITY;
+	return variant->kernel->traits.helper || blocks > FEW_FOR_LIBRARY ?
+		       INFINITY :
+		       with_full_rounds(launch, blocks);
 }
 
+static bool fills_busiest_unit(const struct gpu_launch_case *launch)
+{
+	const struct gpu_floors floors = floors_of(launch);
+	double blocks = blocks_a_unit(launch), mean_seconds = 0;
+
+	for (enum gpu_bound resource = GPU_BOUND_L1; resource < GPU_RESOURCE_COUNT; resource++)
+		mean_seconds = fmax(mean_seconds, floors.seconds[resource]);
+	return mean_seconds * ceil(blocks) / blocks >= FULL_UNIT_SHARE * launch->variant->seconds;
+}
+
+/* One more block costs a full unit its share of the time. It costs a unit that waits for latency
+ * nothing, unless it doesn't fit beside the others. */
 static double without_tail(const struct gpu_launch_case *launch)
 {
-	return blocks_a_unit(launch) > 1 ? with_even_units(launch) : INFINITY;
+	double rounds = fills_busiest_unit(launch) ? blocks_a_unit(launch) : waves_of(launch);
+
+	return rounds > 1 ? with_full_rounds(launch, rounds) : INFINITY;
 }
 
 static enum cuda_precision main_plain_precision(const double *of)
@@ -189,7 +233,9 @@ static bool looks_like_product(const struct gpu_variant *variant)
 	double stored = of[GPU_IDEAL_STORE_SECTORS];
 
 	if (variant->work.is_library)
-		return variant->call && variant->call->facts.is_product && flops > 0;
+		return variant->call && variant->call->facts.is_product && flops > 0 &&
+		       variant->call->facts.flops / PRODUCT_FLOPS_AN_OPERAND_BYTE >=
+			       variant->call->facts.operand_bytes;
 	return stored > 0 && flops >= PRODUCT_FLOPS_A_STORED_BYTE * stored * GPU_SECTOR_BYTES &&
 	       of[GPU_IDEAL_LOAD_SECTORS] >= PRODUCT_LOADS_A_STORE * stored &&
 	       flops >= PRODUCT_FUSED_SHARE * gpu_amounts_sum(amounts, GPU_PLAIN_SLOTS) &&
@@ -203,13 +249,17 @@ static double on_tensor_cores(const struct gpu_launch_case *launch)
 	enum cuda_precision precision = main_plain_precision(amounts_of(launch));
 	double rate =
 		roofs->tensor_flops_per_second[precision == CUDA_FP32 ? CUDA_TF32 : precision];
+	/* A good product reads its operands about once, however often this one does. */
+	double bytes = launch->variant->work.operand_bytes > 0 ?
+			       dram_bytes_of(launch) :
+			       launch->verdict.traffic.established_bytes;
 
 	if (!looks_like_product(launch->variant) ||
 	    !(rate > roofs->plain_flops_per_second[precision]))
 		return INFINITY;
 	return fmax(amounts_of(launch)[GPU_PLAIN_FLOPS + precision] / rate,
-		    dram_bytes_of(launch) / roofs->dram_bytes_per_second) /
-	       USUAL_SHARE;
+		    bytes / roofs->dram_bytes_per_second) /
+	       PRODUCT_SHARE;
 }
 
 static const struct cause {
@@ -222,8 +272,7 @@ static const struct cause {
 } causes[GPU_CAUSE_COUNT] = {
 	{ "uncoalesced", coalesce, NULL,
 	  "Let neighbouring threads touch neighbouring addresses: swap the indices, keep each "
-	  "field "
-	  "in an array of its own, or pass the tile through shared memory." },
+	  "field in an array of its own, or pass the tile through shared memory." },
 	{ "bank-conflicts", spread_over_banks, NULL,
 	  "Pad each row of the shared array by one element, or swizzle its index. 'hwassay banks' "
 	  "lists every access." },
@@ -237,12 +286,13 @@ static const struct cause {
 	  "Split the work into more blocks, batch several launches, or run them in parallel "
 	  "streams." },
 	{ "tail-wave", NULL, without_tail,
-	  "Use smaller blocks, or a number of them that is a multiple of the multiprocessors." },
+	  "Make the number of blocks a multiple of the multiprocessors, or of all that they hold "
+	  "at a time." },
 	{ "fp64", narrow, NULL,
 	  "Unless fp64 is meant, write constants as 0.5f and call sqrtf() and its kin." },
 	{ "tensor-cores", NULL, on_tensor_cores,
-	  "If it is a matrix product, use cuBLAS, wmma or tl.dot. For fp32 that means tf32, which "
-	  "keeps 10 bits of each fraction." },
+	  "If it is a matrix product, call cuBLAS; a simple kernel with wmma gains far less. For "
+	  "fp32 that means tf32, which keeps 10 bits of each fraction." },
 };
 
 double gpu_seconds_without(enum gpu_cause cause, const struct gpu_launch_case *launch)

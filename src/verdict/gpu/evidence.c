@@ -114,8 +114,10 @@ char *gpu_cause_evidence(enum gpu_cause cause, const struct gpu_launch_case *lau
 		return text_format("%.0f block%s for %" PRIu64 " multiprocessors", blocks,
 				   blocks == 1 ? "" : "s", units);
 	case GPU_CAUSE_TAIL_WAVE:
-		return text_format("%.0f blocks are %.2f for each of %" PRIu64 " multiprocessors",
-				   blocks, blocks / (double)units, units);
+		return text_format("%.0f blocks are %.2f for each of %" PRIu64
+				   " multiprocessors, which hold %.0f at a time",
+				   blocks, blocks / (double)units, units,
+				   gpu_resident_blocks(variant, launch->roofs->device));
 	case GPU_CAUSE_FP64:
 		return text_format("%s of its instructions convert between fp32 and fp64",
 				   unit_format(of[GPU_FP64_CONVERSIONS] / of[GPU_WARP_INSTRUCTIONS],

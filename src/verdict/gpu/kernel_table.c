@@ -10,6 +10,7 @@
 
 #define KERNELS_IN_SUMMARY 15
 #define NOTABLE_SHARE 0.01
+#define LEAST_CHARTED_SHARE 0.002 /* smaller kernels would only stretch the axes */
 #define SECOND_BOUND_SHARE 0.25
 
 #define FLOPS(name, ...) GPU_INT(name, UNIT_FLOPS, .detail = true, __VA_ARGS__)
@@ -68,7 +69,7 @@ static const struct column columns[] = {
 	GPU_LABEL("call", .detail = true,
 		  .help = "The library function whose arguments gave its FLOPs"),
 	GPU_LABEL("symbol", .detail = true),
-	GPU_LABEL("scope", .detail = true),
+	GPU_LABEL("scope", .detail = true, .help = "The roofline that it is drawn on, if any"),
 };
 
 static void set_amount(struct row *row, const char *column, double amount)
@@ -222,7 +223,8 @@ static void add_kernel(struct table *table, const struct gpu_kernel_verdict *ver
 	row_set_text(row, "launch", launch);
 	row_set_text(row, "call", verdict->longest->call ? verdict->longest->call->function : NULL);
 	row_set_text(row, "symbol", kernel->symbol);
-	row_set_text(row, "scope", scope);
+	if (kernel->seconds >= LEAST_CHARTED_SHARE * all_seconds)
+		row_set_text(row, "scope", scope);
 	set_flops(row, verdict);
 	set_counts(row, verdict);
 	set_traffic(row, &verdict->sum);

@@ -7,8 +7,6 @@
 #include "limits/gpu/unit_rates.h"
 #include "verdict/roofs.h"
 
-#define FLOPS_OF_FMA 2
-
 const char *gpu_roofs_measured_as(const struct document *limits, const char *name)
 {
 	const struct table *devices = limits ? document_table(limits, "gpu_devices") : NULL;
@@ -37,9 +35,9 @@ static void take_claims(struct gpu_roofs *roofs, const struct gpu_architecture *
 	roofs->instructions_per_second = architecture->simds * cycles;
 	roofs->special_instructions_per_second =
 		or_zero(rates[GPU_TRANSCENDENTAL]) / GPU_WARP * cycles;
-	plain[CUDA_FP64] = FLOPS_OF_FMA * or_zero(rates[GPU_FP64_FMA]) * cycles;
-	plain[CUDA_FP32] = FLOPS_OF_FMA * or_zero(rates[GPU_FP32_FMA]) * cycles;
-	plain[CUDA_FP16] = FLOPS_OF_FMA * or_zero(rates[GPU_FP16_FMA]) * cycles;
+	plain[CUDA_FP64] = GPU_FLOPS_OF_FMA * or_zero(rates[GPU_FP64_FMA]) * cycles;
+	plain[CUDA_FP32] = GPU_FLOPS_OF_FMA * or_zero(rates[GPU_FP32_FMA]) * cycles;
+	plain[CUDA_FP16] = GPU_FLOPS_OF_FMA * or_zero(rates[GPU_FP16_FMA]) * cycles;
 	for (enum cuda_precision precision = 0; precision < CUDA_PRECISION_COUNT; precision++) {
 		char *column = text_format("mma_%s", cuda_precision_name(precision));
 

@@ -15,7 +15,7 @@
 #define NOTABLE_PLACE_SHARE 0.25
 #define NOTABLE_BOUND_SHARE 0.05
 #define CAUSES_TOLD 3
-#define LEAST_TOLD_SHARE 0.02 /* of all kernels' time */
+#define LEAST_TOLD_SHARE 0.02 /* of the warm program's time */
 
 #define SECONDS(value) unit_format(value, UNIT_SECONDS).text
 #define SHARE(value) unit_format(value, UNIT_SHARE).text
@@ -109,7 +109,9 @@ static struct finding name_obstacle(const struct gpu_recording *recording, doubl
 	};
 }
 
-static void describe_steady_state(const struct gpu_recording *recording, struct document *document)
+/* Returns the kernels' share of the warm time if something else holds the program back, or 1. */
+static double describe_steady_state(const struct gpu_recording *recording,
+				    struct document *document)
 {
 	const struct gpu_account_result *result = gpu_account_result(recording->account);
 	const struct gpu_times *steady = &result->steady;
@@ -119,12 +121,12 @@ static void describe_steady_state(const struct gpu_recording *recording, struct 
 	char *message;
 
 	if (result->all.times.launches < LEAST_STEADY_LAUNCHES || !(span > 0))
-		return;
+		return 1;
 	if (seconds < HOLDING_SHARE * span) {
 		document_add_summary(document,
 				     "Once the program is warm, kernels run for %s of the time.",
 				     SHARE(steady->busy_seconds[GPU_KERNEL] / span));
-		return;
+		return 1;
 	}
 	finding = name_obstacle(recording, seconds, &message);
 	if (seconds != copying)
@@ -138,6 +140,7 @@ static void describe_steady_state(const struct gpu_recording *recording, struct 
 	finding.level = FINDING_NOTE;
 	document_add_finding(document, &finding);
 	free(message);
+	return steady->busy_seconds[GPU_KERNEL] / span;
 }
 
 static void describe_bounds(const struct gpu_judgement *judgement, struct document *document)
@@ -164,29 +167,36 @@ static void describe_bounds(const struct gpu_judgement *judgement, struct docume
 	free(parts);
 }
 
-static void describe_cause(const struct gpu_kernel_verdict *verdict, enum gpu_cause cause,
-			   double all_seconds, struct document *document)
+/* Returns its remedy, which is not told again if it is `last_remedy`. */
+static const char *describe_cause(const struct gpu_kernel_verdict *verdict, enum gpu_cause cause,
+				  double all_seconds, const char *last_remedy,
+				  struct document *document)
 {
 	const struct gpu_launch_case *launch = &verdict->causes[cause].worst;
+	const char *remedy = gpu_cause_remedy(cause, launch);
 	char *place = gpu_cause_place(verdict, cause),
 	     *evidence = gpu_cause_evidence(cause, launch);
 
-	document_add_summary(document,
-			     "%s (%s of the kernels' time) could be %.1f times as fast: %s%s%s. %s",
-			     verdict->kernel->name, SHARE(verdict->sum.seconds / all_seconds),
-			     gpu_cause_gain(verdict, cause), evidence, place ? ", at " : "",
-			     place ?: "", gpu_cause_remedy(cause, launch));
+	document_add_summary(
+		document,
+		"%s (%s of the kernels' time) could be about %.1f times as fast: %s%s%s. %s",
+		verdict->kernel->name, SHARE(verdict->sum.seconds / all_seconds),
+		gpu_cause_gain(verdict, cause), evidence, place ? ", at " : "", place ?: "",
+		text_equal(remedy, last_remedy) ? "The remedy is the same." : remedy);
 	free(evidence);
 	free(place);
+	return remedy;
 }
 
-static void describe_causes(const struct gpu_judgement *judgement, struct document *document)
+static void describe_causes(const struct gpu_judgement *judgement, double kernel_share,
+			    struct document *document)
 {
 	double below = INFINITY, all_seconds = judgement->total.seconds;
+	const char *remedy = NULL;
 
 	for (int told = 0; told < CAUSES_TOLD; told++) {
 		const struct gpu_kernel_verdict *worst = NULL;
-		double most = LEAST_TOLD_SHARE * all_seconds;
+		double most = LEAST_TOLD_SHARE * all_seconds / kernel_share;
 		enum gpu_cause worst_cause = 0;
 
 		for (size_t i = 0; i < judgement->recording->kernel_count * GPU_CAUSE_COUNT; i++) {
@@ -203,7 +213,7 @@ static void describe_causes(const struct gpu_judgement *judgement, struct docume
 		}
 		if (!worst)
 			return;
-		describe_cause(worst, worst_cause, all_seconds, document);
+		remedy = describe_cause(worst, worst_cause, all_seconds, remedy, document);
 		below = most;
 	}
 }
@@ -211,13 +221,15 @@ static void describe_causes(const struct gpu_judgement *judgement, struct docume
 void gpu_describe_run(const struct gpu_judgement *judgement, bool host_was_slowed,
 		      struct document *document)
 {
+	double kernel_share = 1;
+
 	describe_time(judgement->recording, document);
 	if (host_was_slowed)
 		document_add_summary(document,
 				     "Counting the host slowed it, so the GPU idled longer than it "
 				     "would have. -d gpu gives the true account.");
 	else
-		describe_steady_state(judgement->recording, document);
+		kernel_share = describe_steady_state(judgement->recording, document);
 	describe_bounds(judgement, document);
-	describe_causes(judgement, document);
+	describe_causes(judgement, kernel_share, document);
 }
