@@ -63,7 +63,7 @@ def test_random_code_ends_in_the_same_state_after_the_stepped_count(
 
 @pytest.mark.parametrize("seed", seeds(4, 64))
 def test_signals_at_any_instruction_change_neither_state_nor_counts(result, tmp_path, seed):
-    path = build(tmp_path, seed, passes=5000)
+    path = build(tmp_path, seed, passes=20000)
     native = run(path, text=False)
     undisturbed = own_work(result("stat", "--", path, text=False))
     for mode in MODES[:3]:

@@ -166,7 +166,7 @@ def test_changed_code_runs_as_changed(result, program, mode, case):
     "case", ["rewrites_in_place", "flips_protection", "maps_anew", "reloads_beside_a_busy_thread"]
 )
 def test_hot_code_runs_as_changed(result, program, case):
-    calls = 5000
+    calls = 20000
     path = program("translate/changing_code.c", "-z", "execstack")
     libraries = [program("translate/library.c", "-shared", "-fPIC", f"-DNUMBER={n}") for n in "01"]
     counted = result("stat", *COUNT, "--", path, case, *libraries, env={"CALLS": str(calls)})

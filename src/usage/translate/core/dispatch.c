@@ -43,6 +43,7 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 
 	lock_take(&runtime.lock);
 	request.variant = thread->variant;
+	request.counters = thread_counters(thread);
 	thread->cpu.lookup_table = lookup_table(thread->variant);
 	request.stale &= generation == code_cache_generation;
 	if (!runtime.detached)

@@ -1,6 +1,6 @@
-/* A watched link first leads to a gauge. When that sends a thread here, the link's target gets a
- * route. The links out of a route are watched in turn, and so are the returns to its calls, so
- * routes spread as far as the code is hot. */
+/* A block gets a route when its alarm goes off, or when the gauge of a watched link to it fills.
+ * The links out of a route are watched in turn, and so are the returns to its calls, so routes
+ * spread as far as the code is hot. */
 #include "usage/translate/core/promotion.h"
 
 #include "usage/translate/core/runtime.h"
@@ -92,6 +92,18 @@ static void promote_exit(struct runtime_thread *thread, struct translation *tran
 	writer_link(gate_code_base + exit->branch, start);
 }
 
+/* Without a route, the alarm leads on into its block. */
+static const uint8_t *answer_alarm(struct runtime_thread *thread, struct translation *translation,
+				   const struct link *link)
+{
+	const uint8_t *code = gate_code_base + link->branch + sizeof(uint32_t);
+
+	if (translation_may_get_route(translation))
+		promote(thread, translation, links_target(link));
+	links_connect(link, translation->is_route ? gate_code_base + translation->code : code);
+	return gate_code_base + translation->code;
+}
+
 const uint8_t *promotion_connect(struct runtime_thread *thread, const struct link *link,
 				 const uint8_t *code)
 {
@@ -99,6 +111,8 @@ const uint8_t *promotion_connect(struct runtime_thread *thread, const struct lin
 	struct translation *target =
 		link->kind == LINK_PLAIN ? NULL : translations_find(thread->variant, pc);
 
+	if (link->kind == LINK_ALARM)
+		return answer_alarm(thread, target, link);
 	if (!target || !target->fits_route || (target->is_route && link->kind != LINK_EXIT)) {
 		links_connect(link, code);
 		return code;

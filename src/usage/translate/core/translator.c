@@ -5,7 +5,11 @@
 #include "usage/translate/core/sites.h"
 #include "usage/translate/core/translations.h"
 #include "usage/translate/x86/block.h"
+#include "usage/translate/x86/gauge.h"
 #include "usage/translate/x86/lookup.h"
+
+/* A call that leads back by less may be a recursion. */
+#define NEAR_CALL_BYTES 1024
 
 _Static_assert(IMAGE_MAX_SITES <= 1 << 21 && CHAIN_MAX_STEPS < 1 << 7, "a translation holds them");
 
@@ -54,22 +58,52 @@ static void publish_pads(enum code_variant variant)
 	pad_count = 0;
 }
 
+/* A block that loops to itself is unrolled where it stands. */
+static bool may_close_loop(const struct code_block *block)
+{
+	const struct chain_step *last = block_last_step(block);
+
+	return last->target && last->target < block->steps->pc &&
+	       (last->flow != FLOW_CALL || last->pc - last->target < NEAR_CALL_BYTES);
+}
+
+/* Whatever runs for long passes a branch back, or an indirect one, so those are watched. Returns
+ * the block's code. */
+static uint8_t *start_block(struct code_block *block, const struct translator_request *request,
+			    bool fits_route)
+{
+	bool has_new_pad = request->indirect && block->steps == chain.steps;
+	bool has_alarm =
+		fits_route && (has_new_pad || may_close_loop(block)) && !block->steps->live_flags;
+	uint8_t *code;
+
+	if (has_new_pad && fits_route && !has_alarm)
+		branch_link(block->writer, CONDITION_ALWAYS, block->steps->pc, LINK_WATCHED);
+	block_align(block);
+	code = writer_here(block->writer);
+	if (has_alarm)
+		gauge_write_alarm(block, request->counters[block->site]);
+	return code;
+}
+
 /* Returns its code. */
-static uint8_t *write_block(struct code_block *block)
+static uint8_t *write_block(struct code_block *block, const struct translator_request *request)
 {
 	uint64_t pc = block->steps->pc;
 	const struct translation *other =
 		chain.repeats_blocks && !chain.is_volatile ? translations_find_any(pc) : NULL;
 	bool paired = other ? other->paired : may_loop_to_function_start(block);
+	bool fits_route =
+		chain_may_have_routes(&chain) && route_can_hold(block->steps, block->count);
 	struct translation *translation;
 	uint8_t *code;
 
 	if (block->steps != chain.steps && step_is_call(block->steps - 1))
 		write_pad(block->writer, pc);
-	block_align(block);
-	code = writer_here(block->writer);
 	sites_expect(other ? other->site : 0);
-	block_write(block, paired);
+	block_prepare(block, paired);
+	code = start_block(block, request, fits_route);
+	block_write(block);
 
 	/* The first translation stays the way in, so no path grows with each rewrite. */
 	translation = translations_enter(chain.variant, pc);
@@ -79,12 +113,11 @@ static uint8_t *write_block(struct code_block *block)
 	translation->may_start_function =
 		other ? other->may_start_function : may_start_function(block);
 	translation->paired = paired;
-	translation->fits_route =
-		chain_may_have_routes(&chain) && route_can_hold(block->steps, block->count);
+	translation->fits_route = fits_route;
 	return code;
 }
 
-static uint8_t *write_chain(struct code_writer *writer)
+static uint8_t *write_chain(struct code_writer *writer, const struct translator_request *request)
 {
 	struct chain_step *end = chain.steps + chain.count;
 	struct code_block block;
@@ -98,7 +131,7 @@ static uint8_t *write_chain(struct code_writer *writer)
 		for (block.count = 1; block.steps + block.count < end; block.count++)
 			if (block.steps[block.count].leads)
 				break;
-		code = write_block(&block);
+		code = write_block(&block, request);
 		start = start ?: code;
 	}
 	if (end[-1].flow <= FLOW_ON_RCX || end[-1].flow == FLOW_TRAP)
@@ -135,13 +168,13 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 	}
 	if (request->indirect && !(known && known->pad_epoch == lookup_epoch())) {
 		write_pad(&writer, request->pc);
-		if (!needs_code || chain_may_have_routes(&chain))
+		if (!needs_code)
 			branch_link(&writer, CONDITION_ALWAYS, request->pc, LINK_WATCHED);
 	}
 	if (needs_code) {
 		uint8_t *old = code;
 
-		code = write_chain(&writer);
+		code = write_chain(&writer, request);
 		if (old)
 			verify_redirect(old, code);
 	}

@@ -6,8 +6,9 @@
 struct translator_request {
 	uint64_t pc;
 	enum code_variant variant;
-	bool indirect; /* later indirect branches are to find it too */
-	bool stale;    /* its present translation is out of date */
+	const uint64_t *counters; /* of the thread */
+	bool indirect;		  /* later indirect branches are to find it too */
+	bool stale;		  /* its present translation is out of date */
 };
 
 /* May flush the code cache. NULL if it can't be translated: `*obstacle` is then why, as words that

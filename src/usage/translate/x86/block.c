@@ -108,17 +108,22 @@ static void write_not_taken(const struct code_block *block)
 	writer_borrow_r11(block->writer);
 }
 
-void block_write(struct code_block *block, bool paired)
+void block_prepare(struct code_block *block, bool paired)
 {
-	const struct chain_step *last = block_last_step(block);
+	const struct code_region *region = block->chain->region;
+
+	block->site = sites_for_run(region, block->steps, block->count, paired);
+	block->not_taken_site = paired ? sites_for_not_taken(region, block_last_step(block)) : 0;
+	block->owed_site = 0;
+	chain_find_live_flags(block->chain, block->steps, block->count);
+}
+
+void block_write(struct code_block *block)
+{
 	struct code_writer *writer = block->writer;
 	size_t copies = copies_of(block);
 	uint8_t *exits[MAX_COPIES];
 
-	block->site = sites_for_run(block->chain->region, block->steps, block->count, paired);
-	block->not_taken_site = paired ? sites_for_not_taken(block->chain->region, last) : 0;
-	block->owed_site = 0;
-	chain_find_live_flags(block->chain, block->steps, block->count);
 	probes_plan(block);
 	if (block->chain->is_volatile)
 		verify_write(block);

@@ -31,9 +31,10 @@ static inline const struct chain_step *block_last_step(const struct code_block *
 	return &block->steps[block->count - 1];
 }
 
-/* Pads up to where the block is to start, and then writes it. */
+/* Finds its sites and live flags, pads up to where it is to start, and writes it. */
+void block_prepare(struct code_block *block, bool paired);
 void block_align(const struct code_block *block);
-void block_write(struct code_block *block, bool paired);
+void block_write(struct code_block *block);
 
 /* For routes, whose blocks have their sites already: all but a final branch, which is counted once
  * or not at all; and that branch. */

@@ -8,9 +8,6 @@
 
 #define SHORT_BRANCH_BYTES 2
 
-/* A call that leads back by less may be a recursion. */
-#define NEAR_CALL_BYTES 1024
-
 struct open_link {
 	uint8_t *rel32;
 	uint64_t pc;
@@ -26,7 +23,7 @@ static size_t link_count;
 void branch_link(struct code_writer *writer, int condition, uint64_t pc, enum link_kind kind)
 {
 	writer_borrow_r11(writer);
-	writer->own = true;
+	writer->own = kind != LINK_ALARM;
 	links[link_count++] = (struct open_link){ write_branch(writer, condition, NULL), pc, kind };
 	writer->own = false;
 }
@@ -39,7 +36,7 @@ void branch_finish_links(enum code_variant variant, uint64_t pc)
 		const struct translation *target = translations_find(variant, link->pc);
 		const uint8_t *code = target ? gate_code_base + target->code : NULL;
 
-		if (link->kind == LINK_EXIT ||
+		if (link->kind == LINK_EXIT || link->kind == LINK_ALARM ||
 		    (link->kind == LINK_WATCHED && code && translation_may_get_route(target)))
 			code = NULL;
 
@@ -53,18 +50,10 @@ void branch_finish_links(enum code_variant variant, uint64_t pc)
 	link_count = 0;
 }
 
-/* Whatever runs for long passes a branch back, or an indirect one. A block that loops to itself is
- * unrolled where it stands. */
 static void link_to_target(const struct code_block *block, int condition)
 {
-	const struct chain_step *step = block_last_step(block);
-	uint64_t distance_back = step->pc - step->target;
-	bool may_loop = step->target < block->steps->pc &&
-			(step->flow != FLOW_CALL || distance_back < NEAR_CALL_BYTES);
-	bool is_watched =
-		block->chain->is_route || (may_loop && chain_may_have_routes(block->chain));
-
-	branch_link(block->writer, condition, step->target, is_watched ? LINK_WATCHED : LINK_PLAIN);
+	branch_link(block->writer, condition, block_last_step(block)->target,
+		    block->chain->is_route ? LINK_WATCHED : LINK_PLAIN);
 }
 
 void branch_fall_through(const struct code_block *block, struct code_writer *writer)

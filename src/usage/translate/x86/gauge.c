@@ -1,6 +1,15 @@
 #include "usage/translate/x86/gauge.h"
 
-#include "usage/translate/x86/writer.h"
+/*     cmpl $limit, %gs:counter
+ *     jns  alarm
+ */
+void gauge_write_alarm(const struct code_block *block, uint64_t runs)
+{
+	write_with_slot(block->writer, OP_COMPARE_CONSTANT, EXTENSION_COMPARE,
+			COUNTER_SLOT(block->site));
+	write_32(block->writer, runs + GAUGE_PASSES);
+	branch_link(block->writer, CONDITION_NOT_SIGN, block->steps->pc, LINK_ALARM);
+}
 
 static uint32_t slot_of(const struct link *link)
 {

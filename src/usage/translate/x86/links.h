@@ -13,6 +13,7 @@ enum link_kind {
 	LINK_PLAIN,
 	LINK_WATCHED, /* its target gets a route if the link is taken often */
 	LINK_EXIT,    /* the same, out of the middle of a route: see x86/route_code.h */
+	LINK_ALARM,   /* from a block to itself, which is taken once the block is hot */
 };
 
 struct link {

@@ -42,7 +42,7 @@ enum writer_opcode {
 
 enum { EXTENSION_COMPARE = 7 };
 
-enum { CONDITION_ZERO = 4, CONDITION_NOT_ZERO = 5, CONDITION_ALWAYS = -1 };
+enum { CONDITION_ZERO = 4, CONDITION_NOT_ZERO = 5, CONDITION_NOT_SIGN = 9, CONDITION_ALWAYS = -1 };
 
 struct writer_address {
 	int base; /* register numbers, or -1 */
