@@ -142,6 +142,19 @@ static void write_finding(FILE *out, const struct finding *finding)
 	}
 }
 
+static void write_findings(FILE *out, const struct document *document, bool everything)
+{
+	size_t shown = 0;
+
+	for (size_t i = 0; i < document->finding_count; i++) {
+		if (document->findings[i].detail && !everything)
+			continue;
+		if (!shown++)
+			fputs("## Findings\n\n", out);
+		write_finding(out, &document->findings[i]);
+	}
+}
+
 void markdown_render(const struct document *document, const struct render_options *options,
 		     FILE *out)
 {
@@ -169,10 +182,6 @@ void markdown_render(const struct document *document, const struct render_option
 		write_line(out, "## ", document->listings[i].title, "\n\n");
 		write_code(out, document->listings[i].text);
 	}
-	if (document->finding_count)
-		fputs("## Findings\n\n", out);
-	for (size_t i = 0; i < document->finding_count; i++)
-		if (options->everything || !document->findings[i].detail)
-			write_finding(out, &document->findings[i]);
+	write_findings(out, document, options->everything);
 	free(command);
 }

@@ -143,7 +143,7 @@ static void place_mixed(struct judgement *j)
 
 static void append_mixed(char **sentence, const struct judgement *j)
 {
-	text_append(sentence, "; its functions meet different limits, at which it would take %s",
+	text_append(sentence, "; with each function at its own limit, it would take %s",
 		    unit_format(j->least_seconds, UNIT_SECONDS).text);
 }
 
@@ -289,7 +289,7 @@ void roofline_judge(const struct explanation_input *input, const struct roofs *r
 	total = add_row(&j, &j.total);
 	if (is_mixed(&j))
 		row_add_note(total, "share_of_limit",
-			     "of all its functions in turn, as they meet different limits");
+			     "of all its functions in turn, each against its own");
 	/* Many regions must not push the functions out of the summary. */
 	while (leading < MIN(j.region_count, FIRST_REGIONS) &&
 	       j.regions[leading].weight >= WORK_HOT_WEIGHT)

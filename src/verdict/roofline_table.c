@@ -224,7 +224,8 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 		row_add_note(row, NULL, "rates are lower bounds: the time is the translated run's");
 	else if (isnan(place->seconds))
 		row_add_note(row, NULL, "too few samples met it to give it a time");
-	if (place->is_disturbed && place->share > 0 && place->bound != ROOF_NONE)
+	/* Code that is far below a limit is further still below a higher one. */
+	if (place->is_disturbed && place->share >= WORK_HELD_SHARE)
 		row_add_note(row, "share_of_limit",
 			     "other work disturbed that limit, so this may be too high");
 	if (place->share > LARGEST_PLAUSIBLE_SHARE)

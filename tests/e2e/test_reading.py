@@ -172,3 +172,4 @@ def test_a_finding_on_a_hidden_figure_is_hidden_with_it(tmp_path):
     path = save(tmp_path / "in.json", document(findings=[finding]))
     assert "DRAM" not in hwassay("show", path).stdout
     assert "DRAM" in hwassay("show", path, "--details").stdout
+    assert "Findings" not in hwassay("show", path, "--format=md").stdout

@@ -105,16 +105,19 @@ def test_a_second_run_that_skips_the_work_is_pointed_out(result, known, triad, t
     assert "work-differs" in report.finding_ids()
 
 
-def test_a_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path):
+@pytest.mark.parametrize("factor", [0.01, 1])
+def test_only_a_large_share_of_a_disturbed_ceiling_is_marked(result, triad, tmp_path, factor):
     saved = limits(1)
     saved["tables"][1]["columns"].append({"name": "disturbed", "role": "label"})
     for row in saved["tables"][1]["rows"]:
         row["disturbed"] = True
+        row["bytes_per_second"] *= factor
     path = save(tmp_path / "limits.json", saved)
     report = result("report", "--limits-from", path, "--once", triad, 1, 1000)
-    assert "disturbed that limit" in report.row("roofline", function="triad")["share_of_limit_note"]
-    unbound = report.rows("roofline", bound="none")
-    assert not any("disturbed" in row.get("share_of_limit_note", "") for row in unbound)
+    rows = [row for row in report.rows("roofline") if row["nearest"] != "compute"]
+    marked = [row["name"] for row in rows if "disturbed" in row.get("share_of_limit_note", "")]
+    assert marked == [row["name"] for row in rows if (row["share_of_limit"] or 0) >= 0.5]
+    assert factor == 1 or "triad" in marked
 
 
 def test_many_regions_leave_room_for_the_functions(report, program, triad):
@@ -142,7 +145,7 @@ def test_the_example_meets_three_limits(result, known):
     assert "scalar" in rows["logistic"]["arithmetic"]
     summary = " ".join(report.json["summary"])
     had_a_cpu = spent.children_user + spent.children_system > 0.75 * spent.elapsed
-    assert "different limits" in summary or (not had_a_cpu and "held the CPUs" in summary)
+    assert "its own limit" in summary or (not had_a_cpu and "held the CPUs" in summary)
 
 
 def test_functions_get_their_time_where_perf_events_are_denied(result, known, program, triad):
