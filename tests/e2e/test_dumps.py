@@ -18,6 +18,8 @@ PASTES = {
     "squeezed": lambda text: re.sub("(?m)^ | $", "", re.sub("[ \t]+", " ", text)),
     "no-break spaces": lambda text: text.replace(" ", "\u00a0"),
     "coloured": lambda text: text.replace("OpenCL", "\x1b[01;31m\x1b[KOpenCL\x1b[m\x1b[K"),
+    "from Markdown": lambda text: text.replace("_", "\\_"),
+    "from HTML": lambda text: text.replace("  ", "&nbsp; ").replace("\n", "<br>\n"),
     "indented": lambda text: textwrap.indent(text, "    "),
     "quoted": lambda text: textwrap.indent(text, "> "),
     "blank lines": lambda text: text.replace("\n", "\n\n"),

@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 from dumps import FAULTS, check, dumper, faults, rows
-from fake_devices import DEVICE_3_0, PLATFORM, TAHITI
+from fake_devices import DEVICE_3_0, PLATFORM, TAHITI, extended
 from fake_opencl import Drivers
 from harness import FIXTURES, assert_refused, hwassay, need_program, run
 
@@ -134,6 +134,24 @@ def test_no_elision_adds_a_finding(dump, mark):
         for count in (2, 130):
             text = "".join([*lines[:start], mark + "\n", *lines[start + count :]])
             assert accusations(check(text)) <= true_rules, (start, count)
+
+
+def test_an_elision_in_a_list_may_hide_the_start_of_another_platform(tmp_path):
+    platform = extended(PLATFORM, "cl_khr_fp16")
+    device = extended(DEVICE_3_0, "cl_khr_fp16")
+    drivers = Drivers(tmp_path).add("two", [platform, device], [PLATFORM, TAHITI])
+    whole = run(need_program("clinfo"), env=drivers.env).stdout
+    start = whole.index("\n", whole.index("Device Extensions with Version"))
+    elided = f"{whole[:start]}\n...\n  {whole[whole.index('Max work group size', start):]}"
+    assert accusations(check(elided)) <= accusations(check(whole))
+    assert "0:1" not in devices(check(elided))
+
+
+def test_a_size_after_an_elision_does_not_lengthen_the_list_before_it():
+    sizes = "".join(f"Max work items[{index}]: 256\n" for index in range(3))
+    start = "Device Type: CL_DEVICE_TYPE_GPU\nMax work items dimensions: 3\n"
+    document = check(f"{start}{sizes}Max work group size: 256\n...\nMax work items[2]: 1024\n")
+    assert values(document)["0:0", "CL_DEVICE_MAX_WORK_ITEM_SIZES"] == (["256"] * 3, None)
 
 
 def test_grep_keeps_the_devices_and_says_why_lists_are_incomplete(dump):

@@ -7,14 +7,26 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "claims/dump/loss.h"
 #include "claims/dump/paste.h"
 #include "result/json.h"
 #include "result/json_limits.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
+/* What a paste may have picked up, and what stood there before, which is never longer. */
+static const struct leftover {
+	const char *found;
+	const char *meant;
+} leftovers[] = {
+	{ "\xef\xbb\xbf", "" }, /* a byte order mark, from Windows */
+	{ "\xc2\xa0", " " },	/* a no-break space, from a web page */
+	{ "&nbsp;", " " },	/* from the source of one */
+	{ "<br>\n", "\n" },	 { "<br>\r", "\r" },
+	{ "\\\\", "\\\\" }, /* JSON's backslash, which does not escape an underscore after it */
+	{ "\\_", "_" },	    /* from Markdown */
+	{ LOSS_MARK_WIDTH, "" }, { LOSS_MARK_WRAPPED, "" },
+};
 
 struct claimant *dump_add_platform(struct inventory *inventory, unsigned number)
 {
@@ -31,25 +43,29 @@ struct claimant *dump_add_device(struct inventory *inventory, struct claimant *p
 	return inventory_add_device(inventory, platform, number);
 }
 
-/* Web pages put no-break spaces where the padding was, Windows a byte order mark in front, and grep
- * colours around what it found. */
-static void drop_invisible_characters(char *text)
+static const struct leftover *leftover_at(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_LENGTH(leftovers); i++)
+		if (*text == *leftovers[i].found && text_starts_with(text, leftovers[i].found))
+			return &leftovers[i];
+	return NULL;
+}
+
+/* grep puts colour codes around what it found. */
+static void drop_leftovers(char *text)
 {
 	char *kept = text;
 
 	for (const char *at = text; *at;) {
+		const struct leftover *leftover = leftover_at(at);
 		size_t code =
 			at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, "0123456789;") : 0;
 
 		if (code && isalpha((unsigned char)at[code])) {
 			at += code + 1;
-		} else if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) {
-			at += strlen(BYTE_ORDER_MARK);
-		} else if (strncmp(at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
-			at += strlen(NO_BREAK_SPACE);
-			*kept++ = ' ';
-		} else if (*at == *LOSS_MARK_WIDTH || *at == *LOSS_MARK_WRAPPED) {
-			at++;
+		} else if (leftover) {
+			at += strlen(leftover->found);
+			kept = mempcpy(kept, leftover->meant, strlen(leftover->meant));
 		} else {
 			*kept++ = *at++;
 		}
@@ -156,7 +172,7 @@ int dump_load(const char *path, struct inventory *inventory, struct document **s
 			       "iconv -f UTF-16 -t UTF-8",
 			       path);
 	} else {
-		drop_invisible_characters(text);
+		drop_leftovers(text);
 		*saved = find_result(text);
 		if (!*saved) {
 			char *pasted = text;

@@ -278,6 +278,12 @@ static void read_stray(struct reader *reader, const char *line)
 			     is_elision ? INVENTORY_LOSS_ELIDED : INVENTORY_LOSS_END);
 }
 
+/* Unlike an entry of a list that ends in one, it may stand for more than the rest of that list. */
+static bool is_bare_elision(const char *line)
+{
+	return !strchr(line, '_') && !text_starts_with(line, "OpenCL") && loss_is_elision(line);
+}
+
 static void read_line(struct reader *reader, char *line, bool is_unended)
 {
 	size_t indent = strspn(line, DUMP_BLANKS);
@@ -290,7 +296,8 @@ static void read_line(struct reader *reader, char *line, bool is_unended)
 	line = text_trim(line + labels_tag_length(line));
 	if (!*line && reader->values.open && reader->values.open->type == PROPERTY_WORDS)
 		values_close(&reader->values, INVENTORY_LOSS_NONE);
-	if (!*line || values_continue(&reader->values, line, is_unended))
+	if (!*line ||
+	    (!is_bare_elision(line) && values_continue(&reader->values, line, is_unended)))
 		return;
 	if (!labels_find(line, &match))
 		read_stray(reader, line);

@@ -61,10 +61,11 @@ void values_read(struct dump_values *values, struct claimant *claimant,
 	bool is_heading = property->type == PROPERTY_ROWS && match->dialect != DUMP_DIALECT_RAW &&
 			  *match->value != '<';
 	bool is_indexed = match->dialect == DUMP_DIALECT_SDK && property->type == PROPERTY_SIZES;
+	bool continues = is_indexed && values->open == property && values->open_claim == claim;
 
-	if (!is_indexed)
+	if (!continues)
 		values_close(values, INVENTORY_LOSS_NONE);
-	if (claim->state != CLAIM_ABSENT && !is_indexed)
+	if (claim->state != CLAIM_ABSENT && !continues)
 		return;
 	if (!is_heading) {
 		char *value = text_copy(match->value);
