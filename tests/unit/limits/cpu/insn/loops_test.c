@@ -9,31 +9,7 @@
 #include "base/text.h"
 #include "limits/cpu/insn/loops.h"
 #include "limits/cpu/insn/policy.h"
-
-static struct insn_catalogue catalogue;
-
-static int enumerate(void **state)
-{
-	(void)state;
-	enumerate_forms(&(struct cpu_model){ 0 }, &catalogue);
-	return 0;
-}
-
-static int release(void **state)
-{
-	(void)state;
-	enumerate_release(&catalogue);
-	return 0;
-}
-
-static const struct insn_form *form_named(const char *name)
-{
-	for (size_t i = 0; i < catalogue.count; i++)
-		if (text_equal(catalogue.forms[i].name, name))
-			return &catalogue.forms[i];
-	fail_msg("there is no form '%s'", name);
-	abort();
-}
+#include "support/insn_forms.h"
 
 static struct insn_loops loops_of(const struct insn_form *form)
 {
@@ -204,5 +180,5 @@ int main(void)
 #endif
 	};
 
-	return cmocka_run_group_tests(tests, enumerate, release);
+	return cmocka_run_group_tests(tests, insn_forms_set_up, insn_forms_tear_down);
 }

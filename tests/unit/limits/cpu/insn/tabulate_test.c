@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "limits/cpu/insn/tabulate.h"
+#include "support/insn_forms.h"
 
 #define DISTURBED (-1.0)
 #define FAULTED (-2.0)
@@ -14,31 +15,19 @@
 #define ROW_OF(name, ...) \
 	row_of(name, (double[]){ __VA_ARGS__ }, sizeof((double[]){ __VA_ARGS__ }) / sizeof(double))
 
-static struct insn_catalogue catalogue;
 static struct document *document;
-
-static int enumerate(void **state)
-{
-	(void)state;
-	enumerate_forms(&(struct cpu_model){ 0 }, &catalogue);
-	return 0;
-}
 
 static int release(void **state)
 {
-	(void)state;
-	enumerate_release(&catalogue);
 	document_free(document);
-	return 0;
+	return insn_forms_tear_down(state);
 }
 
 static const struct row *row_of(const char *name, const double *cycles, size_t count)
 {
-	const struct insn_form *form = catalogue.forms;
+	const struct insn_form *form = form_named(name);
 	struct insn_loops loops;
 
-	while (!text_equal(form->name, name))
-		assert_true(++form < catalogue.forms + catalogue.count);
 	loops_build(&(struct insn_selection){ &form, 1 }, &loops);
 	assert_int_equal(loops.count, count);
 	for (size_t i = 0; i < count; i++) {
@@ -150,5 +139,5 @@ int main(void)
 		cmocka_unit_test(a_loop_bound_by_its_chains_says_so),
 	};
 
-	return cmocka_run_group_tests(tests, enumerate, release);
+	return cmocka_run_group_tests(tests, insn_forms_set_up, release);
 }
