@@ -29,7 +29,7 @@ static const char secret_words[] =
 	"*password* *passwd* *passphrase* passcode *secret* *credential* creds *token "
 	"key *apikey *accesskey *privatekey *authkey *licensekey *masterkey *signingkey sshkey "
 	"pass *dbpass pgpass rootpass sshpass *storepass keypass passin passout pw pwd "
-	"auth authorization bearer cookie jwt pat sig signature webhook";
+	"auth authorization bearer cookie jwt otp pat sig signature webhook";
 static const char describing_words[] = "file path dir size bits bytes len length count limit type "
 				       "stdin";
 

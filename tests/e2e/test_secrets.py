@@ -17,7 +17,7 @@ LINES = [
     "env API_KEY=«k» 'DB_PASSWORD=«two words»' PGPASSWORD=«p» MYSQL_PWD=«p» hf_token=«t» ./prog",
     "env AWS_SECRET_ACCESS_KEY=«k» GITHUB_PAT=«t» apiKey=«k» APIKEY=«k» KEY2=«k» 'TOKEN=«=a&b»'",
     "prog --password «p» --api-key=«k» -token «-t» --clientSecret '«a b»' --size 3",
-    "prog --use-auth --token «t» --no-password --verbose",
+    "prog --use-auth --token «t» --otp «1» --no-password --verbose",
     "java -Dpassword=«p» -Djavax.net.ssl.keyStorePassword=«p» -DAPI_KEY=«k» -jar a.jar",
     "docker run -e TOKEN=«t» '--env=SECRET=«a b»' --build-arg=NPM_TOKEN=«t» image",
     "prog postgres://app:«p»@db:5432/main redis://:«p»@cache --url=https://u:«p@s/s#1»@host/x",

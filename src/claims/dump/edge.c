@@ -33,7 +33,8 @@ void edge_note_line(struct dump_edge *edge, struct claimant *claimant,
 		edge->owner_count = 0;
 	if (columns > edge->columns)
 		edge->columns = columns;
-	if (property == list_of(claimant) && columns + 1 >= edge->columns)
+	if (columns + 1 >= edge->columns && claimant_claim(claimant, property)->item_count &&
+	    property == list_of(claimant))
 		*ARRAY_APPEND(edge->owners, edge->owner_count) = claimant;
 }
 

@@ -12,6 +12,7 @@ struct dump_edge {
 	size_t owner_count;
 };
 
+/* Call it once the line's value has been read. */
 void edge_note_line(struct dump_edge *edge, struct claimant *claimant,
 		    const struct property *property, size_t columns);
 

@@ -217,8 +217,8 @@ static void read_labelled(struct reader *reader, const struct dump_label_match *
 	if (reader->follows_elision)
 		gaps_explain(reader->gaps, claimant);
 	reader->follows_elision = false;
-	edge_note_line(&reader->edge, claimant, property, reader->columns);
 	values_read(&reader->values, claimant, match, is_unended);
+	edge_note_line(&reader->edge, claimant, property, reader->columns);
 }
 
 static void enter_section(struct reader *reader, const struct dump_label_match *match)
