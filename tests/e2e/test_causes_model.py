@@ -93,10 +93,39 @@ def test_code_is_modelled_without_address_randomisation(report, loops):
     assert top_cause(report(loops, "chases", wrapper=fixed), "chases")["cause"] == "memory-latency"
 
 
-@pytest.mark.parametrize("case", ["counts_in_view", "faults_ahead"])
+@pytest.mark.parametrize("case", ["counts_in_view", "faults_ahead", "has_idle_children"])
 def test_a_traced_program_cannot_tell(report, loops, case):
     assert run(loops, case).returncode == 0
     assert any(row["modelled_seconds"] for row in report(loops, case).rows("loops", function=case))
+
+
+def test_a_wait_for_every_kind_of_child_finds_no_tracer(report, loops):
+    assert run(loops, "waits_for_all").returncode == 0
+    assert report(loops, "waits_for_all").metric("seconds") > 0
+
+
+def test_a_search_is_not_called_independent(report, loops):
+    reported = report(loops, "searches")
+    hottest = reported.rows("loops", function="searches")[0]
+    assert hottest["modelled_seconds"] and "is not known" in hottest["why_scalar"]
+    assert "vectors" not in remedies(reported, "searches")
+
+
+def test_a_dot_product_is_independent_but_for_its_sum(report, loops):
+    rows = report(loops, "multiplies_matrices").rows("loops", function="multiplies_matrices")
+    assert "independent but for an ordered sum" in rows[0]["why_scalar"]
+
+
+def test_many_streams_are_not_called_scattered(report, loops):
+    rows = report(loops, "has_many_streams").rows("causes", function="has_many_streams")
+    causes = {row["cause"] for row in rows if row["share"] > 0.1}
+    assert causes - MEASURED_CAUSES and "scattered-access" not in causes
+
+
+def test_code_that_overflows_l1_is_said_to_wait_for_fetching(report, loops):
+    top = top_cause(report(loops, "has_much_code"), "has_much_code")
+    assert top["cause"] == "throughput"
+    assert re.search(r"goes to fetching them, since 12\d kB", top["evidence"]), top["evidence"]
 
 
 def test_tracing_changes_neither_counts_nor_output(report, loops):

@@ -3,6 +3,7 @@ fuzz_targets = declare_dependency(dependencies: core, include_directories: inclu
     files('cuda.c', 'document.c', 'dump.c', 'group_file.c', 'mutate.c', 'profiles.c', 'targets.c'),
     files('../../src/cli/compat/perfctr/group_file.c', '../../src/cli/compat/perfctr/set.c'),
     files('../../src/cli/terminal.c'),
+    is_x86 ? files('trace.c') : [],
     embed.process(files('program.json', 'seed.json')),
   ])
 

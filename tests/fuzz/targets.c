@@ -266,5 +266,8 @@ const struct fuzz_target *const fuzz_targets[] = {
 	&fuzz_function_name,
 	&fuzz_cuda_log,
 	&fuzz_cuda_listing,
+#ifdef __x86_64__
+	&fuzz_trace,
+#endif
 	NULL,
 };

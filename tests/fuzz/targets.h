@@ -33,6 +33,7 @@ extern const struct fuzz_target fuzz_python_record;
 extern const struct fuzz_target fuzz_python_memory;
 extern const struct fuzz_target fuzz_code;
 extern const struct fuzz_target fuzz_function_name;
+extern const struct fuzz_target fuzz_trace; /* on x86-64 */
 
 /* The path of a file that holds the text, until the next call. */
 const char *fuzz_as_file(const char *text, size_t size_bytes);

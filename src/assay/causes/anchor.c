@@ -9,14 +9,13 @@
 #define LEAST_CORE_SCALE 0.2
 #define MOST_CORE_SCALE 8.0
 #define LEAST_STALL_SCALE 0.2
-#define MOST_STALL_SCALE 30.0
-#define MUCH_CODE_BYTES 16384
-#define MUCH_CODE_STALL_SCALE 2.0
+#define MOST_STALL_SCALE 4.0
 #define STALL_STEPS_A_LANE 8
 
 /* How far, as logarithms, a replay is likely to be from a right simulation, and the machine's costs
  * from those of this code. So a small gap is never closed by making a hidden stall large. */
 #define REPLAY_ERROR 0.05
+#define REPLAY_ERROR_WITHOUT_WINDOW 0.15 /* then the core's speed is in doubt too */
 #define STALL_ERROR 0.5
 
 /* Time past this has no cause that the simulation knows, and is left unexplained. */
@@ -30,12 +29,14 @@
 
 static const unsigned variant_without[VARIANT_COUNT] = {
 	[VARIANT_NO_DEPENDENCY] = SIMULATE_CHAINS,
+	[VARIANT_NO_THROUGHPUT] = SIMULATE_FETCHING,
 	[VARIANT_NO_DIVIDER] = SIMULATE_DIVIDER,
 	[VARIANT_NO_BRANCH_MISSES] = SIMULATE_BRANCHES,
 	[VARIANT_NO_MEMORY_LATENCY] = SIMULATE_CHAINED_MISSES,
 	[VARIANT_NO_BANDWIDTH] = SIMULATE_STREAMED_MISSES,
 	[VARIANT_NO_SCATTERING] = SIMULATE_SCATTERED_MISSES,
 	[VARIANT_NO_ATOMICS] = SIMULATE_ATOMICS,
+	[VARIANT_NO_FETCHING] = SIMULATE_FETCHING,
 	[VARIANT_ONLY_MEMORY] = SIMULATE_CORE | SIMULATE_BRANCHES,
 	[VARIANT_NO_MEMORY] = SIMULATE_MEMORY,
 	[VARIANT_ONLY_CORE] = NO_MISSES,
@@ -43,10 +44,13 @@ static const unsigned variant_without[VARIANT_COUNT] = {
 	[VARIANT_ONLY_THROUGHPUT] = NO_MISSES | NO_UNITS | SIMULATE_CHAINS,
 	[VARIANT_ONLY_DEPENDENCY] = NO_MISSES | NO_UNITS | SIMULATE_ISSUE,
 	[VARIANT_ONLY_UNITS] = NO_MISSES | SIMULATE_ISSUE | SIMULATE_CHAINS,
-	[VARIANT_BRANCH_FREE] = SIMULATE_SHORT_BRANCHES,
+	[VARIANT_ACCUMULATED] = SIMULATE_ONE_ACCUMULATOR,
+	[VARIANT_INTERCHANGED] = SIMULATE_SCATTERED_MISSES | SIMULATE_RESTARTED_SUMS,
 	[VARIANT_PADDED] = SIMULATE_CLASHES,
 	[VARIANT_HUGE_PAGES] = SIMULATE_PAGE_WALKS,
 	[VARIANT_NON_TEMPORAL] = SIMULATE_WRITE_ALLOCATION,
+	[VARIANT_BRANCH_FREE] = SIMULATE_ISSUE | SIMULATE_SHORT_BRANCHES,
+	[VARIANT_RECIPROCAL] = SIMULATE_ISSUE | SIMULATE_FIXED_DIVISORS,
 };
 
 static double clamp(double value, double least, double most)
@@ -77,19 +81,27 @@ static double doubtful_cycles(const struct study *study, const struct study_segm
 }
 
 /* A window that is quicker than simulated has chains that are shorter; it is issued faster only if
- * it has to be. Of one that is slower it isn't known why, so both grow. */
+ * it has to be. Of one that is slower it isn't known why, so both grow, but no further than
+ * the whole segment bears out: a disturbed window would make its misses seem free. */
 static void anchor_core(struct study *study, const struct study_segment *segment,
 			struct simulate_setting *setting)
 {
 	struct simulate_setting settings[VARIANT_COUNT];
 	double replayed = segment->replay.window_cycles, cycles[VARIANT_COUNT], scale;
+	double part = (double)(segment->window.position - segment->start) /
+		      (double)(segment->end - segment->start);
 
 	if (!replayed)
 		return;
 	set_variants(*setting, settings);
+	for (size_t i = 0; i < VARIANT_COUNT; i++)
+		settings[i].without |= SIMULATE_FETCHING;
 	simulate(study, segment->start, segment->window.position, settings, 0, cycles);
 	replayed = fmax(replayed - doubtful_cycles(study, segment),
 			fmin(replayed, cycles[VARIANT_ONLY_CORE]));
+	if (segment->replay.cycles)
+		replayed = fmin(replayed,
+				fmax(segment->replay.cycles * part, cycles[VARIANT_ONLY_CORE]));
 	scale = clamp(replayed / cycles[VARIANT_ONLY_CORE], LEAST_CORE_SCALE, MOST_CORE_SCALE);
 	setting->latency_scale = scale;
 	setting->issue_cycles *=
@@ -114,16 +126,6 @@ static double crowded_cycles(const struct study *study, const struct study_segme
 	return bytes * study->trace->busy_threads / bytes_per_second * study->hertz;
 }
 
-/* Fetching it stalls the core too, which the simulation would put down to branches and data. */
-static bool has_much_code(const struct study *study)
-{
-	size_t bytes = 0;
-
-	for (size_t i = 0; i < study->trace->instruction_count; i++)
-		bytes += study->instructions[i].runs ? study->instructions[i].code->length : 0;
-	return bytes > MUCH_CODE_BYTES;
-}
-
 static double stall_scale_at(double lane)
 {
 	return LEAST_STALL_SCALE *
@@ -138,7 +140,7 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		fmax(segment->replay.flushed_cycles ?: segment->replay.cycles, least_cycles);
 	struct simulate_setting settings[SIMULATE_LANES];
 	double cycles[SIMULATE_LANES], least = INFINITY, rest = 1;
-	double most_scale = has_much_code(study) ? MUCH_CODE_STALL_SCALE : MOST_STALL_SCALE;
+	double error = segment->replay.window_cycles ? REPLAY_ERROR : REPLAY_ERROR_WITHOUT_WINDOW;
 
 	if (!segment->replay.cycles)
 		return 1;
@@ -152,9 +154,9 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		double part = (double)(i % STALL_STEPS_A_LANE) / STALL_STEPS_A_LANE;
 		double scale = stall_scale_at((double)lane + part);
 		double gap = replayed / (cycles[lane] + part * (cycles[lane + 1] - cycles[lane]));
-		double distance = hypot(log(gap) / REPLAY_ERROR, log(scale) / STALL_ERROR);
+		double distance = hypot(log(gap) / error, log(scale) / STALL_ERROR);
 
-		if (distance < least && scale <= most_scale) {
+		if (distance < least) {
 			least = distance;
 			setting->stall_scale = scale;
 			rest = gap;

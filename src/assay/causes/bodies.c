@@ -7,7 +7,6 @@
 
 /* Near 1 as a double and as its lower float, with a full significand. */
 #define CONSTANT_BITS UINT64_C(0x3ff000013f800f35)
-#define LOADED_BYTES 2048
 #define DIVIDEND 0x7654321
 #define DIVISOR 113
 #define WRITE_MASK 1
@@ -15,14 +14,8 @@
 /* rax, rcx and rdx are left to the instructions that use them without naming them. */
 static const uint8_t gpr_results[] = { RBX, RBP, R8, R9, R10, R11, R12, R13 };
 static const uint8_t gpr_sources[] = { R14, R15 };
-#define VECTOR_RESULTS 14 /* the other two are the sources */
 #define FIRST_MASK_RESULT 3
 #define MASK_RESULTS 5
-
-/* How far the choice of registers has got. */
-struct turn {
-	unsigned gpr, vector, mask, source, update;
-};
 
 void bodies_fill_data(const void *unused, void *data)
 {
@@ -60,21 +53,21 @@ static void renumber(ZydisRegister *reg, unsigned number)
 	*reg = assembler_register(ZydisRegisterGetClass(*reg), number).reg.value;
 }
 
-static unsigned next_result(struct turn *turn, enum x86_place place)
+unsigned bodies_next_result(struct bodies_turn *turn, enum x86_place place)
 {
 	if (place < GPR_COUNT)
 		return gpr_results[turn->gpr++ % ARRAY_LENGTH(gpr_results)];
 	if (place < X86_PLACE_MASKS)
-		return turn->vector++ % VECTOR_RESULTS;
+		return turn->vector++ % BODIES_VECTOR_RESULTS;
 	return FIRST_MASK_RESULT + turn->mask++ % MASK_RESULTS;
 }
 
-static unsigned next_source(struct turn *turn, enum x86_place place)
+static unsigned next_source(struct bodies_turn *turn, enum x86_place place)
 {
 	unsigned which = turn->source++ % 2;
 
 	return place < GPR_COUNT       ? gpr_sources[which] :
-	       place < X86_PLACE_MASKS ? VECTOR_RESULTS + which :
+	       place < X86_PLACE_MASKS ? BODIES_VECTOR_RESULTS + which :
 					 WRITE_MASK + which;
 }
 
@@ -177,7 +170,7 @@ static ZydisRegister register_for_memory(const ZydisEncoderRequest *request, uns
 static bool add_link(struct assembler *out, const struct x86_instruction *decoded,
 		     ZydisEncoderRequest request, unsigned use)
 {
-	struct turn turn = { 0 };
+	struct bodies_turn turn = { 0 };
 	bool has_source = false;
 
 	request.evex.broadcast = ZYDIS_BROADCAST_MODE_INVALID;
@@ -228,13 +221,14 @@ bool bodies_add_chain(struct assembler *out, const struct study_instruction *ins
 }
 
 static ZydisEncoderOperand place_in_l1(const struct study_instruction *instruction,
-				       uint64_t address, unsigned size_bytes, struct turn *turn)
+				       uint64_t address, unsigned size_bytes,
+				       struct bodies_turn *turn)
 {
 	if (instruction->loads && instruction->stores)
 		address = turn->update++ * sizeof(uint64_t) * 2;
 	return assembler_at(RSI,
 			    (instruction->stores ? BODIES_STORE_OFFSET : BODIES_CONSTANT_OFFSET) +
-				    (int64_t)(address % LOADED_BYTES),
+				    (int64_t)(address % BODIES_LOADED_BYTES),
 			    size_bytes);
 }
 
@@ -245,13 +239,13 @@ static ZydisEncoderOperand place_in_l1(const struct study_instruction *instructi
  *     vpgatherdd (%rsi,%zmm1), %zmm2{%k3}
  */
 static bool add_lanes(struct assembler *out, const struct study_instruction *instruction,
-		      ZydisEncoderRequest *request, struct turn *turn)
+		      ZydisEncoderRequest *request, struct bodies_turn *turn)
 {
 	ZydisEncoderOperand *memory = &request->operands[instruction->stores ? 0 : 1];
 	ZydisEncoderOperand *mask = &request->operands[2],
 			    k0 = assembler_register(ZYDIS_REGCLASS_MASK, 0);
 	ZydisEncoderOperand *data = &request->operands[instruction->stores ? 2 : 0];
-	unsigned index = next_result(turn, X86_PLACE_VECTORS);
+	unsigned index = bodies_next_result(turn, X86_PLACE_VECTORS);
 	ZydisEncoderOperand zero = assembler_register(ZYDIS_REGCLASS_XMM, index);
 	bool has_opmask = instruction->registers >> X86_PLACE_MASKS & UINT8_MAX;
 
@@ -259,8 +253,8 @@ static bool add_lanes(struct assembler *out, const struct study_instruction *ins
 		mask = &request->operands[1];
 		memory = &request->operands[instruction->stores ? 0 : 2];
 	}
-	renumber(&data->reg.value, next_result(turn, X86_PLACE_VECTORS));
-	renumber(&mask->reg.value, next_result(turn, x86_place_of(mask->reg.value)));
+	renumber(&data->reg.value, bodies_next_result(turn, X86_PLACE_VECTORS));
+	renumber(&mask->reg.value, bodies_next_result(turn, x86_place_of(mask->reg.value)));
 	renumber(&memory->mem.index, index);
 	memory->mem.base = ZYDIS_REGISTER_RSI;
 	memory->mem.displacement =
@@ -273,8 +267,8 @@ static bool add_lanes(struct assembler *out, const struct study_instruction *ins
 	return add_request(out, request);
 }
 
-static bool add_apart(struct assembler *out, const struct study_instruction *instruction,
-		      uint64_t address, struct turn *turn)
+bool bodies_add_apart(struct assembler *out, const struct study_instruction *instruction,
+		      uint64_t address, struct bodies_turn *turn)
 {
 	struct x86_instruction decoded;
 	ZydisEncoderRequest request;
@@ -295,7 +289,7 @@ static bool add_apart(struct assembler *out, const struct study_instruction *ins
 		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || is_fixed(&decoded, i))
 			continue;
 		if (decoded.operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
-			renumber(&operand->reg.value, result = next_result(turn, place));
+			renumber(&operand->reg.value, result = bodies_next_result(turn, place));
 		else
 			renumber(&operand->reg.value, instruction->reads || instruction->stores ?
 							      next_source(turn, place) :
@@ -309,41 +303,40 @@ static bool add_apart(struct assembler *out, const struct study_instruction *ins
 bool bodies_add_independent(struct assembler *out, const struct study_instruction *instruction,
 			    unsigned uses)
 {
-	struct turn turn = { 0 };
+	struct bodies_turn turn = { 0 };
 
 	if (is_integer_division(instruction)) {
 		add_integer_divisions(out, instruction, uses, false);
 		return true;
 	}
 	for (unsigned use = 0; use < uses; use++)
-		if (!add_apart(out, instruction, 0, &turn))
+		if (!bodies_add_apart(out, instruction, 0, &turn))
 			return false;
 	return true;
 }
 
-/* For what can't be run with other operands: the same accesses, or else a NOP. */
-static void add_stand_in(struct assembler *out, const struct study_instruction *instruction,
-			 const struct study_step *step, uint64_t address, struct turn *turn)
+void bodies_add_stand_in(struct assembler *out, const struct study_instruction *instruction,
+			 bool loads, bool stores, uint64_t address, struct bodies_turn *turn)
 {
-	int64_t offset = (int64_t)(address % LOADED_BYTES & -sizeof(uint64_t));
+	int64_t offset = (int64_t)(address % BODIES_LOADED_BYTES & -sizeof(uint64_t));
 
-	if (step->loads)
-		ASSEMBLE(out, MOV, assembler_gpr(next_result(turn, (enum x86_place)RAX)),
+	if (loads)
+		ASSEMBLE(out, MOV, assembler_gpr(bodies_next_result(turn, (enum x86_place)RAX)),
 			 assembler_at(RSI, BODIES_CONSTANT_OFFSET + offset, sizeof(uint64_t)));
-	if (step->stores)
+	if (stores)
 		ASSEMBLE(out, MOV,
 			 assembler_at(RSI, BODIES_STORE_OFFSET + offset, sizeof(uint64_t)),
 			 assembler_gpr(R14));
 	if (instruction->flow == STUDY_FLOW_BRANCH)
 		assembler_add_bytes(out, (uint8_t[]){ 0x70, 0 }, 2); /* jo to the next */
-	else if (!step->loads && !step->stores)
+	else if (!loads && !stores)
 		assembler_add(out, ZYDIS_MNEMONIC_NOP, NULL, 0);
 }
 
 unsigned bodies_add_steps(struct assembler *out, const struct study *study, size_t start,
 			  size_t end)
 {
-	struct turn turn = { 0 };
+	struct bodies_turn turn = { 0 };
 	unsigned count = 0;
 
 	for (size_t i = start; i < end; i++) {
@@ -355,8 +348,9 @@ unsigned bodies_add_steps(struct assembler *out, const struct study *study, size
 		if (step->is_further && instruction->has_lanes)
 			continue;
 		if (instruction->role == ROLE_DIVIDE ||
-		    !add_apart(out, instruction, address, &turn))
-			add_stand_in(out, instruction, step, address, &turn);
+		    !bodies_add_apart(out, instruction, address, &turn))
+			bodies_add_stand_in(out, instruction, step->loads, step->stores, address,
+					    &turn);
 	}
 	return count;
 }

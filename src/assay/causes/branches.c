@@ -1,6 +1,7 @@
 #include "assay/causes/branches.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -10,7 +11,6 @@
 #define TARGET_TABLE 2
 #define STRONGEST 3
 #define MOST_USEFUL 3
-#define MIX UINT64_C(0x9e3779b97f4a7c15)
 #define HISTORY_BASE 3
 #define BRIEF_PASSES 3
 
@@ -46,7 +46,7 @@ struct predictor {
 
 static uint64_t hash_for(const struct predictor *predictor, size_t table, uint64_t address)
 {
-	return (predictor->hashes[table] ^ address * MIX >> 7) * MIX;
+	return (predictor->hashes[table] ^ address * STUDY_HASH_FACTOR >> 7) * STUDY_HASH_FACTOR;
 }
 
 static size_t index_for(const struct predictor *predictor, uint64_t hash)
@@ -56,7 +56,7 @@ static size_t index_for(const struct predictor *predictor, uint64_t hash)
 
 static void remember(struct predictor *predictor, uint64_t from, uint64_t to)
 {
-	uint64_t value = (from * 31 + to) * MIX;
+	uint64_t value = (from * 31 + to) * STUDY_HASH_FACTOR;
 
 	value ^= value >> 29;
 	for (size_t i = 0; i < TABLES; i++) {
@@ -172,18 +172,20 @@ static void predict(struct predictor *predictor, struct study *study, bool marks
 		if (is_missed && marks && i >= study->start) {
 			study_step_at(study, i)->is_mispredicted = true;
 			instruction->mispredictions++;
+			study_instruction_at(study, next)->restarts++;
+			study_vote(&study_instruction_at(study, next)->restarted_by,
+				   instruction - study->instructions);
 		}
 	}
 }
 
 /* The instructions from `position` on, up to the first that no select could stand for. */
-static size_t read_arm(const struct study *study, size_t position,
-		       const struct study_instruction **arm)
+static size_t read_arm(const struct study *study, size_t position, struct study_instruction **arm)
 {
 	size_t count = 0;
 
 	for (; count < ARM_STEPS && position < study->end; position = study_next(study, position)) {
-		const struct study_instruction *instruction = study_instruction_at(study, position);
+		struct study_instruction *instruction = study_instruction_at(study, position);
 
 		arm[count++] = instruction;
 		if ((instruction->flow && instruction->flow != STUDY_FLOW_JUMP) ||
@@ -194,26 +196,68 @@ static size_t read_arm(const struct study *study, size_t position,
 	return count;
 }
 
+static bool is_same(const struct study_instruction *first, const struct study_instruction *second)
+{
+	return first->code->length == second->code->length &&
+	       !memcmp(first->code->bytes, second->code->bytes, first->code->length);
+}
+
+struct arms {
+	struct study_instruction *steps[2][ARM_STEPS];
+	size_t counts[2];
+};
+
+/* Cuts them off where they meet. A compiler may instead give each its own copy of the loop's end.
+ */
+static bool meet(struct arms *arms)
+{
+	struct study_instruction **ends[2] = { arms->steps[0] + arms->counts[0],
+					       arms->steps[1] + arms->counts[1] };
+
+	for (size_t i = 0; i < arms->counts[0]; i++)
+		for (size_t j = 0; j < arms->counts[1]; j++)
+			if (arms->steps[0][i] == arms->steps[1][j]) {
+				arms->counts[0] = i;
+				arms->counts[1] = j;
+				return true;
+			}
+	return arms->counts[0] > 1 && arms->counts[1] > 1 &&
+	       ends[0][-1]->flow == STUDY_FLOW_BRANCH && ends[1][-1]->flow == STUDY_FLOW_BRANCH &&
+	       ends[0][-2]->role == ROLE_COMPARE && is_same(ends[0][-2], ends[1][-2]);
+}
+
+static bool has_twin(const struct arms *arms, int way, const struct study_instruction *instruction)
+{
+	for (size_t i = 0; i < arms->counts[!way]; i++)
+		if (is_same(instruction, arms->steps[!way][i]))
+			return true;
+	return instruction->flow;
+}
+
 static void find_arms(const struct study *study, const struct site *site,
 		      struct study_instruction *branch)
 {
-	const struct study_instruction *arms[2][ARM_STEPS];
-	size_t counts[2];
+	struct arms arms;
 
 	for (int way = 0; way < 2; way++)
-		counts[way] = site->last_positions[way] ?
-				      read_arm(study, site->last_positions[way], arms[way]) :
-				      0;
-	for (size_t i = 0; i < counts[0]; i++)
-		for (size_t j = 0; j < counts[1]; j++) {
-			if (arms[0][i] != arms[1][j])
+		arms.counts[way] =
+			site->last_positions[way] ?
+				read_arm(study, site->last_positions[way], arms.steps[way]) :
+				0;
+	if (!meet(&arms))
+		return;
+	branch->has_short_arms = true;
+	for (int way = 0; way < 2; way++)
+		for (size_t i = 0; i < arms.counts[way]; i++) {
+			struct study_instruction *step = arms.steps[way][i];
+
+			step->is_in_arm = true;
+			if (has_twin(&arms, way, step)) {
+				step->is_twin = way;
 				continue;
-			branch->arm_steps = 1 + (i + j + 1) / 2;
-			while (i--)
-				branch->arm_writes |= arms[0][i]->writes & ~X86_FLAG_PLACES;
-			while (j--)
-				branch->arm_writes |= arms[1][j]->writes & ~X86_FLAG_PLACES;
-			return;
+			}
+			branch->arm_writes |= step->writes & ~X86_FLAG_PLACES;
+			branch->arms_compute |= step->role != ROLE_MOVE;
 		}
 }
 

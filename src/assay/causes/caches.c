@@ -7,7 +7,8 @@
 #include "base/memory.h"
 
 #define PAGE_LINES (TRACE_PAGE_BYTES / TRACE_LINE_BYTES)
-#define MIX UINT64_C(0x9e3779b97f4a7c15)
+#define CODE_SETS 64 /* 32 KiB, as on nearly every x86-64 core */
+#define CODE_WAYS 8
 #define TLB_SETS 256
 #define TLB_WAYS 8
 #define PREFETCHED_STRIDE_BYTES 2048
@@ -27,18 +28,20 @@ struct cache {
 
 /* What is kept for each instruction. */
 struct site {
-	uint64_t last_address, run_start;
+	uint64_t last_address;
 	int64_t last_stride;
 	unsigned steady_strides;
 };
 
 struct caches {
 	struct study *study;
-	struct cache l1, l2, padded_l1, padded_l2, tlb;
+	struct cache l1, l2, padded_l1, padded_l2, tlb, code;
 	struct site *sites;
 	struct map huge_areas;
-	size_t first_step; /* of the instruction under way */
-	size_t next_line;  /* the first that no step has used yet */
+	struct map fetched_lines; /* of code */
+	uint64_t code_line;	  /* the last */
+	size_t first_step;	  /* of the instruction under way */
+	size_t next_line;	  /* the first that no step has used yet */
 	uint32_t now;
 	struct residence_recent recent;
 };
@@ -108,7 +111,9 @@ static uint64_t padded_index(uint64_t line)
 /* Small pages lie anywhere in physical memory. */
 static uint64_t physical_index(uint64_t line, bool is_huge)
 {
-	return is_huge ? line : line % PAGE_LINES + (line / PAGE_LINES * MIX >> 40) * PAGE_LINES;
+	return is_huge ? line :
+			 line % PAGE_LINES +
+				 (line / PAGE_LINES * STUDY_HASH_FACTOR >> 40) * PAGE_LINES;
 }
 
 /* The saved line, if this is its first use. */
@@ -138,7 +143,10 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	const struct trace_line *saved = take_new_line(caches, line);
 	bool is_huge =
 		map_get(&caches->huge_areas, line * TRACE_LINE_BYTES / TRACE_HUGE_PAGE_BYTES);
-	bool is_streamed = residence_continues_stream(&caches->recent, line);
+	/* Among dozens of streams, an instruction's own last line is no recent one. */
+	bool is_streamed = residence_continues_stream(&caches->recent, line) ||
+			   (site->steady_strides && site->last_stride &&
+			    llabs(site->last_stride) <= TRACE_LINE_BYTES);
 	unsigned beyond = 1 + (study->stays_in_l2 ? MACHINE_L2 : MACHINE_L3);
 	union study_access access = { .key = 0 };
 	uint64_t page = line / PAGE_LINES;
@@ -152,7 +160,8 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	access.padded_level = level_of(
 		hits_padded, hits(caches, &caches->padded_l2, padded_index(line), line), beyond);
 	access.padded_level = MIN(access.padded_level, access.level);
-	access.walks_pages = !is_huge && !hits(caches, &caches->tlb, page * MIX >> 40, page) &&
+	access.walks_pages = !is_huge &&
+			     !hits(caches, &caches->tlb, page * STUDY_HASH_FACTOR >> 40, page) &&
 			     !is_streamed && access.level && !study->stays_in_l2;
 	access.is_first_use = saved != NULL;
 	access.kind = is_streamed ? MISS_STREAMED : MISS_SCATTERED;
@@ -167,8 +176,8 @@ static void follow_stride(struct site *site, struct study_accesses *accesses, ui
 	bool is_same = stride == site->last_stride;
 
 	if (!is_same && site->steady_strides) {
-		study_vote(&accesses->outer_step, (int64_t)(address - site->run_start));
-		site->run_start = address;
+		study_vote(&accesses->outer_step, (int64_t)(address - accesses->run_start));
+		accesses->run_start = address;
 	}
 	study_vote(&accesses->stride, stride);
 	site->steady_strides = is_same ? site->steady_strides + 1 : 0;
@@ -218,6 +227,25 @@ static void follow(struct caches *caches, size_t position, unsigned number)
 	accesses->page_walks += access.walks_pages;
 }
 
+static void fetch(struct caches *caches, size_t position)
+{
+	struct study *study = caches->study;
+	uint64_t line = study_instruction_at(study, position)->code->address / TRACE_LINE_BYTES;
+	bool is_first_use;
+
+	if (line == caches->code_line)
+		return;
+	caches->code_line = line;
+	caches->now++;
+	if (hits(caches, &caches->code, line, line))
+		return;
+	/* Nothing says that a line which the trace meets only late was not in L1 all along. */
+	is_first_use = !map_get(&caches->fetched_lines, line);
+	map_put(&caches->fetched_lines, line, caches);
+	if (position > study->start && !is_first_use)
+		study_step_at(study, position)->is_fetched = true;
+}
+
 void caches_follow(struct study *study)
 {
 	struct caches *caches = memory_alloc(1, sizeof(*caches));
@@ -229,6 +257,7 @@ void caches_follow(struct study *study)
 	caches->l2 = cache_like(&study->machine->l2);
 	caches->padded_l2 = cache_like(&study->machine->l2);
 	caches->tlb = new_cache(TLB_SETS, TLB_WAYS);
+	caches->code = new_cache(CODE_SETS, CODE_WAYS);
 	caches->sites = memory_alloc(study->trace->instruction_count, sizeof(*caches->sites));
 	for (size_t i = 0; i < study->trace->line_count; i++)
 		if (study->lines[i].flags & TRACE_LINE_HUGE)
@@ -238,10 +267,14 @@ void caches_follow(struct study *study)
 		if (!study_is_further(study, i)) {
 			number = trace_step_number(study->trace->steps[i]);
 			caches->first_step = i;
+			fetch(caches, i);
 		}
 		if (study_address_at(study, i))
 			follow(caches, i, number);
 	}
+	study->code_bytes = caches->fetched_lines.count * TRACE_LINE_BYTES;
+	map_clear(&caches->fetched_lines, NULL);
+	free(caches->code.ways);
 	free(caches->l1.ways);
 	free(caches->padded_l1.ways);
 	free(caches->l2.ways);

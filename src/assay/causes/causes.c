@@ -11,17 +11,18 @@
 #include "assay/causes/chains.h"
 #include "assay/causes/core_timing.h"
 #include "assay/causes/dataflow.h"
+#include "assay/causes/iterations.h"
 #include "assay/causes/places.h"
 #include "assay/causes/replay.h"
 #include "assay/causes/residence.h"
 #include "assay/causes/shares.h"
 #include "assay/causes/stops.h"
+#include "assay/causes/window.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
 #define MOST_SECONDS 0.95 /* tracing included */
 #define LOOP_SECONDS 0.15
-#define HOT_SHARE 0.01
 #define REPLAY_SECONDS 0.3
 
 /* A trace from the first hundredth of its code's time may show only how that code starts. */
@@ -149,18 +150,20 @@ static int study_trace(struct search *search, const struct candidate *candidate,
 	if (!study_open(&study, &search->machine, candidate->trace) || !stops_plan_segments(&study))
 		goto out;
 	study_lay_out(&study);
-	stops_plan_windows(&study);
+	window_plan(&study);
 	places_find_code(&study, search->counts);
+	study_group_codes(&study);
 	residence_find(&study);
 	caches_follow(&study);
 	branches_predict(&study);
 	dataflow_link(&study);
+	iterations_follow(&study);
 	rc = core_timing_of_study(&search->timing, &study, err);
 	if (rc < 0)
 		goto out;
 	replay_study(&study, clock_seconds() + REPLAY_SECONDS);
-	anchor_simulate(&study, search->dram_bytes_per_second);
 	chains_follow(&study);
+	anchor_simulate(&study, search->dram_bytes_per_second);
 	shares_add(&search->shares, &study, candidate->weight);
 out:
 	study_release(&study);
@@ -187,13 +190,12 @@ static int study_all(struct search *search, struct candidate *candidate, struct 
 		longest = fmax(longest, clock_seconds() - start);
 		candidate = choose(search, clock_seconds() + longest);
 	}
-	machine_release(&search->machine);
 	return rc;
 }
 
 static double allowed_seconds(const struct counts *counts)
 {
-	double hot_seconds = HOT_SHARE * counts->time.cpu_seconds;
+	double hot_seconds = MODEL_HOT_SHARE * counts->time.cpu_seconds;
 	size_t loops = 0, functions = 0;
 
 	for (size_t i = 0; i < counts->loop_count; i++)
@@ -221,7 +223,8 @@ int causes_find(const struct causes_input *input, struct model *model, struct er
 	first = choose(search, begun);
 	if (first)
 		rc = study_all(search, first, err);
-	shares_finish(&search->shares, model);
+	shares_finish(&search->shares, &search->machine, model);
+	machine_release(&search->machine);
 	core_timing_release(&search->timing);
 	for (size_t i = 0; i < search->count; i++)
 		free(search->candidates[i].places);

@@ -9,9 +9,8 @@
 #define SAMPLE_STEPS 1000
 #define SAMPLED_ONE_IN 4
 #define LONGEST_CHAIN 256
-#define LARGEST_LOOP 512 /* instructions, for which all chains are sought */
+#define FEWEST_RESTARTS 3
 #define FORWARDED_ONE_IN 100
-#define STORE_PRODUCER (STUDY_VALUE_LINKS + STUDY_ADDRESS_LINKS)
 
 /* A step at the end of the longest chain that leads to it. */
 struct link {
@@ -63,28 +62,20 @@ static void follow_sample(struct study *study, size_t start)
 	}
 }
 
-void chains_follow(struct study *study)
-{
-	for (size_t at = study->start; at + SAMPLE_STEPS <= study->end;
-	     at += SAMPLED_ONE_IN * SAMPLE_STEPS)
-		follow_sample(study, at);
-}
-
-static bool stays_put(const struct study_instruction *instruction)
+bool chains_stays_put(const struct study_instruction *instruction)
 {
 	return !instruction->accesses.stride.value && instruction->accesses.strided;
 }
 
-/* The store that feeds a load, if one does often enough to matter. */
-static const struct study_instruction *store_before(const struct study *study,
+const struct study_instruction *chains_store_before(const struct study *study,
 						    const struct study_instruction *load)
 {
 	return load->forwards * FORWARDED_ONE_IN > load->runs ?
-		       &study->instructions[load->producers[STORE_PRODUCER].value] :
+		       &study->instructions[load->producers[STUDY_STORE_PRODUCER].value] :
 		       NULL;
 }
 
-static bool contains(const struct study_instruction *const *list, size_t count,
+bool chains_contains(const struct study_instruction *const *list, size_t count,
 		     const struct study_instruction *instruction)
 {
 	for (size_t i = 0; i < count; i++)
@@ -93,23 +84,30 @@ static bool contains(const struct study_instruction *const *list, size_t count,
 	return false;
 }
 
-/* Whether these only fold values into one that nothing else in the code looks at on the way. A sum
- * may be kept in memory. One that is also multiplied or shifted is a recurrence. */
-static bool is_reduction(const struct study_code *code, const struct study_instruction *const *ring,
+/* A minimum or a maximum: a comparison, and a conditional move between the same two registers. */
+static bool is_selection(const struct study_instruction *const *ring, size_t count)
+{
+	return count == 2 && (ring[0]->role == ROLE_COMPARE) != (ring[1]->role == ROLE_COMPARE) &&
+	       !((ring[0]->reads ^ ring[1]->reads) & ~X86_FLAG_PLACES) && !ring[0]->loads &&
+	       !ring[1]->loads && (ring[0]->reads | ring[1]->reads) & X86_FLAG_PLACES;
+}
+
+bool chains_is_reduction(const struct study_code *code, const struct study_instruction *const *ring,
 			 size_t count)
 {
-	const struct study_instruction *fold = NULL;
+	const struct study_instruction *fold = is_selection(ring, count) ? ring[0] : NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct study_instruction *step = ring[i];
 
-		if ((step->stores && !stays_put(step)) || step->is_locked)
+		if ((step->stores && !chains_stays_put(step)) || step->is_locked)
 			return false;
-		for (size_t j = 0; j < STORE_PRODUCER; j++)
+		for (size_t j = 0; j < STUDY_STORE_PRODUCER; j++)
 			if ((j >= STUDY_VALUE_LINKS || step->factor_links >> j & 1) &&
-			    contains(ring, count, study_elected(code->study, &step->producers[j])))
+			    chains_contains(ring, count,
+					    study_elected(code->study, &step->producers[j])))
 				return false;
-		if (step->role == ROLE_MOVE)
+		if (step->role == ROLE_MOVE || is_selection(ring, count))
 			continue;
 		if (!step->fold || (fold && fold->fold != step->fold))
 			return false;
@@ -118,47 +116,124 @@ static bool is_reduction(const struct study_code *code, const struct study_instr
 	for (size_t i = 0; i < code->count; i++) {
 		const struct study_instruction *member = code->members[i];
 
-		if (contains(ring, count, member) || (member->stores && stays_put(member)))
+		if (chains_contains(ring, count, member) ||
+		    (member->stores && chains_stays_put(member)))
 			continue;
-		for (size_t j = 0; j < STORE_PRODUCER; j++)
-			if (contains(ring, count,
-				     study_elected(code->study, &member->producers[j])))
+		for (size_t j = 0; j < STUDY_STORE_PRODUCER; j++)
+			if (chains_contains(ring, count,
+					    study_elected(code->study, &member->producers[j])))
 				return false;
 	}
 	return fold;
 }
 
+static const struct study_instruction *slowest_link(const struct study_code *code)
+{
+	const struct study_instruction *slowest = code->members[0];
+
+	for (size_t i = 0; i < code->count; i++)
+		if (code->members[i]->chain_cycles > slowest->chain_cycles)
+			slowest = code->members[i];
+	return slowest;
+}
+
+/* A ring that takes a small part of the code's chains is not what holds it back. */
+static bool is_most_of_chains(const struct study_code *code,
+			      const struct study_instruction *const *ring, size_t count)
+{
+	double inside = 0, all = 0;
+
+	for (size_t i = 0; i < code->count; i++) {
+		all += code->members[i]->chain_cycles;
+		inside += chains_contains(ring, count, code->members[i]) ?
+				  code->members[i]->chain_cycles :
+				  0;
+	}
+	return 2 * inside > all;
+}
+
 /* Goes backwards from the instruction that adds most, until one comes up again. */
 static size_t find_ring(const struct study_code *code, const struct study_instruction **ring)
 {
-	const struct study_instruction *path[LONGEST_CHAIN], *at = code->members[0];
+	const struct study_instruction *path[LONGEST_CHAIN], *at = slowest_link(code);
 	size_t length = 0, count = 0;
 
-	for (size_t i = 0; i < code->count; i++)
-		at = code->members[i]->chain_cycles > at->chain_cycles ? code->members[i] : at;
-	for (; at && length < LONGEST_CHAIN && !contains(path, length, at);
+	for (; at && length < LONGEST_CHAIN && !chains_contains(path, length, at);
 	     at = study_elected(code->study, &at->chain_producer))
 		path[length++] = at;
 	while (at && length-- > 0) {
 		ring[count++] = path[length];
 		if (path[length] == at)
-			return count;
+			return is_most_of_chains(code, ring, count) ? count : 0;
 	}
 	return 0;
+}
+
+/* Whether a link of a sum sometimes starts from another value, or from another place in memory. */
+static bool restarts(const struct study_instruction *link)
+{
+	for (size_t i = 0; i < STUDY_VALUE_LINKS; i++)
+		if (link->producers[i].lead &&
+		    link->producers[i].lead + FEWEST_RESTARTS < link->runs)
+			return true;
+	return link->stores && link->accesses.outer_step.lead;
+}
+
+static void mark_parts(const struct study_code *code)
+{
+	const struct study_instruction *ring[LONGEST_CHAIN];
+	size_t count = find_ring(code, ring);
+	enum study_part sum = chains_is_reduction(code, ring, count) ? PART_SUM : PART_WORK;
+
+	for (size_t i = 0; sum && i < count; i++)
+		sum = restarts(ring[i]) ? PART_RESTARTED_SUM : sum;
+	for (size_t i = 0; i < code->count; i++) {
+		struct study_instruction *member = code->members[i];
+
+		if (member->is_counter || member->ends_iteration)
+			member->part = PART_LOOPING;
+		else if (chains_contains(ring, count, member))
+			member->part = sum;
+	}
+}
+
+void chains_follow(struct study *study)
+{
+	const struct map_slot *slot;
+
+	for (size_t at = study->start; at + SAMPLE_STEPS <= study->end;
+	     at += SAMPLED_ONE_IN * SAMPLE_STEPS)
+		follow_sample(study, at);
+	for (size_t cursor = 0; (slot = map_next(&study->codes, &cursor));)
+		mark_parts(slot->value);
+}
+
+/* The lowest that lies in the code itself, where the evidence is said to be. */
+static size_t first_link(const struct study_code *code, const struct study_instruction *const *ring,
+			 size_t count)
+{
+	size_t first = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (study_code_holds(code, ring[i]) &&
+		    (!study_code_holds(code, ring[first]) ||
+		     ring[i]->code->address < ring[first]->code->address))
+			first = i;
+	return first;
 }
 
 void chains_describe_longest(const struct study_code *code, struct model_chain *chain)
 {
 	const struct study_instruction *ring[LONGEST_CHAIN];
-	size_t count = find_ring(code, ring), first = 0;
+	size_t count = find_ring(code, ring), first = first_link(code, ring, count);
 
-	*chain = (struct model_chain){ .is_reduction = is_reduction(code, ring, count) };
-	for (size_t i = 0; i < count; i++)
-		first = ring[i]->code->address < ring[first]->code->address ? i : first;
+	*chain = (struct model_chain){ .is_reduction = chains_is_reduction(code, ring, count) };
+	if (slowest_link(code)->chain_cycles > 0)
+		chain->slowest = clues_instruction(slowest_link(code));
 	for (size_t i = 0; i < count; i++) {
 		const struct study_instruction *step = ring[(first + i) % count];
 		const struct study_instruction *before = ring[(first + i + count - 1) % count];
-		bool is_forwarded = store_before(code->study, step) == before;
+		bool is_forwarded = chains_store_before(code->study, step) == before;
 
 		chain->cycles += (double)step->chain_link.value / STUDY_CYCLE_PARTS;
 		chain->through_memory |= is_forwarded;
@@ -171,78 +246,4 @@ void chains_describe_longest(const struct study_code *code, struct model_chain *
 			chain->steps[chain->step_count] = clues_instruction(step);
 		chain->step_count++;
 	}
-}
-
-/* Which of a loop's instructions each one waits for, directly or not. */
-struct reach {
-	const struct study_code *code;
-	uint64_t bits[LARGEST_LOOP][LARGEST_LOOP / 64];
-};
-
-static bool reaches(const struct reach *reach, size_t from, size_t to)
-{
-	return reach->bits[from][to / 64] >> to % 64 & 1;
-}
-
-static void find_reach(struct reach *reach)
-{
-	const struct study_code *code = reach->code;
-
-	for (size_t from = 0; from < code->count; from++) {
-		const struct study_instruction *producers[STORE_PRODUCER + 1];
-
-		for (size_t i = 0; i < STORE_PRODUCER; i++)
-			producers[i] =
-				study_elected(code->study, &code->members[from]->producers[i]);
-		producers[STORE_PRODUCER] = store_before(code->study, code->members[from]);
-		for (size_t to = 0; to < code->count; to++)
-			if (contains(producers, ARRAY_LENGTH(producers), code->members[to]))
-				reach->bits[from][to / 64] |= UINT64_C(1) << to % 64;
-	}
-	for (size_t over = 0; over < code->count; over++)
-		for (size_t from = 0; from < code->count; from++)
-			for (size_t i = 0; reaches(reach, from, over) && i < LARGEST_LOOP / 64; i++)
-				reach->bits[from][i] |= reach->bits[over][i];
-}
-
-/* A counter or a pointer: it only adds what doesn't change, and may be kept in memory. */
-static bool is_induction(const struct reach *reach, size_t index)
-{
-	for (size_t i = 0; i < reach->code->count; i++) {
-		const struct study_instruction *step = reach->code->members[i];
-
-		if (reaches(reach, index, i) &&
-		    ((step->role != ROLE_STEP && step->role != ROLE_MOVE) || step->is_locked ||
-		     (step->accesses.count && !stays_put(step))))
-			return false;
-	}
-	return true;
-}
-
-enum model_independence chains_judge_iterations(const struct study_code *code,
-						const struct study_instruction **carried)
-{
-	enum model_independence verdict = MODEL_INDEPENDENT;
-	struct reach *reach;
-
-	if (code->count > LARGEST_LOOP)
-		return MODEL_INDEPENDENCE_UNKNOWN;
-	reach = memory_alloc(1, sizeof(*reach));
-	reach->code = code;
-	find_reach(reach);
-	for (size_t i = 0; i < code->count && verdict != MODEL_DEPENDENT; i++) {
-		const struct study_instruction *ring[LARGEST_LOOP];
-		size_t count = 0;
-
-		if (!reaches(reach, i, i) || is_induction(reach, i))
-			continue;
-		for (size_t j = 0; j < code->count; j++)
-			if (reaches(reach, i, j) && reaches(reach, j, i))
-				ring[count++] = code->members[j];
-		*carried = code->members[i];
-		verdict = is_reduction(code, ring, count) ? MODEL_INDEPENDENT_BUT_SUM :
-							    MODEL_DEPENDENT;
-	}
-	free(reach);
-	return verdict;
 }

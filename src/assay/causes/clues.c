@@ -5,12 +5,12 @@
 #include <sys/param.h>
 
 #include "assay/causes/chains.h"
+#include "assay/causes/iterations.h"
 #include "assay/causes/places.h"
 #include "assay/causes/rivals.h"
 #include "base/memory.h"
 #include "platform/x86/format.h"
 
-#define STEADY_SHARE 0.8
 #define WHOLE_LINE_SHARE 0.95
 
 struct model_instruction clues_instruction(const struct study_instruction *instruction)
@@ -96,6 +96,7 @@ static struct model_access describe_access(const struct study_code *code, enum s
 		.at = clues_instruction(instruction),
 		.is_store = !instruction->loads && instruction->stores,
 		.stride_bytes = study_is_steady(accesses) ? accesses->stride.value : 0,
+		.size_bytes = instruction->size_bytes,
 		.miss_rate = (double)count_misses(accesses) / accesses->count,
 		.line_share = study_line_share(accesses),
 		.miss_cycles = study_miss_cycles(accesses, kind) / accesses->misses[kind],
@@ -123,13 +124,34 @@ static struct model_operation describe_operation(const struct study_code *code, 
 			  cause == CAUSE_ATOMICS ? code->study->machine->locked_cycles :
 						   instruction->denormal_cycles /
 							   instruction->denormals,
-		.share = (double)instruction->denormals / instruction->runs,
+		.latency_cycles = cause == CAUSE_DIVIDER ? instruction->latency_cycles : 0,
+		.share = cause == CAUSE_DENORMALS ?
+				 (double)instruction->denormals / instruction->runs :
+				 0,
 	};
+}
+
+static double weigh_restarts(const struct study_instruction *instruction, int unused)
+{
+	(void)unused;
+	return instruction->restarts;
+}
+
+/* The time is lost where the code goes on, so the branch may lie in the code that came before. */
+static const struct study_instruction *most_missed_branch(const struct study_code *code)
+{
+	const struct study_instruction *own = heaviest(code, weigh_cause, CAUSE_BRANCH_MISSES);
+	const struct study_instruction *start = heaviest(code, weigh_restarts, 0), *before;
+
+	if (!start || (own && own->mispredictions >= start->restarts))
+		return own;
+	before = &code->study->instructions[start->restarted_by.value];
+	return before->piece && before->piece->object == start->piece->object ? before : own;
 }
 
 static struct model_branch describe_branch(const struct study_code *code)
 {
-	const struct study_instruction *branch = heaviest(code, weigh_cause, CAUSE_BRANCH_MISSES);
+	const struct study_instruction *branch = most_missed_branch(code);
 
 	if (!branch)
 		return (struct model_branch){ 0 };
@@ -167,48 +189,25 @@ static struct model_sharing describe_sharing(const struct study_code *code)
 	return sharing;
 }
 
-static bool is_fixed(const struct study_accesses *accesses)
-{
-	return study_is_steady(accesses) && !accesses->stride.value;
-}
-
-/* Whether the same floating-point divisor is used throughout. */
-static bool has_fixed_divisor(const struct study_code *code)
-{
-	const struct study_instruction *division = heaviest(code, weigh_cause, CAUSE_DIVIDER);
-	const struct study_instruction *producer;
-	const ZydisDecodedOperand *divisor;
-	struct x86_instruction decoded;
-	uint64_t earlier_places;
-
-	if (!division || division->is_square_root || !division->is_vector)
-		return false;
-	if (division->loads)
-		return is_fixed(&division->accesses) && !division->forwards;
-	study_decode(division, &decoded);
-	divisor = &decoded.operands[decoded.info.operand_count_visible - 1];
-	earlier_places = division->reads & (X86_PLACE(x86_place_of(divisor->reg.value)) - 1);
-	producer = study_elected(code->study,
-				 &division->producers[__builtin_popcountll(earlier_places)]);
-	return !producer || producer->runs < (1 - STEADY_SHARE) * division->runs ||
-	       (producer->role == ROLE_MOVE && producer->loads && is_fixed(&producer->accesses) &&
-		!producer->forwards);
-}
-
 /* Interchange would turn an access that walks along rows into one that walks down columns. */
 static bool can_interchange(const struct study_code *code)
 {
 	const struct study_instruction *worst = heaviest(code, weigh_misses, MISS_SCATTERED);
+	bool has_columns = false;
 
 	for (size_t i = 0; i < code->count; i++) {
 		const struct study_accesses *accesses = &code->members[i]->accesses;
 
+		has_columns |= study_walks_columns(accesses);
 		if (accesses->stride.value && llabs(accesses->stride.value) < TRACE_LINE_BYTES &&
 		    (!accesses->outer_step.lead ||
 		     llabs(accesses->outer_step.value) >= TRACE_LINE_BYTES))
 			return false;
 	}
-	return worst && study_walks_columns(&worst->accesses);
+	/* The worst may walk the same column each time, and would then stay put. */
+	return has_columns && worst && study_is_steady(&worst->accesses) &&
+	       worst->accesses.outer_step.lead &&
+	       llabs(worst->accesses.outer_step.value) < TRACE_LINE_BYTES;
 }
 
 /* Whole lines of DRAM are written without having been read. */
@@ -220,11 +219,19 @@ static bool can_store_past_caches(const struct study_code *code)
 		if (store->stores && !store->loads && !store->is_non_temporal &&
 		    store->accesses.misses[MISS_STREAMED] &&
 		    store->accesses.levels[MACHINE_DRAM] >=
-			    STEADY_SHARE * count_misses(&store->accesses) &&
+			    STUDY_MOSTLY * count_misses(&store->accesses) &&
 		    study_line_share(&store->accesses) >= WHOLE_LINE_SHARE)
 			return true;
 	}
 	return false;
+}
+
+static unsigned result_bytes(const struct study_instruction *instruction)
+{
+	struct x86_instruction decoded;
+
+	study_decode(instruction, &decoded);
+	return MIN(decoded.operands[0].element_size / 8U, sizeof(uint64_t));
 }
 
 /* 0 unless the loop is scalar and straight, and every access stays put or moves on by an element.
@@ -245,7 +252,9 @@ static double count_vector_lanes(const struct study_code *code, const struct mod
 		    member->size_bytes > sizeof(uint64_t) ||
 		    (member->role == ROLE_DIVIDE && !member->is_vector))
 			return 0;
-		if (!accesses->count || is_fixed(accesses))
+		if (member->part >= PART_SUM)
+			element_bytes = MAX(element_bytes, result_bytes(member));
+		if (!accesses->count || study_is_fixed(accesses))
 			continue;
 		if (!study_is_steady(accesses) ||
 		    llabs(accesses->stride.value) != member->size_bytes)
@@ -262,7 +271,7 @@ static void describe_loop(const struct study_code *code, struct model_code *mode
 {
 	const struct study_instruction *call = heaviest(code, weigh_runs, true), *carried = NULL;
 
-	model->independence = chains_judge_iterations(code, &carried);
+	model->independence = iterations_judge(code, &carried);
 	model->carried = carried ? clues_instruction(carried) : (struct model_instruction){ 0 };
 	model->call = call && 2 * call->runs > heaviest(code, weigh_runs, false)->runs ?
 			      clues_instruction(call) :
@@ -276,14 +285,16 @@ static void find_changes(const struct study_code *code, const struct model_code 
 			 struct clues_changes *changes)
 {
 	const struct study_instruction *branch = heaviest(code, weigh_cause, CAUSE_BRANCH_MISSES);
+	const struct study_instruction *division = heaviest(code, weigh_cause, CAUSE_DIVIDER);
 	bool *applies = changes->applies;
 
-	*changes = (struct clues_changes){ .vector_lanes = count_vector_lanes(code, model) };
-	applies[MODEL_MORE_ACCUMULATORS] = model->chain.is_reduction;
-	applies[MODEL_BRANCH_FREE] = branch && branch->arm_steps;
+	*changes = (struct clues_changes){ .vector_lanes = count_vector_lanes(code, model),
+					   .iterations_in_a_run = iterations_in_a_run(code) };
+	applies[MODEL_MORE_ACCUMULATORS] = model->loop && model->chain.is_reduction;
+	applies[MODEL_BRANCH_FREE] = branch && branch->has_short_arms;
 	applies[MODEL_INTERCHANGE] = can_interchange(code);
 	applies[MODEL_PADDING] = model->scatter.sets_used;
-	applies[MODEL_RECIPROCAL] = has_fixed_divisor(code);
+	applies[MODEL_RECIPROCAL] = division && division->has_fixed_divisor;
 	applies[MODEL_FLUSH_DENORMALS] = *model->denormal.at.text;
 	applies[MODEL_NON_TEMPORAL_STORES] = can_store_past_caches(code);
 	applies[MODEL_SEPARATE_LINES] = model->sharing.is_false;
@@ -305,6 +316,8 @@ void clues_gather(const struct study_code *code, struct model_code *model,
 	model->scatter = describe_access(code, MISS_SCATTERED);
 	if (heaviest(code, weigh_cause, CAUSE_SHARING))
 		model->sharing = describe_sharing(code);
+	model->code_bytes = code->study->code_bytes;
+	model->vector_bits = cpu_width_lanes(cpu_model_widest(&code->study->machine->model), 1) * 8;
 	if (model->loop)
 		describe_loop(code, model);
 	find_changes(code, model, changes);

@@ -8,6 +8,7 @@
 struct clues_changes {
 	bool applies[MODEL_CHANGE_COUNT];
 	double vector_lanes; /* with MODEL_VECTORS */
+	double iterations_in_a_run;
 };
 
 /* Fills all of `model` but its cycles and totals. */

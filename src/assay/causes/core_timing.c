@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "assay/causes/batch.h"
 #include "assay/causes/bodies.h"
 #include "base/memory.h"
-#include "platform/timing/code_timing.h"
-#include "platform/x86/loop_frame.h"
 
 #define CHAIN_USES 28
+#define FETCHED_LINES 1531 /* a prime, and more than any L1 holds */
+#define FETCHED_NOPS 5	   /* in each, so that no cache of decoded instructions holds them either */
+#define FETCH_STRIDE_LINES 613
 #define STRAIGHT_STEPS 600
 #define STRAIGHTS_A_SEGMENT 2
 #define TIMED_ONCE_IN_STEPS 400 /* a rarer form can't matter, unless it divides */
@@ -27,48 +29,6 @@
 struct form_timing {
 	struct code_timing_loop chain, apart;
 };
-
-/* Loops that are timed together. */
-struct batch {
-	struct assembler code;
-	struct loop_frame frame;
-	struct code_timing_loop **loops;
-	size_t count;
-};
-
-static void begin_loop(struct batch *batch, const struct machine *machine, enum cpu_width width)
-{
-	batch->frame = (struct loop_frame){ .uses_avx = cpu_model_has(&machine->model, CPU_AVX) };
-	loop_frame_begin_set_up(&batch->code, &batch->frame);
-	bodies_set_up(&batch->code, width, batch->frame.uses_avx);
-	loop_frame_begin_body(&batch->code, &batch->frame);
-}
-
-static void end_loop(struct batch *batch, struct code_timing_loop *loop, unsigned uses,
-		     enum cpu_width width)
-{
-	loop_frame_end(&batch->code, &batch->frame);
-	*loop = (struct code_timing_loop){ .entry = batch->frame.entry,
-					   .uses = uses,
-					   .width = width };
-	*ARRAY_APPEND(batch->loops, batch->count) = loop;
-}
-
-static int time_batch(struct batch *batch, const struct machine *machine, struct error *err)
-{
-	struct code_timing_plan plan = { .code = batch->code.bytes,
-					 .code_bytes = batch->code.size,
-					 .loops = batch->loops,
-					 .loop_count = batch->count,
-					 .fill_data = bodies_fill_data,
-					 .cpus = &machine->cpus,
-					 .uarch = machine->model.uarch };
-	int rc = code_timing_measure(&plan, err);
-
-	free(batch->code.bytes);
-	free(batch->loops);
-	return rc;
-}
 
 static double cycles_or(const struct code_timing_loop *loop, double otherwise)
 {
@@ -131,18 +91,39 @@ static void add_probe(struct batch *batch, enum probe probe, struct code_timing_
 	loop_frame_begin_body(&batch->code, &batch->frame);
 	for (unsigned use = 0; use < probes[probe].uses; use++)
 		assembler_add_bytes(&batch->code, probes[probe].bytes, probes[probe].size);
-	end_loop(batch, loop, probes[probe].uses, CPU_WIDTH_128);
+	batch_end_loop(batch, loop, probes[probe].uses, CPU_WIDTH_128);
+}
+
+/* A jump from each line of code to a far one, until all have been visited. */
+static void add_fetch_probe(struct batch *batch, const struct machine *machine,
+			    struct code_timing_loop *loop)
+{
+	size_t start;
+
+	batch_begin_loop(batch, machine, CPU_WIDTH_128);
+	start = batch->code.size;
+	for (size_t line = 0; line < FETCHED_LINES; line++) {
+		size_t next = (line + FETCH_STRIDE_LINES) % FETCHED_LINES ?: FETCHED_LINES;
+
+		for (int i = 0; i < FETCHED_NOPS; i++)
+			assembler_add(&batch->code, ZYDIS_MNEMONIC_NOP, NULL, 0);
+		assembler_add_branch(&batch->code, X86_ALWAYS,
+				     (int64_t)(start + next * TRACE_LINE_BYTES));
+		assembler_align(&batch->code, TRACE_LINE_BYTES);
+	}
+	batch_end_loop(batch, loop, FETCHED_LINES, CPU_WIDTH_128);
 }
 
 int core_timing_of_machine(struct machine *machine, struct error *err)
 {
-	struct code_timing_loop loops[PROBE_COUNT];
+	struct code_timing_loop loops[PROBE_COUNT], fetches;
 	struct batch batch = { 0 };
 	int rc;
 
 	for (int probe = 0; probe < PROBE_COUNT; probe++)
 		add_probe(&batch, probe, &loops[probe]);
-	rc = time_batch(&batch, machine, err);
+	add_fetch_probe(&batch, machine, &fetches);
+	rc = batch_time(&batch, machine, err);
 	if (rc < 0)
 		return rc;
 	machine->load_cycles = round(loops[PROBE_LOAD].pace.cycles);
@@ -154,6 +135,7 @@ int core_timing_of_machine(struct machine *machine, struct error *err)
 		machine->forward_cycles[forward] = loops[PROBE_RENAMED + forward].pace.cycles;
 	machine->locked_cycles = loops[PROBE_LOCKED].pace.cycles;
 	machine->taken_branch_cycles = fmin(1, loops[PROBE_TAKEN].pace.cycles);
+	machine->fetch_cycles = fmax(0, fetches.pace.cycles - machine->taken_branch_cycles);
 	return 0;
 }
 
@@ -216,14 +198,14 @@ static void add_form(struct core_timing *timing, struct batch *batch, const stru
 	struct form_timing *form = memory_alloc(1, sizeof(*form));
 
 	map_put(&timing->forms, form_key(instruction), form);
-	begin_loop(batch, machine, instruction->width);
+	batch_begin_loop(batch, machine, instruction->width);
 	if (bodies_add_chain(&batch->code, instruction, CHAIN_USES))
-		end_loop(batch, &form->chain, CHAIN_USES, instruction->width);
+		batch_end_loop(batch, &form->chain, CHAIN_USES, instruction->width);
 	if (instruction->role != ROLE_DIVIDE)
 		return;
-	begin_loop(batch, machine, instruction->width);
+	batch_begin_loop(batch, machine, instruction->width);
 	if (bodies_add_independent(&batch->code, instruction, CHAIN_USES))
-		end_loop(batch, &form->apart, CHAIN_USES, instruction->width);
+		batch_end_loop(batch, &form->apart, CHAIN_USES, instruction->width);
 }
 
 static void add_forms(struct core_timing *timing, struct batch *batch, const struct study *study)
@@ -257,6 +239,27 @@ static bool is_counter(const struct study *study, const struct study_instruction
 	return feeds_itself && instruction->role == ROLE_STEP && !instruction->loads;
 }
 
+/* Whether a floating-point division has the same divisor throughout. */
+static bool has_fixed_divisor(const struct study *study, const struct study_instruction *division)
+{
+	const struct study_instruction *producer;
+	const ZydisDecodedOperand *divisor;
+	struct x86_instruction decoded;
+	uint64_t earlier_places;
+
+	if (division->is_square_root || !division->is_vector)
+		return false;
+	if (division->loads)
+		return study_is_fixed(&division->accesses) && !division->forwards;
+	study_decode(division, &decoded);
+	divisor = &decoded.operands[decoded.info.operand_count_visible - 1];
+	earlier_places = division->reads & (X86_PLACE(x86_place_of(divisor->reg.value)) - 1);
+	producer = study_elected(study, &division->producers[__builtin_popcountll(earlier_places)]);
+	return !producer || producer->runs < (1 - STUDY_MOSTLY) * division->runs ||
+	       (producer->role == ROLE_MOVE && producer->loads &&
+		study_is_fixed(&producer->accesses) && !producer->forwards);
+}
+
 static void set_latency(const struct core_timing *timing, const struct study *study,
 			struct study_instruction *instruction)
 {
@@ -273,8 +276,10 @@ static void set_latency(const struct core_timing *timing, const struct study *st
 	instruction->is_counter = is_counter(study, instruction);
 	if (instruction->is_counter)
 		instruction->latency_cycles = 0;
-	if (instruction->role == ROLE_DIVIDE)
-		instruction->divider_cycles = (float)cycles_or(&form->apart, DIVIDER_CYCLES);
+	if (instruction->role != ROLE_DIVIDE)
+		return;
+	instruction->divider_cycles = (float)cycles_or(&form->apart, DIVIDER_CYCLES);
+	instruction->has_fixed_divisor = has_fixed_divisor(study, instruction);
 }
 
 static size_t straight_start(const struct study_segment *segment, size_t index)
@@ -311,12 +316,12 @@ int core_timing_of_study(struct core_timing *timing, struct study *study, struct
 			size_t end = MIN(start + STRAIGHT_STEPS, study->segments[i].end);
 			unsigned count;
 
-			begin_loop(&batch, study->machine, CPU_WIDTH_128);
+			batch_begin_loop(&batch, study->machine, CPU_WIDTH_128);
 			count = bodies_add_steps(&batch.code, study, start, end);
-			end_loop(&batch, &straights[i][j], MAX(count, 1), study->width);
+			batch_end_loop(&batch, &straights[i][j], MAX(count, 1), study->width);
 		}
 	}
-	rc = time_batch(&batch, study->machine, err);
+	rc = batch_time(&batch, study->machine, err);
 	for (size_t i = 0; i < study->trace->instruction_count; i++)
 		if (study->instructions[i].runs)
 			set_latency(timing, study, &study->instructions[i]);

@@ -136,6 +136,9 @@ static size_t link_line(struct dataflow *flow, struct study_step *step,
 	access->only_stores = !step->loads;
 	if (access->is_sparse)
 		access->kind = MISS_SCATTERED;
+	else if (study_is_steady(&instruction->accesses) && instruction->accesses.stride.value &&
+		 llabs(instruction->accesses.stride.value) <= instruction->size_bytes)
+		access->kind = MISS_STREAMED; /* the first lines of a stream, too */
 	/* The later columns use the rest of the line, so no other order would spare this fetch. */
 	if (access->is_first_use && study_walks_columns(&instruction->accesses))
 		access->is_sparse = false;
@@ -185,6 +188,8 @@ static void link_step(struct dataflow *flow, struct study_step *step, bool is_la
 		note_store(flow, address, instruction->size_bytes);
 	if (is_last_word)
 		set_places(flow->writers, instruction->writes, flow->position);
+	if (!instruction->is_in_arm)
+		set_places(flow->guards, instruction->writes, 0);
 	set_places(flow->guards, instruction->arm_writes, flow->position);
 }
 

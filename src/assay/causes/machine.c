@@ -30,6 +30,14 @@ static const struct topology_cache usual_l2 = { .size_bytes = 1 << 20, .ways = 1
 #define SCATTERED_LINES 512 /* each in a page of its own, out of the prefetchers' sight */
 #define SCATTERED_STRIDE (PAGE_BYTES + LINE_BYTES)
 #define STREAM_LINES 2048
+#define STREAMS 2 /* side by side, as few loops have only one */
+#define COPY_TRIES 5
+
+/* Plain stores also have their lines written back, which so short a copy never comes to. And a
+ * copy moves two lines instead of three at best. */
+#define WRITE_BACK_FACTOR 1.15
+#define LEAST_NON_TEMPORAL_RATIO (2.0 / 3)
+
 #define FIELD_BYTES (SCATTERED_LINES * SCATTERED_STRIDE)
 #define WALKED_PAGES 8192 /* more than any TLB holds */
 #define WALKS 2048
@@ -237,6 +245,18 @@ static double cycles_a_line(const struct machine *machine, const struct field *f
 	return statistics_quantile(cycles, TRIES, 0);
 }
 
+static void measure_non_temporal(struct machine *machine, const struct field *field)
+{
+	double ratios[COPY_TRIES];
+
+	for (int try = 0; try < COPY_TRIES; try++)
+		ratios[try] = cycles_a_line(machine, field, MACHINE_DRAM, copy_past_caches) /
+			      cycles_a_line(machine, field, MACHINE_DRAM, copy_plainly);
+	machine->non_temporal_ratio =
+		fmax(statistics_median(ratios, COPY_TRIES) / WRITE_BACK_FACTOR,
+		     LEAST_NON_TEMPORAL_RATIO);
+}
+
 static void measure_levels(struct machine *machine, struct field *field)
 {
 	shuffle(field, SCATTERED_LINES, SCATTERED_STRIDE);
@@ -249,27 +269,30 @@ static void measure_levels(struct machine *machine, struct field *field)
 	}
 	field->count = STREAM_LINES;
 	for (size_t i = 0; i < STREAM_LINES; i++)
-		field->offsets[i] = i * LINE_BYTES;
+		field->offsets[i] =
+			(i % STREAMS * (STREAM_LINES / STREAMS) + i / STREAMS) * LINE_BYTES;
 	for (int level = 0; level < MACHINE_LEVELS; level++)
 		machine->memory[level].stream_gap =
-			cycles_a_line(machine, field, level, load_apart);
-	machine->non_temporal_ratio =
-		cycles_a_line(machine, field, MACHINE_DRAM, copy_past_caches) /
-		cycles_a_line(machine, field, MACHINE_DRAM, copy_plainly);
+			fmin(cycles_a_line(machine, field, level, load_apart),
+			     cycles_a_line(machine, field, level, load_apart));
+	measure_non_temporal(machine, field);
 }
 
 /* Pages that are only read are all the kernel's one page of zeros, so only the TLB misses. */
-static void measure_page_walk(struct machine *machine, struct field *field)
+static double cycles_of_page_walk(const struct machine *machine, struct field *field, int advice)
 {
 	size_t size = WALKED_PAGES * PAGE_BYTES;
 	double cycles = INFINITY;
 	uint8_t *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (pages == MAP_FAILED)
-		return;
-	madvise(pages, size, MADV_NOHUGEPAGE);
+		return 0;
+	madvise(pages, size, advice);
 	madvise(pages, size, MADV_POPULATE_READ);
 	shuffle(field, WALKS, size / WALKS);
+	/* The lines of a huge page of zeros are not all the same one, and must not clash. */
+	for (size_t i = 0; i < WALKS; i++)
+		field->offsets[i] += field->offsets[i] / (size / WALKS) * LINE_BYTES % PAGE_BYTES;
 	field->bytes = pages;
 	for (int try = 0; try < TRIES; try++) {
 		uint64_t start;
@@ -281,8 +304,8 @@ static void measure_page_walk(struct machine *machine, struct field *field)
 		load_chained(field);
 		cycles = fmin(cycles, cycles_since(machine, start) / WALKS);
 	}
-	machine->page_walk_cycles = fmax(0, cycles - machine->load_cycles);
 	munmap(pages, size);
+	return fmax(0, cycles - machine->load_cycles);
 }
 
 /* Two misses with NOPs between them overlap for as long as both fit in the window. */
@@ -332,7 +355,9 @@ void machine_measure(struct machine *machine)
 	measure_predictor(machine);
 	measure_levels(machine, &field);
 	measure_window(machine, bytes);
-	measure_page_walk(machine, &field);
+	machine->page_walk_cycles = cycles_of_page_walk(machine, &field, MADV_NOHUGEPAGE);
+	machine->huge_page_walk_cycles = fmin(cycles_of_page_walk(machine, &field, MADV_HUGEPAGE),
+					      machine->page_walk_cycles);
 	free(bytes);
 }
 

@@ -9,7 +9,8 @@
 
 enum machine_level { MACHINE_L2, MACHINE_L3, MACHINE_DRAM, MACHINE_LEVELS };
 
-#define MACHINE_FORWARDS 4 /* as enum study_forward */
+#define MACHINE_FORWARDS 4		  /* as enum study_forward */
+#define MACHINE_SURE_L3_BYTES (32U << 20) /* the most that a guest can count on in any L3 */
 
 struct machine_memory {
 	double latency;	      /* more than a hit in L1 */
@@ -32,6 +33,7 @@ struct machine {
 	double forward_cycles[MACHINE_FORWARDS];
 	double taken_branch_cycles;
 	double locked_cycles;
+	double fetch_cycles; /* more for a line of code from L2 than for one in L1 */
 
 	double misprediction_cycles;
 	unsigned predictor_entries; /* in each table of the model's, to learn what the real one does
@@ -40,6 +42,8 @@ struct machine {
 
 	struct machine_memory memory[MACHINE_LEVELS];
 	double page_walk_cycles;
+	double huge_page_walk_cycles; /* what is left of that; much, if the host's pages are small
+				       */
 	double non_temporal_ratio; /* of the time of a copy from DRAM, to that with plain stores */
 
 	uint8_t *sweep; /* read to empty L2 */

@@ -1,6 +1,7 @@
 if is_x86
   core_sources += files(
     'anchor.c',
+    'batch.c',
     'bodies.c',
     'branches.c',
     'caches.c',
@@ -9,8 +10,12 @@ if is_x86
     'clues.c',
     'core_timing.c',
     'dataflow.c',
+    'gains.c',
+    'iterations.c',
     'machine.c',
     'places.c',
+    'player.c',
+    'remakes.c',
     'replay.c',
     'replay_gate.S',
     'residence.c',
@@ -20,6 +25,7 @@ if is_x86
     'stage.c',
     'stops.c',
     'study.c',
+    'window.c',
   )
 else
   core_sources += files('unsupported.c')

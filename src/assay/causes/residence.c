@@ -11,15 +11,18 @@
 #define RECENT_LINES 64
 #define NEIGHBOUR_LINES 2
 #define FETCHED_ONE_IN 3
-#define WIDE_BYTES (32U << 20) /* more than a guest can count on in any L3 */
+#define WIDE_BYTES MACHINE_SURE_L3_BYTES
+#define SOME_SHARE 0.15
+#define FEWEST_WRITTEN_LINES 2048
 #define NEARLY_ALL 0.9
 #define MODEL_SLACK 1.15 /* for its sampling of lines */
 
 enum use {
-	USE_QUICK,    /* its first load was */
-	USE_SLOW,     /* its first load was as slow as one from DRAM */
-	USE_STREAMED, /* so it was prefetched for the tracer too, and its time says little */
-	USE_COLD,     /* for certain */
+	USE_QUICK,     /* its first load was */
+	USE_SLOW,      /* its first load was as slow as one from DRAM */
+	USE_STREAMED,  /* so it was prefetched for the tracer too, and its time says little */
+	USE_COLD,      /* for certain */
+	USE_BYPASSING, /* a non-temporal store, which loads nothing */
 	USE_COUNT,
 };
 
@@ -104,8 +107,10 @@ static enum use use_of(const struct study *study, const struct traffic *traffic,
 	span = &spans[user - study->instructions];
 	*span = (struct span){ MIN(span->lowest ?: line->address, line->address),
 			       MAX(span->highest, line->address) };
-	if (user->is_non_temporal ||
-	    (is_slow && (!traffic->is_known || span->highest - span->lowest > WIDE_BYTES)))
+	if (user->is_non_temporal)
+		return USE_BYPASSING;
+	if (is_slow &&
+	    ((!traffic->is_known && !is_streamed) || span->highest - span->lowest > WIDE_BYTES))
 		return USE_COLD;
 	return is_streamed ? USE_STREAMED : is_slow ? USE_SLOW : USE_QUICK;
 }
@@ -114,12 +119,30 @@ static enum use use_of(const struct study *study, const struct traffic *traffic,
  * Any that are left were prefetched for the tracer. */
 static void share_out(double lines, const double counts[USE_COUNT], double shares[USE_COUNT])
 {
-	shares[USE_COLD] = 1;
+	shares[USE_COLD] = shares[USE_BYPASSING] = 1;
 	lines = fmax(0, lines - counts[USE_COLD]);
 	shares[USE_STREAMED] = MODEL_SLACK * lines / fmax(counts[USE_STREAMED], 1);
 	shares[USE_SLOW] = MODEL_SLACK * (lines - counts[USE_STREAMED]) / fmax(counts[USE_SLOW], 1);
 	shares[USE_QUICK] =
 		(lines - counts[USE_STREAMED] - counts[USE_SLOW]) / fmax(counts[USE_QUICK], 1);
+}
+
+/* By a draw for each page, so that a stream stays one. */
+static void draw_cold_lines(struct study *study, const uint8_t *uses, const double *shares)
+{
+	size_t written = 0;
+
+	for (size_t i = 0; i < study->trace->line_count; i++) {
+		uint64_t state = study->lines[i].address / TRACE_PAGE_BYTES;
+
+		study->is_cold[i] =
+			ldexp((double)(statistics_random(&state) >> 32), -32) < shares[uses[i]];
+		study->cold_count += study->is_cold[i];
+		written += study->is_cold[i] && study->lines[i].flags & TRACE_LINE_WRITTEN &&
+			   (uses[i] == USE_STREAMED || uses[i] == USE_BYPASSING);
+	}
+	study->writes_back = written > FEWEST_WRITTEN_LINES &&
+			     (double)written > SOME_SHARE * study->trace->line_count;
 }
 
 void residence_find(struct study *study)
@@ -129,30 +152,27 @@ void residence_find(struct study *study)
 	struct residence_recent *recent = memory_alloc(1, sizeof(*recent));
 	struct span *spans = memory_alloc(trace->instruction_count, sizeof(*spans));
 	uint8_t *uses = memory_alloc(trace->line_count, sizeof(*uses));
-	double counts[USE_COUNT] = { 0 }, shares[USE_COUNT], slow_streams = 0;
+	double counts[USE_COUNT] = { 0 }, shares[USE_COUNT], streamed = 0, slow = 0;
 
 	study->stays_in_l2 = stays_in_l2(study, &traffic);
 	for (size_t i = 0; i < trace->line_count; i++) {
 		const struct trace_line *line = &study->lines[i];
 
 		uses[i] = use_of(study, &traffic, line, recent, spans);
-		if (line->first_step < study->start || line->first_step >= study->end)
-			continue;
-		counts[uses[i]]++;
-		slow_streams += uses[i] == USE_STREAMED && line->flags & TRACE_LINE_PAGE_SLOW;
+		counts[uses[i]] +=
+			line->first_step >= study->start && line->first_step < study->end;
+		streamed += uses[i] == USE_STREAMED;
+		slow += uses[i] == USE_STREAMED && line->flags & TRACE_LINE_PAGE_SLOW;
 	}
 	share_out(traffic.dram_lines, counts, shares);
-	/* The cache model has the whole of a large L3, which a guest seldom gets. */
-	if (study->machine->l3_bytes > WIDE_BYTES &&
-	    slow_streams > NEARLY_ALL * counts[USE_STREAMED])
+	/* The cache model has the whole of a large L3, which a guest seldom gets. But others take
+	 * over any L3 during the pause, so a stream must have been slow from the trace's start. */
+	if (!traffic.is_known)
+		shares[USE_STREAMED] = slow / fmax(streamed, 1);
+	if (study->machine->l3_bytes > WIDE_BYTES && slow > NEARLY_ALL * streamed)
 		shares[USE_STREAMED] = 1;
-	/* By a draw for each page, so that a stream stays one. */
-	for (size_t i = 0; !study->stays_in_l2 && i < trace->line_count; i++) {
-		uint64_t state = study->lines[i].address / TRACE_PAGE_BYTES;
-
-		study->is_cold[i] =
-			ldexp((double)(statistics_random(&state) >> 32), -32) < shares[uses[i]];
-	}
+	if (!study->stays_in_l2)
+		draw_cold_lines(study, uses, shares);
 	free(uses);
 	free(spans);
 	free(recent);

@@ -7,7 +7,7 @@
 
 #include "assay/causes/study.h"
 
-/* After places.h. Fills `stays_in_l2` and `is_cold`. */
+/* After places.h. Fills `stays_in_l2`, `is_cold`, `cold_count` and `writes_back`. */
 void residence_find(struct study *study);
 
 /* The lines that came last, to tell whether the next continues a stream. Zeroed is empty. */

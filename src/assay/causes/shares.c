@@ -3,53 +3,18 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "assay/causes/clues.h"
+#include "assay/causes/gains.h"
 #include "base/memory.h"
 
 /* Where two limits overlap, the time goes to each by this power of its own. So the one that binds
  * gets nearly all, and a tie is shared. */
 #define OVERLAP_POWER 8
 
-/* Instructions a cycle. Code that runs in the shadow of other code's stalls is charged nothing, and
- * would seem to gain without end. */
-#define MOST_ISSUED 8
-
-#define ACCUMULATORS 4
-
-/* Dividers are seldom as wide as the other units. */
-#define MOST_DIVIDER_LANES 4
-
-struct sums {
-	struct model_code model;
-	struct clues_changes changes;
-	double evidence_cycles; /* of the trace that the evidence is from */
-	double cycles[VARIANT_COUNT];
-	double denormal_cycles, sharing_cycles;
-	double miss_cycles[MISS_KIND_COUNT];
-	double looping_instructions; /* counters, comparisons and branches */
-};
-
-static const enum variant variant_without[CAUSE_MODELLED_COUNT] = {
-	[CAUSE_DEPENDENCY] = VARIANT_NO_DEPENDENCY,
-	[CAUSE_THROUGHPUT] = VARIANT_NO_THROUGHPUT,
-	[CAUSE_DIVIDER] = VARIANT_NO_DIVIDER,
-	[CAUSE_BRANCH_MISSES] = VARIANT_NO_BRANCH_MISSES,
-	[CAUSE_MEMORY_LATENCY] = VARIANT_NO_MEMORY_LATENCY,
-	[CAUSE_BANDWIDTH] = VARIANT_NO_BANDWIDTH,
-	[CAUSE_SCATTERED_ACCESS] = VARIANT_NO_SCATTERING,
-	[CAUSE_ATOMICS] = VARIANT_NO_ATOMICS,
-};
-
 static const enum cause cause_of_miss[MISS_KIND_COUNT] = {
 	[MISS_CHAINED] = CAUSE_MEMORY_LATENCY,
 	[MISS_STREAMED] = CAUSE_BANDWIDTH,
 	[MISS_SCATTERED] = CAUSE_SCATTERED_ACCESS,
 };
-
-static uint64_t key_of(const struct counts_piece *piece)
-{
-	return piece->loop ? (uintptr_t)piece->loop : (uintptr_t)piece->function;
-}
 
 static void add_code(struct sums *sums, const struct study_code *code, double weight)
 {
@@ -60,20 +25,19 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 
 		for (size_t variant = 0; variant < VARIANT_COUNT; variant++)
 			sums->cycles[variant] += weight * member->cycles[variant];
-		for (size_t kind = 0; kind < MISS_KIND_COUNT; kind++) {
+		for (size_t kind = 0; kind < MISS_KIND_COUNT; kind++)
 			sums->miss_cycles[kind] +=
 				weight * study_miss_cycles(&member->accesses, kind);
-			sums->model.l1_misses += weight * member->accesses.misses[kind];
-		}
 		sums->denormal_cycles += weight * member->denormal_cycles;
 		sums->sharing_cycles += weight * member->sharing_cycles;
 		sums->model.instructions += weight * member->runs;
-		if (member->is_counter || member->role == ROLE_COMPARE || member->flow)
-			sums->looping_instructions += weight * member->runs;
+		sums->selectable_misses +=
+			member->has_short_arms ? weight * member->mispredictions : 0;
 		sums->model.branch_misses += weight * member->mispredictions;
 		cycles += weight * (member->cycles[VARIANT_AS_IS] + member->denormal_cycles +
 				    member->sharing_cycles);
 	}
+	sums->iterations += weight * study_code_runs(code);
 	if (cycles > sums->evidence_cycles) {
 		sums->evidence_cycles = cycles;
 		clues_gather(code, &sums->model, &sums->changes);
@@ -82,24 +46,10 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 
 void shares_add(struct shares *shares, const struct study *study, double weight)
 {
-	struct map codes = { 0 };
 	const struct map_slot *slot;
 
-	for (size_t i = 0; i < study->trace->instruction_count; i++) {
-		const struct study_instruction *instruction = &study->instructions[i];
-		struct study_code *code;
-
-		if (!instruction->piece)
-			continue;
-		code = map_get(&codes, key_of(instruction->piece));
-		if (!code)
-			map_put(&codes, key_of(instruction->piece),
-				code = memory_alloc(1, sizeof(*code)));
-		code->study = study;
-		*ARRAY_APPEND(code->members, code->count) = instruction;
-	}
-	for (size_t cursor = 0; (slot = map_next(&codes, &cursor));) {
-		struct study_code *code = slot->value;
+	for (size_t cursor = 0; (slot = map_next(&study->codes, &cursor));) {
+		const struct study_code *code = slot->value;
 		struct sums *sums = map_get(&shares->codes, slot->key);
 
 		if (!sums)
@@ -107,9 +57,8 @@ void shares_add(struct shares *shares, const struct study *study, double weight)
 		sums->model.function = code->members[0]->piece->function;
 		sums->model.loop = code->members[0]->piece->loop;
 		add_code(sums, code, weight);
-		free(code->members);
+		gains_remake(sums, code, &shares->remakes);
 	}
-	map_clear(&codes, free);
 	shares->weighted_hertz += weight * (study->hertz ?: study->machine->hertz);
 	shares->weight += weight;
 }
@@ -133,7 +82,7 @@ static void share_memory(const struct sums *sums, double cycles, double *causes)
 
 	for (size_t kind = 0; kind < MISS_KIND_COUNT; kind++) {
 		double saved = sums->cycles[VARIANT_AS_IS] -
-			       sums->cycles[variant_without[cause_of_miss[kind]]];
+			       sums->cycles[gains_variant_without(cause_of_miss[kind])];
 
 		weights[kind] = fmax(0, saved) + 0.01 * sums->miss_cycles[kind];
 		total += weights[kind];
@@ -180,75 +129,20 @@ static void share_out(struct sums *sums)
 	for (int cause = 0; cause < CAUSE_MODELLED_COUNT; cause++)
 		if (cause < CAUSE_MEMORY_LATENCY || cause > CAUSE_SCATTERED_ACCESS)
 			causes[cause] *= causes[cause] > 0 ? rest / cycles[VARIANT_NO_MEMORY] : 0;
+	sums->model.fetching_cycles =
+		fmin(all - cycles[VARIANT_NO_FETCHING], causes[CAUSE_THROUGHPUT]);
 	causes[CAUSE_DENORMALS] = sums->denormal_cycles;
 	causes[CAUSE_SHARING] = sums->sharing_cycles;
 }
 
-static double with_vectors(const struct sums *sums)
-{
-	const double *cycles = sums->cycles;
-	double lanes = sums->changes.vector_lanes;
-	double divider = fmax(0, cycles[VARIANT_ONLY_CORE] - cycles[VARIANT_PLAIN_CORE]);
-	double branches = fmax(0, cycles[VARIANT_NO_MEMORY] - cycles[VARIANT_ONLY_CORE]);
-	double core = divider > 0.1 * cycles[VARIANT_ONLY_CORE] ?
-			      cycles[VARIANT_ONLY_CORE] / fmin(lanes, MOST_DIVIDER_LANES) :
-			      cycles[VARIANT_ONLY_CORE] / lanes;
-
-	return fmax(cycles[VARIANT_ONLY_MEMORY], core + branches);
-}
-
-/* The loop is unrolled for them, which also spares most of its looping. */
-static double with_accumulators(const struct sums *sums)
-{
-	const double *cycles = sums->cycles;
-	double unchained = cycles[VARIANT_NO_DEPENDENCY];
-	double spared = (1 - 1.0 / ACCUMULATORS) * cycles[VARIANT_ONLY_THROUGHPUT] *
-			sums->looping_instructions / sums->model.instructions;
-
-	return fmin(unchained, fmax(fmax(unchained - spared, cycles[VARIANT_ONLY_MEMORY]),
-				    cycles[VARIANT_AS_IS] / ACCUMULATORS));
-}
-
-static void predict_gains(struct sums *sums)
-{
-	struct model_code *model = &sums->model;
-	const double *cycles = sums->cycles;
-	double all = cycles[VARIANT_AS_IS], extra = sums->denormal_cycles + sums->sharing_cycles;
-	double least = fmin(all, model->instructions / MOST_ISSUED);
-	const double after[MODEL_CHANGE_COUNT] = {
-		[MODEL_MORE_ACCUMULATORS] = with_accumulators(sums),
-		[MODEL_BRANCH_FREE] = cycles[VARIANT_BRANCH_FREE],
-		[MODEL_INTERCHANGE] = cycles[VARIANT_NO_SCATTERING],
-		[MODEL_PADDING] = cycles[VARIANT_PADDED],
-		[MODEL_HUGE_PAGES] = cycles[VARIANT_HUGE_PAGES],
-		[MODEL_RECIPROCAL] = cycles[VARIANT_NO_DIVIDER],
-		[MODEL_FLUSH_DENORMALS] = all - sums->denormal_cycles,
-		[MODEL_NON_TEMPORAL_STORES] = cycles[VARIANT_NON_TEMPORAL],
-		[MODEL_SEPARATE_LINES] = all - sums->sharing_cycles,
-		[MODEL_VECTORS] = sums->changes.applies[MODEL_VECTORS] ? with_vectors(sums) : 0,
-	};
-
-	for (int cause = 0; cause < CAUSE_MODELLED_COUNT; cause++)
-		model->cycles_without[cause] = fmin(fmax(cycles[variant_without[cause]],
-							 cause == CAUSE_THROUGHPUT ? 0 : least),
-						    all) +
-					       extra;
-	model->cycles_without[CAUSE_DENORMALS] -= sums->denormal_cycles;
-	model->cycles_without[CAUSE_SHARING] -= sums->sharing_cycles;
-	for (int change = 0; change < MODEL_CHANGE_COUNT; change++)
-		if (sums->changes.applies[change])
-			model->cycles_after[change] =
-				fmax(after[change],
-				     change == MODEL_VECTORS || change == MODEL_MORE_ACCUMULATORS ?
-					     0 :
-					     least) +
-				extra;
-}
-
-void shares_finish(struct shares *shares, struct model *model)
+void shares_finish(struct shares *shares, const struct machine *machine, struct model *model)
 {
 	const struct map_slot *slot;
+	struct error ignored;
 
+	/* Without these timings, the changed code is taken to issue as fast as the old. */
+	if (shares->remakes.count)
+		batch_time(&shares->remakes, machine, &ignored);
 	model->hertz = shares->weight > 0 ? shares->weighted_hertz / shares->weight : 0;
 	for (size_t cursor = 0; (slot = map_next(&shares->codes, &cursor));) {
 		struct sums *sums = slot->value;
@@ -256,7 +150,7 @@ void shares_finish(struct shares *shares, struct model *model)
 		if (!(sums->cycles[VARIANT_AS_IS] > 0))
 			continue;
 		share_out(sums);
-		predict_gains(sums);
+		gains_predict(sums, machine);
 		*ARRAY_APPEND(model->codes, model->code_count) = sums->model;
 	}
 	map_clear(&shares->codes, free);

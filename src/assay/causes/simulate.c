@@ -15,6 +15,12 @@
 #define MULTIPLY_CYCLES 4	 /* in a division's place */
 #define RESOLVING_CYCLES 2	 /* that the measured penalty includes, and a step's time too */
 #define CHANGED_STALL_SCALE 1.3
+#define LEAST_PENALTY_SCALE 0.5
+#define MOST_PENALTY_SCALE 2.0
+
+/* Lines that clash can cost tens of times as much as others from their level, where they also
+ * alias one another's stores or ways. Nothing else is that far from the machine's usual. */
+#define CLASH_SCALE_POWER 3
 #define SPARSE_LINE_SHARE 0.125
 
 _Static_assert(SIMULATE_LANES % 4 == 0, "the lanes must fill whole vectors");
@@ -32,7 +38,9 @@ struct miss_cost {
 struct core {
 	const struct machine *machine;
 	const struct simulate_setting *settings;
-	union lanes issue, chains, divider, plain_divider, atomics, branches, selects, penalty;
+	union lanes issue[PART_COUNT], chains[PART_COUNT];
+	union lanes divider[2], multiplier[2]; /* for a divisor that changes, and for a fixed one */
+	union lanes fetching, atomics, branches, selects, penalty;
 
 	union lanes issued, retired, bus_free, divider_free, lock_free;
 	union lanes done[STUDY_HISTORY], retirements[STUDY_HISTORY];
@@ -42,6 +50,21 @@ struct core {
 	struct miss_cost costs[STUDY_ACCESS_KEYS];
 };
 
+static void set_parts(struct core *core, size_t lane, unsigned with, float issue, float chains)
+{
+	float split = with & SIMULATE_ONE_ACCUMULATOR ? 1 : 1.0F / STUDY_ACCUMULATORS;
+
+	for (enum study_part part = 0; part < PART_COUNT; part++) {
+		core->issue[part].each[lane] = part == PART_LOOPING ? issue * split : issue;
+		core->chains[part].each[lane] = part >= PART_SUM ? chains * split : chains;
+	}
+	/* The chain gives way to an access to the array. */
+	if (!(with & SIMULATE_RESTARTED_SUMS)) {
+		core->issue[PART_RESTARTED_SUM].each[lane] *= 2;
+		core->chains[PART_RESTARTED_SUM].each[lane] = 0;
+	}
+}
+
 static void set_factors(struct core *core)
 {
 	for (size_t i = 0; i < SIMULATE_LANES; i++) {
@@ -49,17 +72,41 @@ static void set_factors(struct core *core)
 		unsigned with = ~setting->without;
 		float scale = (float)setting->latency_scale;
 
-		core->issue.each[i] = with & SIMULATE_ISSUE ? (float)setting->issue_cycles : 0;
-		core->chains.each[i] = with & SIMULATE_CHAINS ? scale : 0;
-		core->divider.each[i] = with & SIMULATE_DIVIDER ? scale : 0;
-		core->plain_divider.each[i] = with & SIMULATE_DIVIDER ? 0 : 1;
+		set_parts(core, i, with, with & SIMULATE_ISSUE ? (float)setting->issue_cycles : 0,
+			  with & SIMULATE_CHAINS ? scale : 0);
+		core->fetching.each[i] = with & SIMULATE_ISSUE && with & SIMULATE_FETCHING ?
+						 (float)setting->stall_scale :
+						 0;
+		for (int is_fixed = 0; is_fixed < 2; is_fixed++) {
+			bool divides = with & SIMULATE_DIVIDER &&
+				       (!is_fixed || with & SIMULATE_FIXED_DIVISORS);
+
+			core->divider[is_fixed].each[i] = divides ? scale : 0;
+			core->multiplier[is_fixed].each[i] = divides ? 0 : 1;
+		}
 		core->atomics.each[i] = with & SIMULATE_ATOMICS ? scale : 0;
 		core->branches.each[i] = with & SIMULATE_BRANCHES ? 1 : 0;
 		core->selects.each[i] = with & SIMULATE_SHORT_BRANCHES ? 0 : 1;
 		core->penalty.each[i] =
-			(float)(setting->stall_scale *
+			(float)(fmin(fmax(setting->stall_scale, LEAST_PENALTY_SCALE),
+				     MOST_PENALTY_SCALE) *
 				(core->machine->misprediction_cycles - RESOLVING_CYCLES));
 	}
+}
+
+/* A miss that a change turns into another kind costs what the machine's usual one does. */
+static double scale_of(const struct simulate_setting *setting, union study_access access,
+		       bool is_gone)
+{
+	bool clashes = access.padded_level < access.level;
+
+	if (is_gone || (clashes && setting->without & SIMULATE_CLASHES))
+		return 1;
+	if (setting->without & SIMULATE_CLASHES)
+		return fmin(setting->stall_scale, CHANGED_STALL_SCALE);
+	if (clashes && setting->stall_scale > 1)
+		return pow(setting->stall_scale, CLASH_SCALE_POWER);
+	return setting->stall_scale;
 }
 
 static void cost_miss(const struct machine *machine, const struct simulate_setting *setting,
@@ -68,19 +115,16 @@ static void cost_miss(const struct machine *machine, const struct simulate_setti
 	unsigned with = ~setting->without;
 	unsigned level = with & SIMULATE_CLASHES ? access.level : access.padded_level;
 	const struct machine_memory *memory = &machine->memory[level ? level - 1 : 0];
-	double walk =
-		access.walks_pages && with & SIMULATE_PAGE_WALKS ? machine->page_walk_cycles : 0;
+	double walk = !access.walks_pages	 ? 0 :
+		      with & SIMULATE_PAGE_WALKS ? machine->page_walk_cycles :
+						   machine->huge_page_walk_cycles;
 	double wait = access.is_prefetched ? 0 : memory->latency + walk;
 	/* As many walks are in flight as misses. */
 	double apart = access.is_prefetched ? memory->stream_gap :
 					      memory->scattered_gap * wait / memory->latency;
 	bool is_gone = !(with & SIMULATE_CHAINED_MISSES << access.kind);
-	double scale = setting->stall_scale;
+	double scale = scale_of(setting, access, is_gone);
 
-	/* Whatever made this miss dearer than the machine's usual goes with the change. */
-	if (is_gone || !(with & SIMULATE_CLASHES) ||
-	    (access.walks_pages && !(with & SIMULATE_PAGE_WALKS)))
-		scale = fmin(scale, CHANGED_STALL_SCALE);
 	if (is_gone) {
 		wait = 0;
 		if (access.kind == MISS_SCATTERED)
@@ -165,12 +209,13 @@ static inline void wait_for_memory(struct core *core, const struct study_step *s
 	if (!step->loads)
 		return;
 	if (!is_renamed)
-		add(time, &core->chains,
+		add(time, &core->chains[PART_WORK],
 		    instruction->is_vector ? machine->vector_load_cycles : machine->load_cycles);
 	if (step->store) {
 		union lanes forwarded = *earlier(core, step->store);
 
-		add(&forwarded, &core->chains, machine->forward_cycles[step->forward]);
+		add(&forwarded, &core->chains[instruction->part],
+		    machine->forward_cycles[step->forward]);
 		wait_for(time, &forwarded);
 	} else if (step->fill) {
 		wait_for(time, earlier(core, step->fill));
@@ -190,39 +235,30 @@ static inline void execute(struct core *core, const struct study_instruction *in
 			   union lanes *time)
 {
 	if (instruction->role == ROLE_DIVIDE) {
-		take_turn(core, &core->divider_free, &core->divider, instruction->divider_cycles,
-			  time);
+		take_turn(core, &core->divider_free, &core->divider[instruction->has_fixed_divisor],
+			  instruction->divider_cycles, time);
 		FOR_QUADS time->quads[q] +=
-			core->chains.quads[q] *
+			core->chains[PART_WORK].quads[q] *
 			(instruction->latency_cycles -
-			 core->plain_divider.quads[q] *
+			 core->multiplier[instruction->has_fixed_divisor].quads[q] *
 				 (instruction->latency_cycles - MULTIPLY_CYCLES));
 	} else if (instruction->is_locked) {
 		take_turn(core, &core->lock_free, &core->atomics, core->machine->locked_cycles,
 			  time);
 	} else {
-		add(time, &core->chains, instruction->latency_cycles);
+		add(time, &core->chains[instruction->part], instruction->latency_cycles);
 	}
 }
 
-/* In the lane that does without short branches, both of their arms are issued. */
-static inline void redirect(struct core *core, const struct study_step *step,
-			    const struct study_instruction *instruction, const union lanes *time)
+static inline void redirect(struct core *core, const struct study_instruction *instruction,
+			    const union lanes *time)
 {
-	float is_short = instruction->arm_steps ? 1 : 0;
+	float is_short = instruction->has_short_arms ? 1 : 0;
 
-	FOR_QUADS
-	{
-		__m128 selects = core->selects.quads[q] * is_short;
-
-		core->issued.quads[q] +=
-			selects * core->issue.quads[q] * (float)instruction->arm_steps;
-		if (step->is_mispredicted)
-			core->issued.quads[q] =
-				_mm_max_ps(core->issued.quads[q],
-					   (time->quads[q] + core->penalty.quads[q]) *
-						   core->branches.quads[q] * (1.0F - selects));
-	}
+	FOR_QUADS core->issued.quads[q] =
+		_mm_max_ps(core->issued.quads[q],
+			   (time->quads[q] + core->penalty.quads[q]) * core->branches.quads[q] *
+				   (1.0F - core->selects.quads[q] * is_short));
 }
 
 static inline union lanes run_step(struct core *core, const struct study_step *step,
@@ -231,7 +267,12 @@ static inline union lanes run_step(struct core *core, const struct study_step *s
 	union lanes time;
 
 	if (!step->is_further || instruction->is_string)
-		add(&core->issued, &core->issue, 1);
+		add(&core->issued, &core->issue[instruction->part], 1);
+	/* The predictor leads the fetching ahead, unless it has just been wrong. */
+	if (step->is_fetched)
+		add(&core->issued, &core->fetching,
+		    step[-1].is_mispredicted ? core->machine->memory[MACHINE_L2].latency :
+					       core->machine->fetch_cycles);
 	wait_for(&core->issued,
 		 &core->retirements[(core->position - core->machine->window) % STUDY_HISTORY]);
 	time = core->issued;
@@ -245,8 +286,8 @@ static inline union lanes run_step(struct core *core, const struct study_step *s
 	}
 	if (!step->is_further)
 		execute(core, instruction, &time);
-	if (step->is_mispredicted || instruction->arm_steps)
-		redirect(core, step, instruction, &time);
+	if (step->is_mispredicted)
+		redirect(core, instruction, &time);
 	return time;
 }
 

@@ -1,6 +1,6 @@
 /* An out-of-order core, reduced to what each step waits for: its turn to be issued, room in the
- * window, its operands, the divider, its line, and the branch before it if that was mispredicted.
- * Many settings are simulated side by side, in the lanes of the host's vectors. */
+ * window, its code, its operands, the divider, its line, and the branch before it if that was
+ * mispredicted. Many settings are simulated side by side, in the lanes of the host's vectors. */
 #pragma once
 
 #include "assay/causes/study.h"
@@ -23,6 +23,11 @@ enum simulate_effect {
 	SIMULATE_CLASHES = 1 << 10,
 	SIMULATE_PAGE_WALKS = 1 << 11,
 	SIMULATE_WRITE_ALLOCATION = 1 << 12,
+	SIMULATE_ONE_ACCUMULATOR = 1 << 13,
+	SIMULATE_RESTARTED_SUMS = 1 << 14, /* interchanged, they are sums into an array */
+	SIMULATE_FIXED_DIVISORS = 1 << 15,
+
+	SIMULATE_FETCHING = 1 << 16, /* of code; it goes with SIMULATE_ISSUE too */
 
 	SIMULATE_CORE = SIMULATE_ISSUE | SIMULATE_CHAINS | SIMULATE_DIVIDER | SIMULATE_ATOMICS,
 };
@@ -31,7 +36,7 @@ struct simulate_setting {
 	unsigned without; /* effects */
 	double issue_cycles;
 	double latency_scale; /* of instructions */
-	double stall_scale;   /* of mispredictions and misses */
+	double stall_scale;   /* of misses; mispredictions follow it less, and clashes more */
 };
 
 /* Gives the cycles that the steps take under each setting. With a `charge`, each instruction's

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -14,7 +15,6 @@
 #define AREA_BYTES TRACE_HUGE_PAGE_BYTES
 #define NEAR_BYTES (INT64_C(1) << 28)
 #define WARMING_PASSES 3
-#define TRAP 0xcc
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
 /* A host may have to find the memory for a guest's huge page first, which takes milliseconds. */
@@ -90,7 +90,7 @@ static bool prepare_code_page(const struct stage *stage, struct map *pages, uint
 	if (map_get(pages, (uint64_t)page))
 		return true;
 	map_put(pages, (uint64_t)page, page);
-	memset(page, TRAP, TRACE_PAGE_BYTES);
+	memset(page, STOPS_TRAP, TRACE_PAGE_BYTES);
 	return mprotect(page, TRACE_PAGE_BYTES, ALL_ACCESS) == 0;
 }
 
@@ -107,6 +107,19 @@ static bool prepare_code_pages(const struct stage *stage)
 	}
 	map_clear(&pages, NULL);
 	return is_ready;
+}
+
+/* A replay is too short to fill L3 with written lines by itself. */
+static void map_dirt(struct stage *stage)
+{
+	size_t size_bytes = MIN(stage->study->machine->l3_bytes, MACHINE_SURE_L3_BYTES);
+	void *dirt = aligned_alloc(AREA_BYTES, MACHINE_SURE_L3_BYTES);
+
+	if (!dirt)
+		return;
+	madvise(dirt, size_bytes, MADV_HUGEPAGE);
+	stage->dirt = dirt;
+	stage->dirt_bytes = size_bytes;
 }
 
 /* Without address randomisation, hwassay's own memory lies where the program's did. */
@@ -133,6 +146,8 @@ bool stage_build(struct stage *stage, const struct study *study, double deadline
 
 		memcpy((void *)stage_address(stage, code->address), code->bytes, code->length);
 	}
+	if (study->writes_back)
+		map_dirt(stage);
 	return true;
 }
 
@@ -149,6 +164,8 @@ void stage_restore(const struct stage *stage)
 			machine_flush_line((const void *)stage_address(stage, line->address));
 	}
 	_mm_mfence();
+	for (size_t at = 0; at < stage->dirt_bytes; at += TRACE_LINE_BYTES)
+		stage->dirt[at] = 1;
 }
 
 /* An L3 lets lines that were used only once go first, or never takes them in. */

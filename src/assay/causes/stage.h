@@ -10,6 +10,8 @@ struct stage {
 	uint64_t shift; /* by which high addresses are lower here, if the program's were taken */
 	const volatile uint8_t **warm_lines;
 	size_t warm_count;
+	volatile uint8_t *dirt; /* written to fill L3 with lines that must go back to DRAM */
+	size_t dirt_bytes;
 	uint8_t *near_pages[2 * STUDY_SEGMENTS + 1];
 	size_t near_count;
 	size_t detour_count;
@@ -20,7 +22,8 @@ bool stage_build(struct stage *stage, const struct study *study, double deadline
 /* The stage's address for one of the program's. Any other value stays as it is. */
 uint64_t stage_address(const struct stage *stage, uint64_t address);
 
-/* Gives the lines their first contents again, and sends the cold ones to DRAM. */
+/* Gives the lines their first contents again, and sends the cold ones to DRAM. If the program's
+ * lines go back there as new ones come, it leaves others in L3 to do so. */
 void stage_restore(const struct stage *stage);
 
 /* Brings the others into their cache. Do it last, since they may not stay long. */

@@ -14,10 +14,6 @@
 #define SLACK_ONE_IN 4 /* of a span, by which its stop may come early */
 #define MOST_SLACK_STEPS 16384
 #define FEWEST_SEGMENT_STEPS 8192
-#define MOST_WINDOW_STEPS 8192 /* few enough branches for any predictor to learn */
-#define MOST_WINDOW_PAGES 56   /* fewer than any first TLB holds */
-#define FEWEST_WINDOW_STEPS 1000
-#define TRAP 0xcc
 #define FLAGS X86_PLACE(X86_PLACE_FLAGS)
 
 /* What a span of steps does with each instruction. */
@@ -177,8 +173,7 @@ static size_t find_site(struct span *span, size_t end, struct study_stop *stop)
 	return best;
 }
 
-/* `end` is before the trace's last instruction. */
-static struct study_stop plan(const struct study *study, size_t start, size_t end)
+struct study_stop stops_plan(const struct study *study, size_t start, size_t end)
 {
 	struct span span = {
 		.study = study,
@@ -204,28 +199,20 @@ static struct study_stop plan(const struct study *study, size_t start, size_t en
 	return stop;
 }
 
-/* The first step of the instruction that holds this one. */
-static size_t whole(const struct study *study, size_t position)
-{
-	while (study_is_further(study, position))
-		position--;
-	return position;
-}
-
 bool stops_plan_segments(struct study *study)
 {
-	size_t last = whole(study, study->trace->step_count - 1);
-	size_t first = whole(study, trace_first_modelled_step(last));
+	size_t last = study_whole(study, study->trace->step_count - 1);
+	size_t first = study_whole(study, trace_first_modelled_step(last));
 	size_t count = MIN(MAX((last - first) / FEWEST_SEGMENT_STEPS, 1), STUDY_SEGMENTS);
 	size_t start;
 
 	if (!first)
 		return false;
-	study->warm_up = plan(study, 0, first);
+	study->warm_up = stops_plan(study, 0, first);
 	start = study->warm_up.position;
 	for (size_t i = 1; start && i <= count; i++) {
-		struct study_stop stop =
-			plan(study, start, whole(study, first + (last - first) * i / count));
+		struct study_stop stop = stops_plan(
+			study, start, study_whole(study, first + (last - first) * i / count));
 
 		if (!stop.position)
 			continue;
@@ -240,42 +227,6 @@ bool stops_plan_segments(struct study *study)
 	study->segments[study->segment_count++] =
 		(struct study_segment){ .start = first, .end = last };
 	return true;
-}
-
-/* Half of L1 is left to the replay itself, and to the other hyperthread. */
-static size_t end_of_window(const struct study *study, const struct study_segment *segment)
-{
-	const struct topology_cache *l1 = &study->machine->l1;
-	size_t set_count = MAX(1, l1->size_bytes / TRACE_LINE_BYTES / l1->ways);
-	size_t end = MIN(segment->end, segment->start + MOST_WINDOW_STEPS);
-	unsigned *ways = memory_alloc(set_count, sizeof(*ways));
-	struct map lines = { 0 }, pages = { 0 };
-
-	for (size_t i = segment->start; i < end; i++) {
-		uint64_t line = study_address_at(study, i) / TRACE_LINE_BYTES;
-
-		if (!line || map_get(&lines, line))
-			continue;
-		map_put(&lines, line, ways);
-		map_put(&pages, line * TRACE_LINE_BYTES / TRACE_PAGE_BYTES, ways);
-		if (++ways[line % set_count] > l1->ways / 2 || pages.count > MOST_WINDOW_PAGES)
-			end = i;
-	}
-	map_clear(&lines, NULL);
-	map_clear(&pages, NULL);
-	free(ways);
-	return whole(study, end);
-}
-
-void stops_plan_windows(struct study *study)
-{
-	for (size_t i = 0; study->warm_up.position && i < study->segment_count; i++) {
-		struct study_segment *segment = &study->segments[i];
-		size_t end = end_of_window(study, segment);
-
-		if (end >= segment->start + FEWEST_WINDOW_STEPS)
-			segment->window = plan(study, segment->start, end);
-	}
 }
 
 /* Code that is to run at `address`. */
@@ -350,7 +301,7 @@ static void write_detour(const struct study *study, const struct study_stop *sto
 	}
 	if (after >= covered)
 		add_branch(&out, X86_ALWAYS, after - places->shift);
-	memset((void *)places->detour, TRAP, STOPS_MOST_DETOUR_BYTES);
+	memset((void *)places->detour, STOPS_TRAP, STOPS_MOST_DETOUR_BYTES);
 	memcpy((void *)places->detour, out.code.bytes, out.code.size);
 	free(out.code.bytes);
 }

@@ -8,13 +8,14 @@
 
 #define STOPS_MOST_PATCH_BYTES 48
 #define STOPS_MOST_DETOUR_BYTES 128
+#define STOPS_TRAP 0xcc /* int3 */
 
 /* Divides the last part of the trace into segments that end at stops. If it can't be, they have no
  * stops, and the trace is not replayed. False if one long string leaves nothing to divide. */
 bool stops_plan_segments(struct study *study);
 
-/* Gives each segment a window, if enough of its first steps fit in L1. */
-void stops_plan_windows(struct study *study);
+/* A stop shortly before `end`, which is before the trace's last instruction. */
+struct study_stop stops_plan(const struct study *study, size_t start, size_t end);
 
 /* Where things are in the replay's process, all within 2 GiB of the site. */
 struct stops_places {

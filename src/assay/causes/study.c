@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
 #define BRIEF_STEPS 100000
-#define STEADY_SHARE 0.8
 
 static bool names_any(const char *name, const char *const *parts)
 {
@@ -234,8 +234,15 @@ bool study_open(struct study *study, const struct machine *machine, const struct
 	return mark_entries(study);
 }
 
+static void free_code(void *code)
+{
+	free(((struct study_code *)code)->members);
+	free(code);
+}
+
 void study_release(struct study *study)
 {
+	map_clear(&study->codes, free_code);
 	map_clear(&study->instruction_by_address, NULL);
 	free(study->instructions);
 	free(study->maps);
@@ -273,9 +280,40 @@ void study_lay_out(struct study *study)
 	}
 }
 
+void study_group_codes(struct study *study)
+{
+	for (size_t i = 0; i < study->trace->instruction_count; i++) {
+		struct study_instruction *instruction = &study->instructions[i];
+		struct study_code *code;
+
+		if (!instruction->piece)
+			continue;
+		code = map_get(&study->codes, study_key_of(instruction->piece));
+		if (!code)
+			map_put(&study->codes, study_key_of(instruction->piece),
+				code = memory_alloc(1, sizeof(*code)));
+		code->study = study;
+		*ARRAY_APPEND(code->members, code->count) = instruction;
+	}
+}
+
+double study_code_runs(const struct study_code *code)
+{
+	uint32_t runs = 0;
+
+	for (size_t i = 0; i < code->count; i++)
+		runs = MAX(runs, code->members[i]->runs);
+	return runs;
+}
+
 bool study_is_steady(const struct study_accesses *accesses)
 {
-	return accesses->strided >= STEADY_SHARE * accesses->count;
+	return accesses->strided >= STUDY_MOSTLY * accesses->count;
+}
+
+bool study_is_fixed(const struct study_accesses *accesses)
+{
+	return study_is_steady(accesses) && !accesses->stride.value;
 }
 
 bool study_walks_columns(const struct study_accesses *accesses)

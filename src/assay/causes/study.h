@@ -12,9 +12,13 @@
 #define STUDY_SEGMENTS 4
 #define STUDY_VALUE_LINKS 4
 #define STUDY_ADDRESS_LINKS 2
+#define STUDY_STORE_PRODUCER (STUDY_VALUE_LINKS + STUDY_ADDRESS_LINKS)
 #define STUDY_HISTORY 1024 /* steps; older results are ready on any core */
 #define STUDY_CYCLE_PARTS 10
 #define STUDY_NOBODY 0xffff
+#define STUDY_MOSTLY 0.8     /* of the time, for something to be the rule */
+#define STUDY_ACCUMULATORS 4 /* that a sum is split over */
+#define STUDY_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 enum study_flow {
 	STUDY_FLOW_ON,
@@ -34,6 +38,16 @@ enum study_role {
 
 /* The operations whose order a reduction may change. */
 enum study_fold { FOLD_NONE, FOLD_ADD, FOLD_MULTIPLY, FOLD_LEAST, FOLD_MOST, FOLD_XOR, FOLD_OR };
+
+/* What a change to its loop would do to an instruction. */
+enum study_part {
+	PART_WORK,
+	PART_LOOPING,	    /* a counter, or the loop's test: unrolling spares most of them */
+	PART_SUM,	    /* a link of the loop's longest chain, which is a reduction */
+	PART_RESTARTED_SUM, /* one that starts anew in each run of the loop, as a dot product does
+			     */
+	PART_COUNT,
+};
 
 /* The value that most of a series has, if any has (Boyer and Moore's vote). */
 struct study_vote {
@@ -61,6 +75,7 @@ struct study_accesses {
 	uint32_t strided;	      /* as far from the last as that was from the one before */
 	struct study_vote stride;     /* in bytes */
 	struct study_vote outer_step; /* between the starts of two strided runs */
+	uint64_t run_start;	      /* the address at which the last of those began, or 0 */
 	uint64_t evicted_lines;	      /* that it brought into L1 */
 	uint64_t used_bytes;	      /* of those */
 	/* Before any overlap. */
@@ -99,20 +114,32 @@ struct study_instruction {
 	/* From core_timing.h. */
 	float latency_cycles;
 	float divider_cycles; /* for which it holds the divider */
+	bool has_fixed_divisor;
 
 	/* In the modelled steps. */
 	uint32_t runs, mispredictions, denormals;
+	uint32_t restarts;		     /* at it, after a mispredicted branch */
+	struct study_vote restarted_by;	     /* that branch's number */
 	uint32_t forwards, stalled_forwards; /* loads that a recent store feeds */
 	struct study_accesses accesses;
 
 	/* Of a branch whose two ways meet again soon. */
 	uint64_t arm_writes;
-	uint8_t arm_steps; /* that running both would add; 0 for any other instruction */
+	bool has_short_arms;
+	bool arms_compute; /* they do more than move values */
+	bool is_in_arm;	   /* of such a branch */
+	bool is_twin;	   /* the other arm has the same instruction */
 
 	/* The numbers of the instructions that it usually waits for; the last is a store. */
-	struct study_vote producers[STUDY_VALUE_LINKS + STUDY_ADDRESS_LINKS + 1];
+	struct study_vote producers[STUDY_STORE_PRODUCER + 1];
+
+	/* From iterations.h. */
+	uint32_t exits; /* from its loop */
+	bool ends_iteration;
+	bool carries; /* a later iteration of its loop reads its result */
 
 	/* From chains.h. */
+	enum study_part part;
 	double chain_cycles;
 	struct study_vote chain_producer; /* in the longest chain */
 	struct study_vote chain_link;	  /* what it adds to that, in STUDY_CYCLE_PARTS */
@@ -144,7 +171,8 @@ enum study_forward { FORWARD_RENAMED, FORWARD_INTEGER, FORWARD_VECTOR, FORWARD_S
 struct study_step {
 	uint16_t number;
 	uint16_t is_further : 1, loads : 1, stores : 1, is_taken : 1, is_mispredicted : 1;
-	uint16_t forward : 2; /* enum study_forward, if there is a `store` */
+	uint16_t is_fetched : 1; /* its code misses L1 */
+	uint16_t forward : 2;	 /* enum study_forward, if there is a `store` */
 	union study_access access;
 	uint16_t values[STUDY_VALUE_LINKS];
 	uint16_t addresses[STUDY_ADDRESS_LINKS];
@@ -179,6 +207,13 @@ struct study_segment {
 	struct study_replay replay;
 };
 
+/* The instructions of a study that lie in one loop, or in a function outside its loops. */
+struct study_code {
+	const struct study *study;
+	struct study_instruction **members;
+	size_t count;
+};
+
 struct study {
 	const struct machine *machine;
 	const struct trace *trace;
@@ -195,8 +230,12 @@ struct study {
 	size_t start, end;	  /* of the modelled steps */
 	struct study_step *steps; /* for each of those */
 	bool *is_cold;		  /* for each line: it comes from DRAM when it is first used */
-	enum cpu_width width;	  /* of the widest instruction */
-	double hertz;		  /* during the replays, or 0 */
+	size_t cold_count;
+	bool writes_back;     /* many of those are written, and so go back to DRAM */
+	size_t code_bytes;    /* of the lines that its instructions lie in */
+	struct map codes;     /* struct study_code, by study_key_of() */
+	enum cpu_width width; /* of the widest instruction */
+	double hertz;	      /* during the replays, or 0 */
 };
 
 /* Whether the counts of a trace agree with its size. */
@@ -208,6 +247,9 @@ void study_release(struct study *study);
 
 /* Sets out the modelled steps, once the segments are known. */
 void study_lay_out(struct study *study);
+
+/* Fills `codes`, after places.h. */
+void study_group_codes(struct study *study);
 
 void study_decode(const struct study_instruction *instruction, struct x86_instruction *decoded);
 
@@ -229,6 +271,14 @@ static inline size_t study_next(const struct study *study, size_t position)
 	do
 		position++;
 	while (position < study->trace->step_count && study_is_further(study, position));
+	return position;
+}
+
+/* The first step of the instruction that holds this one. */
+static inline size_t study_whole(const struct study *study, size_t position)
+{
+	while (study_is_further(study, position))
+		position--;
 	return position;
 }
 
@@ -254,19 +304,23 @@ static inline uint64_t study_bytes_of(uint64_t address, unsigned size_bytes)
 	       << address % TRACE_LINE_BYTES;
 }
 
+/* It stays at one address, or moves on by the same stride, nearly every time. */
+bool study_is_steady(const struct study_accesses *accesses);
+bool study_is_fixed(const struct study_accesses *accesses);
+
 /* It strides over lines, and the next time round does the same just beside. */
 bool study_walks_columns(const struct study_accesses *accesses);
-bool study_is_steady(const struct study_accesses *accesses);
 
 /* Of each line that it brings into L1. */
 double study_line_share(const struct study_accesses *accesses);
 
-/* The instructions of a study that lie in one loop, or in a function outside its loops. */
-struct study_code {
-	const struct study *study;
-	const struct study_instruction **members;
-	size_t count;
-};
+/* The most that one of them runs: for a loop, its iterations. */
+double study_code_runs(const struct study_code *code);
+
+static inline uint64_t study_key_of(const struct counts_piece *piece)
+{
+	return piece->loop ? (uintptr_t)piece->loop : (uintptr_t)piece->function;
+}
 
 static inline bool study_code_holds(const struct study_code *code,
 				    const struct study_instruction *instruction)

@@ -13,6 +13,7 @@ enum variant {
 	VARIANT_NO_BANDWIDTH,
 	VARIANT_NO_SCATTERING,
 	VARIANT_NO_ATOMICS,
+	VARIANT_NO_FETCHING,
 
 	/* For sharing the time out. */
 	VARIANT_ONLY_MEMORY,
@@ -24,10 +25,15 @@ enum variant {
 	VARIANT_ONLY_UNITS, /* the divider and atomics */
 
 	/* For advice. */
-	VARIANT_BRANCH_FREE,
+	VARIANT_ACCUMULATED,
+	VARIANT_INTERCHANGED,
 	VARIANT_PADDED,
 	VARIANT_HUGE_PAGES,
 	VARIANT_NON_TEMPORAL,
+
+	/* For advice too, but with no time for issuing: remakes.h measures that. */
+	VARIANT_BRANCH_FREE,
+	VARIANT_RECIPROCAL,
 
 	VARIANT_COUNT,
 };

@@ -17,7 +17,33 @@
 /* A load that uses more of each line wastes too little to mention. */
 #define WHOLE_LINE_SHARE 0.9
 
+/* Instructions a cycle. Code that seems faster ran in the shadow of other code's stalls. */
+#define MOST_ISSUED 8
+
+#define NOTABLE_FETCHING 0.25 /* of the time for throughput */
+#define MOST_OF_CAUSE 0.7     /* for one call to stand for all of it */
+
 static const char *const level_names[] = { "L2", "L3", "DRAM" };
+
+/* Of the inlined functions there, the innermost that is in its loop's file, or else in no header of
+ * the system's: the line of an accessor or an intrinsic says nothing. */
+static void choose_line(const struct split_part *stretch, struct symbol_object *object,
+			uint64_t offset, struct symbol_line *line)
+{
+	struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT];
+	size_t count = symbols_scopes(object, offset, scopes);
+	struct symbol_line own = { 0 };
+
+	if (stretch->loop)
+		counts_loop_line(stretch->loop, &own);
+	for (size_t i = 0; i < count; i++) {
+		const char *file = scopes[i].line.file;
+
+		if (file &&
+		    (own.file ? text_equal(file, own.file) : !text_starts_with(file, "/usr/")))
+			*line = scopes[i].line;
+	}
+}
 
 char *evidence_place(const struct split_part *stretch, uint64_t offset)
 {
@@ -25,9 +51,10 @@ char *evidence_place(const struct split_part *stretch, uint64_t offset)
 		stretch->loop ? stretch->loop->object : stretch->function->object;
 	struct symbol_line line;
 
-	if (symbols_line(object, offset, &line))
-		return text_format("%s:%d", basename(line.file), line.line);
-	return text_format("%#" PRIx64, offset);
+	if (!symbols_line(object, offset, &line))
+		return text_format("%#" PRIx64, offset);
+	choose_line(stretch, object, offset, &line);
+	return text_format("%s:%d", basename(line.file), line.line);
 }
 
 char *evidence_name(const struct split_part *part)
@@ -65,6 +92,28 @@ static char *name_instruction(const struct split_part *stretch,
 	return text;
 }
 
+/* 0 if that means nothing, as for an interpreter, which seldom comes back to the head of its loop.
+ */
+static double instructions_an_iteration(const struct counts_loop *loop)
+{
+	double count = loop && loop->iterations ? (double)loop->work.of[QUANTITY_INSTRUCTIONS] /
+							  (double)loop->iterations :
+						  0;
+
+	return count > 0 && count <= (double)(loop->end - loop->offset) ? count : 0;
+}
+
+static char *describe_waits(const struct split_part *stretch)
+{
+	char *slowest = name_instruction(stretch, &stretch->code->chain.slowest);
+	char *text =
+		slowest ? text_format("results wait on one another, most of all for %s", slowest) :
+			  NULL;
+
+	free(slowest);
+	return text;
+}
+
 static char *describe_chain(const struct split_part *stretch)
 {
 	const struct model_chain *chain = &stretch->code->chain;
@@ -72,10 +121,10 @@ static char *describe_chain(const struct split_part *stretch)
 	char *text;
 
 	if (!chain->step_count)
-		return NULL;
+		return describe_waits(stretch);
 	place = evidence_place(stretch, chain->steps[0].offset);
 	text = text_format("a chain of %.1f cycles%s%s at %s: ", chain->cycles,
-			   stretch->loop ? " an iteration" : "",
+			   instructions_an_iteration(stretch->loop) > 0 ? " an iteration" : "",
 			   chain->through_memory ? " through memory" : "", place);
 	for (size_t i = 0; i < MIN(chain->step_count, MODEL_CHAIN_STEPS); i++)
 		text_append(&text, "%s%.*s", i ? ", " : "", (int)strcspn(chain->steps[i].text, " "),
@@ -88,22 +137,42 @@ static char *describe_chain(const struct split_part *stretch)
 	return text;
 }
 
-static char *describe_issue(const struct split_part *stretch)
+static char *describe_issuer(const struct split_part *stretch)
 {
 	const struct counts_loop *loop = stretch->loop;
-	double rate = stretch->code->instructions / model_cycles(stretch->code);
 	struct symbol_line line;
 	char *text;
 
-	if (!loop || !loop->iterations)
-		return text_format("it runs %.1f instructions a cycle outside its loops", rate);
+	if (!loop)
+		return text_copy("its code outside loops");
 	text = text_format("a %s loop", loop->is_vectorised ? "vectorised" : "scalar");
 	if (counts_loop_line(loop, &line))
 		text_append(&text, " at %s:%d", basename(line.file), line.line);
 	else
 		text_append(&text, " at %#" PRIx64, loop->offset);
-	text_append(&text, " runs %.0f instructions an iteration, at %.1f a cycle",
-		    (double)loop->work.of[QUANTITY_INSTRUCTIONS] / (double)loop->iterations, rate);
+	return text;
+}
+
+static char *describe_issue(const struct split_part *stretch)
+{
+	const struct model_code *code = stretch->code;
+	double rate = code->instructions / model_cycles(code);
+	double count = instructions_an_iteration(stretch->loop);
+	char *text = describe_issuer(stretch);
+
+	if (count > 0)
+		text_append(&text, " runs %.0f instructions an iteration", count);
+	else
+		text_append(&text, " runs %s instructions",
+			    unit_format(stretch->instructions, UNIT_COUNT).text);
+	if (rate <= MOST_ISSUED)
+		text_append(&text, ", at %.1f a cycle", rate);
+	if (code->fetching_cycles > NOTABLE_FETCHING * code->cycles[CAUSE_THROUGHPUT])
+		text_append(
+			&text,
+			"; %s of that time goes to fetching them, since %s of hot code overflow L1",
+			PERCENT(code->fetching_cycles / code->cycles[CAUSE_THROUGHPUT]),
+			unit_format((double)code->code_bytes, UNIT_BYTES).text);
 	return text;
 }
 
@@ -129,7 +198,10 @@ static char *describe_operation(const struct split_part *stretch,
 	if (text && operation->share > 0)
 		text_append(&text, " meets a denormal %s of the time, and",
 			    PERCENT(operation->share));
-	if (text)
+	if (text && operation->latency_cycles > 0)
+		text_append(&text, " holds the divider for %.1f cycles, and its result takes %.0f",
+			    operation->cycles, operation->latency_cycles);
+	else if (text)
 		text_append(&text, " takes %.1f cycles%s", operation->cycles, remark);
 	return text;
 }
@@ -153,6 +225,9 @@ static char *describe_access(const struct split_part *stretch, const struct mode
 	if (cause == CAUSE_BANDWIDTH)
 		text_append(&text, " streams from %s at %.1f cycles a line",
 			    level_names[access->level], access->miss_cycles);
+	else if (access->stride_bytes && llabs(access->stride_bytes) <= access->size_bytes)
+		text_append(&text, " goes back to %s, as other accesses drive its lines out of L1",
+			    level_names[access->level]);
 	else if (access->stride_bytes)
 		text_append(&text, " strides %" PRId64 " bytes through %s", access->stride_bytes,
 			    level_names[access->level]);
@@ -216,7 +291,8 @@ static void append_where(char **text, const struct split_part *part, enum cause 
 {
 	char *name;
 
-	if (!part->worst[cause] || part->worst[cause] == part)
+	if (!part->worst[cause] || part->worst[cause] == part ||
+	    (part->function && !part->worst[cause]->loop))
 		return;
 	name = evidence_name(part->worst[cause]);
 	text_append(text, ", most of all in %s", name);
@@ -240,13 +316,16 @@ static char *describe_call(const struct explanation *explanation, const struct s
 	struct kernel_call call = kernel_time_top_call(explanation->input.profile,
 						       explanation->input.counts, part, kind);
 	const char *name = call.number == PROFILE_NO_CALL ? NULL : system_call_name(call.number);
+	double seconds =
+		part->cause_seconds[kind == PROFILE_WAIT ? CAUSE_WAITING : CAUSE_SYSTEM_CALLS];
 	char *caller;
 	char *text;
 
 	if (!name)
 		return text_copy(kind == PROFILE_WAIT ? "no thread ran" : "time in the kernel");
-	text = text_format("%s %sin %s()", SECONDS(call.seconds),
-			   kind == PROFILE_WAIT ? "asleep " : "", name);
+	text = text_format("%s%s %sin %s()",
+			   call.seconds < MOST_OF_CAUSE * seconds ? "among others, " : "",
+			   SECONDS(call.seconds), kind == PROFILE_WAIT ? "asleep " : "", name);
 	if (!call.caller)
 		return text;
 	caller = words_function(call.caller, NULL);

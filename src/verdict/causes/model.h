@@ -42,6 +42,7 @@ enum model_change {
 	MODEL_CHANGE_COUNT,
 };
 
+#define MODEL_HOT_SHARE 0.01 /* of the run, for code to have its causes sought and listed */
 #define MODEL_CHAIN_STEPS 8
 #define MODEL_TEXT_BYTES 64
 
@@ -54,8 +55,9 @@ struct model_instruction {
 /* The longest chain of results that wait on one another. */
 struct model_chain {
 	struct model_instruction steps[MODEL_CHAIN_STEPS]; /* the first ones, in order */
-	size_t step_count;				   /* of all of them, once round */
-	double cycles;					   /* once round */
+	size_t step_count;		  /* of all of them, once round; 0 if none goes round */
+	struct model_instruction slowest; /* that chains of any kind wait for most */
+	double cycles;			  /* once round */
 	bool through_memory;
 	bool stalls_forwarding; /* a load spans more than the store that feeds it */
 	bool is_reduction;	/* only adds, multiplies, minima or maxima into one value */
@@ -72,8 +74,9 @@ struct model_branch {
 /* The division, the arithmetic on denormals, or the locked instruction that costs most. */
 struct model_operation {
 	struct model_instruction at;
-	double cycles; /* each time */
-	double share;  /* of its runs that had a denormal operand or result */
+	double cycles;	       /* each time */
+	double latency_cycles; /* of a division */
+	double share;	       /* of its runs that had a denormal operand or result */
 };
 
 enum model_level { MODEL_L2, MODEL_L3, MODEL_DRAM };
@@ -82,6 +85,7 @@ enum model_level { MODEL_L2, MODEL_L3, MODEL_DRAM };
 struct model_access {
 	struct model_instruction at;
 	bool is_store;
+	unsigned size_bytes;
 	int64_t stride_bytes;	/* 0 if it follows no stride */
 	double miss_rate;	/* in L1 */
 	double line_share;	/* of each line that is used before the line leaves L1 */
@@ -118,7 +122,8 @@ struct model_code {
 	double cycles_without[CAUSE_MODELLED_COUNT]; /* the prediction with that cause gone */
 	double cycles_after[MODEL_CHANGE_COUNT];     /* 0 where the change doesn't apply */
 	double branch_misses;
-	double l1_misses;
+	double fetching_cycles; /* the part of `throughput` that goes to fetching code from L2 */
+	size_t code_bytes;	/* that run together with it */
 
 	struct model_chain chain;
 	struct model_branch branch;
@@ -131,6 +136,7 @@ struct model_code {
 	struct model_sharing sharing;
 
 	/* Of a loop. */
+	unsigned vector_bits; /* that MODEL_VECTORS is for */
 	enum model_independence independence;
 	struct model_instruction carried;
 	struct model_instruction call; /* one that most iterations make */

@@ -17,6 +17,9 @@
 /* Of the run, for a change to be worth a row. */
 #define LEAST_SAVED_SHARE 0.005
 
+/* Less is what a program spends on starting, with many small files that no buffer would join. */
+#define LEAST_BUFFERED_SHARE 0.05
+
 #define PAGE_BYTES 4096
 
 /* A page that faults more often than this was given back to the system in between. */
@@ -36,7 +39,8 @@ static const struct {
 	[MODEL_BRANCH_FREE] = { "branch-free", CAUSE_BRANCH_MISSES,
 				"make it branch-free, with a select or a mask" },
 	[MODEL_INTERCHANGE] = { "interchange", CAUSE_SCATTERED_ACCESS,
-				"interchange the loops, so that the inner one has unit stride" },
+				"interchange the loops for a unit stride, if no dependence forbids "
+				"it" },
 	[MODEL_PADDING] = { "padding", CAUSE_SCATTERED_ACCESS, "pad each row by a cache line" },
 	[MODEL_HUGE_PAGES] = { "huge-pages", CAUSE_SCATTERED_ACCESS,
 			       "put its data in huge pages, with madvise(MADV_HUGEPAGE)" },
@@ -164,7 +168,8 @@ static char *advise(const struct split_part *stretch, enum model_change change)
 	if (change == MODEL_VECTORS && stretch->loop) {
 		char *reasons = reasons_for_scalar(stretch);
 
-		text_append(&advice, " (%s)", reasons);
+		text_append(&advice, " with %u-bit vectors (%s)", stretch->code->vector_bits,
+			    reasons);
 		free(reasons);
 	}
 	return advice;
@@ -213,13 +218,16 @@ static void add_buffering(struct explanation *explanation, const char *id, const
 			  const char *calls, const struct counts_transfers *transfers)
 {
 	double seconds = kernel_time_of_calls(explanation->input.profile, calls).seconds;
+	const struct split_part *program = &explanation->split.program;
 	double bytes;
 
 	if (transfers->small_seconds <= 0)
 		return;
 	bytes = transfers->small_byte_seconds / transfers->small_seconds;
 	seconds *= transfers->small_seconds / transfers->seconds / (1 + bytes / PAGE_BYTES);
-	add(explanation, id, &explanation->split.program, CAUSE_SYSTEM_CALLS, seconds,
+	if (seconds < LEAST_BUFFERED_SHARE * (program->seconds - program->time.queued_seconds))
+		return;
+	add(explanation, id, program, CAUSE_SYSTEM_CALLS, seconds,
 	    text_format("buffer its small %s, which move about %.0f byte%s each", what, bytes,
 			lround(bytes) == 1 ? "" : "s"));
 }

@@ -137,11 +137,11 @@ static void note_worst(struct split_part *sum, const struct split_part *stretch)
 }
 
 /* The measured time gives only how many threads shared the work. */
-static void predict(struct split_part *stretch, double instructions, double hertz)
+static void predict(struct split_part *stretch, double hertz)
 {
 	const struct model_code *code = stretch->code;
 	double cycles = model_cycles(code);
-	double cycle_seconds = instructions / code->instructions / hertz /
+	double cycle_seconds = stretch->instructions / code->instructions / hertz /
 			       working_threads(&stretch->function->time);
 
 	stretch->traced_seconds = counts_working_seconds(&stretch->time);
@@ -165,11 +165,13 @@ static void add_stretch(struct splitter *splitter, struct split_part *function,
 	if (!code && counts_wall_seconds(time) <= time->queued_seconds)
 		return;
 	stretch = memory_alloc(1, sizeof(*stretch));
-	*stretch = (struct split_part){
-		.function = function->function, .loop = loop, .code = code, .time = *time
-	};
+	*stretch = (struct split_part){ .function = function->function,
+					.loop = loop,
+					.code = code,
+					.time = *time,
+					.instructions = instructions };
 	if (has_prediction(code))
-		predict(stretch, instructions, splitter->hertz);
+		predict(stretch, splitter->hertz);
 	add_modelled(function, stretch);
 	settle(stretch);
 	note_worst(stretch, stretch);
@@ -302,11 +304,19 @@ void split_release(struct split *split)
 	free(split->stretches);
 }
 
+/* Whatever makes the model miss the old code's time, such as a neighbour on the core or in memory,
+ * is likely to make it miss the new code's alike. But if most of the time is unexplained, the cause
+ * may be one that the model doesn't know, and that time is taken to stay. */
 double split_saving(const struct split_part *stretch, double cycles)
 {
+	double seconds;
+
 	if (stretch->modelled_seconds <= 0 || cycles <= 0)
 		return 0;
-	return explained_seconds(stretch) * fmax(1 - cycles / model_cycles(stretch->code), 0);
+	seconds = explained_seconds(stretch);
+	if (2 * seconds >= stretch->traced_seconds)
+		seconds = stretch->traced_seconds;
+	return seconds * fmax(1 - cycles / model_cycles(stretch->code), 0);
 }
 
 double split_gain(const struct split_part *part, double saved_seconds)

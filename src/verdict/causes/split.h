@@ -13,6 +13,7 @@ struct split_part {
 	const struct counts_loop *loop;
 	const struct model_code *code; /* of a stretch that was traced */
 	struct counts_time time;
+	double instructions; /* of a stretch */
 
 	double traced_seconds;	 /* of work in user code, that the model speaks for */
 	double modelled_seconds; /* what it predicts for that; 0 if it has no figure */

@@ -12,8 +12,7 @@
 #include "verdict/causes/evidence.h"
 #include "verdict/causes/remedies.h"
 
-/* Of the run, for code to have its causes listed; and of that code, for a cause to be. */
-#define HOT_SHARE 0.01
+/* Of some code's time, for a cause to be listed. */
 #define LISTED_CAUSE_SHARE 0.005
 
 /* Of the run's time or instructions. */
@@ -128,7 +127,7 @@ static bool is_hot(const struct explanation *explanation, const struct split_par
 {
 	const struct split_part *program = &explanation->split.program;
 
-	return part->seconds > HOT_SHARE * (program->seconds - program->time.queued_seconds);
+	return part->seconds > MODEL_HOT_SHARE * (program->seconds - program->time.queued_seconds);
 }
 
 static void add_causes_of(const struct explanation *explanation, const struct split_part *part,

@@ -155,6 +155,67 @@ static void shares_falsely(void)
 	pthread_join(other, NULL);
 }
 
+/* Nothing passes between its iterations but a pointer, and the news that there is another. */
+static APART void searches(void)
+{
+	for (size_t i = 0; i < PAGE; i++)
+		numbers[i] = 1;
+	FOR_A_WHILE
+	{
+		for (int round = 0; round < 100; round++)
+			for (volatile uint32_t *at = numbers; *at;)
+				at++;
+	}
+}
+
+#define SIDE 296
+
+static APART void multiplies_matrices(void)
+{
+	static volatile double a[SIDE][SIDE], b[SIDE][SIDE], c[SIDE][SIDE];
+
+	FOR_A_WHILE
+	{
+		for (size_t i = 0; i < SIDE; i++)
+			for (size_t j = 0; j < SIDE; j++) {
+				double sum = 0;
+
+				for (size_t k = 0; k < SIDE; k++)
+					sum += a[i][k] * b[k][j];
+				c[i][j] = sum;
+			}
+	}
+}
+
+#define STREAMS 80
+#define STREAM_WORDS (16 * PAGE + 8)
+
+static APART void has_many_streams(void)
+{
+	static volatile uint64_t streams[STREAMS][STREAM_WORDS];
+
+	FOR_A_WHILE
+	{
+		for (size_t i = 0; i < STREAM_WORDS; i++)
+#pragma GCC unroll 80
+			for (size_t j = 0; j < STREAMS; j++)
+				streams[j][i] = i;
+	}
+}
+
+/* 120 KiB of it. */
+static APART void has_much_code(void)
+{
+	FOR_A_WHILE
+	{
+		for (int round = 0; round < 100; round++)
+			__asm__ volatile(".rept 12288\nmovabs $0x123456789, %%rax\n.endr"
+					 :
+					 :
+					 : "rax");
+	}
+}
+
 /* Another process would see a store from the future as a count that goes backwards. */
 static APART void counts_in_view(void)
 {
@@ -176,6 +237,42 @@ static APART void counts_in_view(void)
 	CHECK(*count == own);
 	*count = UINT64_MAX;
 	CHECK(wait(&status) > 0 && status == 0);
+}
+
+static volatile int has_finished;
+
+static void *wait_for_nobody(void *unused)
+{
+	for (; !has_finished; usleep(200))
+		CHECK(waitpid(-1, NULL, __WALL | WNOHANG) == -1 && errno == ECHILD);
+	return unused;
+}
+
+static void waits_for_all(void)
+{
+	pthread_t waiter;
+
+	CHECK(pthread_create(&waiter, NULL, wait_for_nobody, NULL) == 0);
+	multiplies();
+	has_finished = 1;
+	CHECK(pthread_join(waiter, NULL) == 0);
+}
+
+/* The kernel's own account, which no system call of the translator's can mend. */
+static APART void has_idle_children(void)
+{
+	unsigned long faults, user_ticks, system_ticks;
+	FILE *stat = fopen("/proc/self/stat", "r");
+
+	FOR_A_WHILE
+	{
+		for (size_t i = 0; i < COUNT; i++)
+			sink += numbers[i];
+	}
+	CHECK(fscanf(stat,
+		     "%*d (%*[^)]) %*c %*d %*d %*d %*d %*d %*u %*u %lu %*u %*u %*u %*u %lu %lu",
+		     &faults, &user_ticks, &system_ticks) == 3);
+	CHECK(faults < 20 && user_ticks + system_ticks == 0);
 }
 
 static sigjmp_buf recovered;
@@ -227,4 +324,5 @@ static APART void works_and_prints(void)
 
 RUN_CASES(CASE(multiplies), CASE(sums_in_memory), CASE(divides), CASE(tosses), CASE(chases),
 	  CASE(clashes), CASE(locks), CASE(shares_falsely), CASE(counts_in_view),
-	  CASE(faults_ahead), CASE(works_and_prints))
+	  CASE(faults_ahead), CASE(works_and_prints), CASE(waits_for_all), CASE(has_idle_children),
+	  CASE(searches), CASE(multiplies_matrices), CASE(has_many_streams), CASE(has_much_code))

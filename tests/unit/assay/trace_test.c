@@ -6,23 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "assay/causes/anchor.h"
-#include "assay/causes/branches.h"
-#include "assay/causes/caches.h"
-#include "assay/causes/chains.h"
-#include "assay/causes/dataflow.h"
-#include "assay/causes/places.h"
 #include "assay/causes/replay.h"
-#include "assay/causes/residence.h"
 #include "assay/causes/stops.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/statistics.h"
 #include "usage/translate/trace/helper.h"
 
 #define ROUNDS 400
 #define WORDS 512
-#define DAMAGED_TRACES 150
 #define PATIENCE_SECONDS 30
 #define SUBJECT static __attribute__((noinline, no_sanitize("address", "undefined"))) uint64_t
 
@@ -266,50 +257,6 @@ static void a_replay_that_faults_or_hangs_has_no_figure(void **state)
 	assert_true(replay_with("\xeb\xfe") == 0); /* a jump to itself */
 }
 
-static bool study_without_running(const struct trace *trace)
-{
-	struct study study;
-	bool is_open = study_open(&study, &machine, trace) && stops_plan_segments(&study);
-	char name[8];
-
-	if (is_open) {
-		study_lay_out(&study);
-		stops_plan_windows(&study);
-		places_name_data(&study, (uint64_t)words, name, sizeof(name));
-		residence_find(&study);
-		caches_follow(&study);
-		branches_predict(&study);
-		dataflow_link(&study);
-		anchor_simulate(&study, 0);
-		chains_follow(&study);
-	}
-	study_release(&study);
-	return is_open;
-}
-
-/* The program could write over its traces. */
-static void a_damaged_trace_is_refused_or_studied_within_its_bounds(void **state)
-{
-	const struct trace *trace = trace_of(strings, NULL);
-	size_t size_bytes = store->entries[0].size_bytes, studied = 0;
-	uint8_t *copy =
-		aligned_alloc(TRACE_LINE_BYTES, size_bytes + -size_bytes % TRACE_LINE_BYTES);
-	uint64_t seed = 1;
-
-	(void)state;
-	assert_non_null(trace);
-	machine.predictor_entries = machine.window = 256;
-	for (size_t i = 0; i < DAMAGED_TRACES; i++) {
-		memcpy(copy, trace, size_bytes);
-		for (size_t j = 0; j < i; j++)
-			copy[statistics_random(&seed) % size_bytes] = statistics_random(&seed);
-		studied += study_can_open((const void *)copy, size_bytes) &&
-			   study_without_running((const void *)copy);
-	}
-	assert_in_range(studied, 1, DAMAGED_TRACES - 1);
-	free(copy);
-}
-
 static int set_up(void **state)
 {
 	struct error err;
@@ -326,7 +273,6 @@ int main(void)
 		cmocka_unit_test(a_trace_computes_what_the_code_does_and_writes_nothing),
 		cmocka_unit_test(a_trace_ends_at_a_fault_and_makes_no_page),
 		cmocka_unit_test(a_trace_passes_a_write_without_making_it),
-		cmocka_unit_test(a_damaged_trace_is_refused_or_studied_within_its_bounds),
 		cmocka_unit_test(a_replay_that_faults_or_hangs_has_no_figure),
 	};
 

@@ -163,14 +163,14 @@ static bool names_a_timer(uint32_t number)
 bool shield_serves(uint32_t number)
 {
 	return number == SYS_rt_sigprocmask || number == SYS_rt_sigpending ||
-	       number == SYS_sigaltstack || number == SYS_getrusage || number == SYS_times ||
-	       names_a_timer(number) || find_set_taker(number);
+	       number == SYS_sigaltstack || tracing_serves(number) || names_a_timer(number) ||
+	       find_set_taker(number);
 }
 
 long shield_serve(struct runtime_thread *thread, const struct system_call *call)
 {
-	if (call->number == SYS_getrusage || call->number == SYS_times)
-		return tracing_serve_usage(call);
+	if (tracing_serves(call->number))
+		return tracing_serve(call);
 	if (names_a_timer(call->number))
 		return sampler_has_timer((int)call->arguments[0]) ? -EINVAL : SYSCALL_PASS;
 	if (!thread->task.sampler.is_on)

@@ -3,10 +3,11 @@
 #include <sys/shm.h>
 #include <sys/time.h>
 #include <sys/times.h>
+#include <sys/wait.h>
 
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/linux/syscalls.h"
-#include "usage/translate/trace/helper.h"
+#include "usage/translate/trace/keeper.h"
 #include "usage/translate/trace/trigger.h"
 
 #define TICKS_PER_SECOND 100 /* USER_HZ */
@@ -47,18 +48,20 @@ bool tracing_offer(const struct runtime_thread *thread, const struct blame *blam
 	       trace_offer(store, &offered);
 }
 
-/* Every real child faults, so without more faults than the helpers' there has been none. */
+/* Every real child faults, so without more faults than the keepers' there has been none. */
 static struct rusage usage_of_children(void)
 {
-	const struct rusage helpers = helper_usage();
+	const struct rusage keepers = keeper_usage();
 	struct rusage usage = { 0 };
 
 	kernel(SYS_getrusage, RUSAGE_CHILDREN, &usage);
-	if (usage.ru_minflt <= helpers.ru_minflt)
+	if (usage.ru_minflt <= keepers.ru_minflt)
 		return (struct rusage){ 0 };
-	timersub(&usage.ru_utime, &helpers.ru_utime, &usage.ru_utime);
-	timersub(&usage.ru_stime, &helpers.ru_stime, &usage.ru_stime);
-	usage.ru_minflt -= helpers.ru_minflt;
+	timersub(&usage.ru_utime, &keepers.ru_utime, &usage.ru_utime);
+	timersub(&usage.ru_stime, &keepers.ru_stime, &usage.ru_stime);
+	usage.ru_minflt -= keepers.ru_minflt;
+	usage.ru_nvcsw -= keepers.ru_nvcsw;
+	usage.ru_nivcsw -= keepers.ru_nivcsw;
 	return usage;
 }
 
@@ -67,13 +70,13 @@ static clock_t ticks_of(struct timeval time)
 	return time.tv_sec * TICKS_PER_SECOND + time.tv_usec / MICROSECONDS_PER_TICK;
 }
 
-long tracing_serve_usage(const struct system_call *call)
+static long serve_usage(const struct system_call *call)
 {
 	long result = syscalls_make(call);
 	struct tms *times = (struct tms *)call->arguments[0];
 	struct rusage children;
 
-	if (kernel_failed(result) || !helper_usage().ru_minflt)
+	if (kernel_failed(result) || !keeper_usage().ru_nvcsw)
 		return result;
 	children = usage_of_children();
 	if (call->number == SYS_times && times) {
@@ -83,4 +86,30 @@ long tracing_serve_usage(const struct system_call *call)
 		*(struct rusage *)call->arguments[1] = children;
 	}
 	return result;
+}
+
+/* A keeper is the child of the thread that it traces, which is not the one that waits. */
+static bool could_find_keeper(const struct system_call *call)
+{
+	bool is_wait4 = call->number == SYS_wait4;
+	unsigned options = call->arguments[is_wait4 ? 2 : 3];
+	int which = (int)call->arguments[0];
+
+	return options & (__WALL | __WCLONE) && !(options & __WNOTHREAD) &&
+	       (is_wait4 ? which <= 0 : which == P_ALL || which == P_PGID);
+}
+
+bool tracing_serves(uint32_t number)
+{
+	return number == SYS_getrusage || number == SYS_times || number == SYS_wait4 ||
+	       number == SYS_waitid;
+}
+
+long tracing_serve(const struct system_call *call)
+{
+	if (call->number == SYS_getrusage || call->number == SYS_times)
+		return serve_usage(call);
+	if (could_find_keeper(call))
+		keeper_retire();
+	return SYSCALL_PASS;
 }

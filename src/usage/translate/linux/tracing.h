@@ -9,5 +9,6 @@ void tracing_begin_process(void);
 /* Returns whether the thread was paused for a trace. */
 bool tracing_offer(const struct runtime_thread *thread, const struct blame *blame);
 
-/* getrusage and times, without what the tracing helpers used. */
-long tracing_serve_usage(const struct system_call *call);
+/* The calls by which a program could learn of the processes that trace it. */
+bool tracing_serves(uint32_t number);
+long tracing_serve(const struct system_call *call);

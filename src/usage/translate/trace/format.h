@@ -132,11 +132,9 @@ struct trace_store {
 	uint64_t credit;
 	uint64_t busy_until_ns;
 
-	/* What the helper processes cost. The kernel adds the last two to the program's children.
-	 */
+	/* What the helper processes cost. */
 	uint64_t paused_ns;
 	uint64_t cpu_ns;
-	uint64_t page_faults;
 
 	uint64_t withheld_bytes; /* of `bytes`, which a limit on memory has no room for */
 	uint64_t used_bytes;

@@ -1,17 +1,15 @@
 #include "usage/translate/trace/helper.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/time.h>
-#include <sys/wait.h>
+#include <time.h>
 
 #include "base/memory.h"
 #include "usage/translate/kernel.h"
+#include "usage/translate/trace/keeper.h"
 #include "usage/translate/trace/tracer.h"
 #include "usage/translate/trace/watch.h"
 
@@ -59,6 +57,14 @@ static void mark_covered(struct helper *helper)
 	}
 }
 
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec used = { 0 };
+
+	kernel(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+	return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
 static void __attribute__((noreturn)) finish(struct helper *helper)
 {
 	struct tracer *tracer = &helper->tracer;
@@ -77,6 +83,7 @@ static void __attribute__((noreturn)) finish(struct helper *helper)
 		helper->size_bytes = trace_size_bytes(trace->step_count, trace->instruction_count,
 						      trace->line_count, trace->maps_bytes);
 	}
+	helper->store->cpu_ns += own_cpu_ns();
 	for (;;)
 		kernel(SYS_exit, 0);
 }
@@ -145,56 +152,6 @@ static int run(void *context)
 	finish(helper);
 }
 
-/* After unshare(CLONE_NEWPID) the next child is the new namespace's init, and must be the
- * program's. Until then this link leads nowhere. */
-static bool would_become_init(void)
-{
-	struct stat status;
-
-	return kernel(SYS_lstat, "/proc/thread-self/ns/pid_for_children", &status) == 0 &&
-	       kernel(SYS_stat, "/proc/thread-self/ns/pid_for_children", &status) == -ENOENT;
-}
-
-static uint64_t nanoseconds(struct timeval time)
-{
-	return ((uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec) * 1000;
-}
-
-static struct rusage usage_so_far;
-static long usage_owner; /* a fork inherits the sum, but not the children */
-
-struct rusage helper_usage(void)
-{
-	return usage_owner == kernel(SYS_getpid) ? usage_so_far : (struct rusage){ 0 };
-}
-
-static void add_usage(const struct rusage *usage)
-{
-	struct rusage sum = helper_usage();
-
-	timeradd(&sum.ru_utime, &usage->ru_utime, &sum.ru_utime);
-	timeradd(&sum.ru_stime, &usage->ru_stime, &sum.ru_stime);
-	sum.ru_minflt += usage->ru_minflt;
-	usage_so_far = sum;
-	usage_owner = kernel(SYS_getpid);
-}
-
-static void run_and_wait(struct helper *helper)
-{
-	struct rusage usage = { 0 };
-	int pid;
-
-	running = helper;
-	pid = clone(run, helper->stack + STACK_BYTES,
-		    CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS | CLONE_UNTRACED, helper);
-	if (pid < 0)
-		return;
-	kernel(SYS_wait4, pid, NULL, __WCLONE, &usage);
-	helper->store->cpu_ns += nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
-	add_usage(&usage);
-	helper->store->page_faults += usage.ru_minflt + usage.ru_majflt;
-}
-
 void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 		  unsigned busy_threads)
 {
@@ -207,7 +164,7 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 
 	if (offset > TRACE_STORE_BYTES - most_bytes ||
 	    offset + most_bytes + store->withheld_bytes > TRACE_STORE_BYTES ||
-	    index >= TRACE_STORE_TRACES || would_become_init())
+	    index >= TRACE_STORE_TRACES)
 		return;
 	helper = kernel_pages(sizeof(*helper));
 	if (!helper)
@@ -218,7 +175,8 @@ void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 	helper->store = store;
 	helper->thread = thread;
 	helper->tracer.trace = trace;
-	run_and_wait(helper);
+	running = helper;
+	keeper_run(run, helper->stack + STACK_BYTES, helper);
 	if (helper->size_bytes) {
 		store->entries[index] = (struct trace_entry){ offset, helper->size_bytes };
 		store->used_bytes = offset + helper->size_bytes;

@@ -1,11 +1,8 @@
 /* The short-lived process in which a trace is taken.
  *
  * It shares the program's memory and runs while the thread waits, as a vfork child does. It has its
- * own signal handlers, so a fault ends only the trace. It has no exit signal, so the program's
- * wait() never sees it. */
+ * own signal handlers, so a fault ends only the trace. keeper.h hides it. */
 #pragma once
-
-#include <sys/resource.h>
 
 #include "usage/translate/trace/trigger.h"
 
@@ -14,6 +11,3 @@
 /* Adds a trace to the store, if one can be had. */
 void helper_trace(struct trace_store *store, const struct trace_thread *thread,
 		  unsigned busy_threads);
-
-/* The times and minor faults of this process's helpers, which the kernel books to its children. */
-struct rusage helper_usage(void);

@@ -1,9 +1,9 @@
 #include "usage/translate/trace/tracer.h"
 
 #include "usage/translate/kernel.h"
+#include "usage/translate/trace/access.h"
 #include "usage/translate/trace/watch.h"
 
-#define MOST_STRING_BYTES (1U << 20)
 #define MOST_STEP_WORDS 17 /* a gather of 16 lanes */
 #define CHORE_STEPS 256
 #define WATCH_STEP 4096 /* early, before the other threads come to wait for this one */
@@ -70,90 +70,28 @@ static struct tracer_operation *find_operation(struct tracer *tracer, uint64_t a
 	return operation;
 }
 
-static void record(struct tracer *tracer, const struct tracer_operation *operation,
-		   uint64_t address)
-{
-	bool is_first = tracer->next_step == tracer->trace->step_count;
-	uint64_t number = is_first ? (uint64_t)(operation - tracer->operations) : TRACE_FURTHER;
-
-	tracer->trace->steps[tracer->next_step++] =
-		number << TRACE_NUMBER_SHIFT | trace_step_address(address);
-}
-
-static struct shadow_line *reach(struct tracer *tracer, struct tracer_operation *operation,
-				 uint64_t address, bool stores)
-{
-	struct shadow_line *line = operation->line;
-
-	if (!line || line->address != (address & -TRACE_LINE_BYTES))
-		line = operation->line = shadow_find(&tracer->shadow, address);
-	if (!line)
-		return NULL;
-	if (stores && !(line->flags & TRACE_LINE_WRITTEN))
-		shadow_make_writable(&tracer->shadow, line);
-	if (!line->uses++)
-		line->first_step = tracer->trace->step_count;
-	return line;
-}
-
-static bool move_bytes(struct tracer *tracer, struct tracer_operation *operation, uint64_t address,
-		       void *value, size_t size_bytes, bool stores)
-{
-	typedef uint64_t any_word __attribute__((may_alias, aligned(1)));
-
-	for (size_t done = 0; done < size_bytes;) {
-		size_t offset = (address + done) % TRACE_LINE_BYTES;
-		struct shadow_line *line = reach(tracer, operation, address + done, stores);
-		uint8_t *own = (uint8_t *)value + done, *kept, *to, *from;
-
-		if (!line)
-			return false;
-		kept = (uint8_t *)line->words + offset;
-		to = stores ? kept : own;
-		from = stores ? own : kept;
-		if (size_bytes - done >= sizeof(any_word) &&
-		    offset <= TRACE_LINE_BYTES - sizeof(any_word)) {
-			*(any_word *)to = *(any_word *)from;
-			done += sizeof(any_word);
-		} else {
-			*to = *from;
-			done++;
-		}
-	}
-	return true;
-}
-
-static uint64_t address_of(const struct tracer *tracer, const struct tracer_operation *operation,
-			   uint64_t index)
-{
-	uint64_t address = tracer->state.registers[operation->base] + index * operation->scale +
-			   operation->displacement;
-
-	return (operation->is_narrow ? (uint32_t)address : address) +
-	       (operation->uses_fs ? tracer->fs_base : 0);
-}
-
 static uint64_t operand_address(const struct tracer *tracer,
 				const struct tracer_operation *operation)
 {
-	return address_of(tracer, operation, tracer->state.registers[operation->index]);
+	return access_address_of(tracer, operation, tracer->state.registers[operation->index]);
 }
 
 static bool run_access(struct tracer *tracer, struct tracer_operation *operation)
 {
 	uint64_t address = operand_address(tracer, operation), offset = address % TRACE_LINE_BYTES;
-	struct shadow_line *first = reach(tracer, operation, address, operation->stores), *second;
+	struct shadow_line *first = access_reach(tracer, operation, address, operation->stores),
+			   *second;
 	uint64_t both[2][SHADOW_LINE_WORDS];
 
 	if (!first)
 		return false;
-	record(tracer, operation, address);
+	access_record(tracer, operation, address);
 	if (offset + operation->size_bytes <= TRACE_LINE_BYTES) {
 		tracer->state.memory = (uint8_t *)first->words + offset;
 		operation->stub();
 		return true;
 	}
-	second = reach(tracer, operation, address + TRACE_LINE_BYTES, operation->stores);
+	second = access_reach(tracer, operation, address + TRACE_LINE_BYTES, operation->stores);
 	if (!second)
 		return false;
 	shadow_copy_line(both[0], first->words);
@@ -171,8 +109,8 @@ static bool run_access(struct tracer *tracer, struct tracer_operation *operation
 static bool move_word(struct tracer *tracer, struct tracer_operation *operation, uint64_t address,
 		      uint64_t *value, bool stores)
 {
-	record(tracer, operation, address);
-	return move_bytes(tracer, operation, address, value, sizeof(*value), stores);
+	access_record(tracer, operation, address);
+	return access_move_bytes(tracer, operation, address, value, sizeof(*value), stores);
 }
 
 static bool read_operand(struct tracer *tracer, struct tracer_operation *operation, uint64_t *value)
@@ -207,81 +145,6 @@ static bool holds(unsigned condition, unsigned flags)
 	};
 
 	return results[condition / 2] != condition % 2;
-}
-
-/* A line's worth at a time, unless the source is so close behind that it would be overwritten. */
-static bool run_string_part(struct tracer *tracer, struct tracer_operation *operation,
-			    size_t size_bytes)
-{
-	uint64_t *registers = tracer->state.registers;
-	size_t element = operation->size_bytes;
-	bool is_close = operation->loads && registers[RDI] - registers[RSI] < TRACE_LINE_BYTES;
-	size_t piece = is_close ? element : size_bytes;
-	uint8_t bytes[TRACE_LINE_BYTES];
-
-	if (operation->loads)
-		record(tracer, operation, registers[RSI]);
-	record(tracer, operation, registers[RDI]);
-	for (size_t i = 0; !operation->loads && i < size_bytes; i++)
-		bytes[i] = registers[RAX] >> (i & (element - 1)) * 8;
-	for (size_t done = 0; done < size_bytes; done += piece) {
-		if ((operation->loads &&
-		     !move_bytes(tracer, operation, registers[RSI], bytes, piece, false)) ||
-		    !move_bytes(tracer, operation, registers[RDI], bytes, piece, true))
-			return false;
-		registers[RSI] += operation->loads ? piece : 0;
-		registers[RDI] += piece;
-	}
-	return true;
-}
-
-static bool run_string(struct tracer *tracer, struct tracer_operation *operation)
-{
-	uint64_t count = operation->repeats ? tracer->state.registers[RCX] : 1;
-	uint64_t left = count * operation->size_bytes;
-
-	if (count > MOST_STRING_BYTES / operation->size_bytes ||
-	    tracer->next_step + 2 * (left / TRACE_LINE_BYTES + 1) >= TRACE_MOST_STEPS)
-		return false;
-	for (size_t part; left; left -= part) {
-		part = left < TRACE_LINE_BYTES ? left : TRACE_LINE_BYTES;
-		if (!run_string_part(tracer, operation, part))
-			return false;
-	}
-	if (operation->repeats)
-		tracer->state.registers[RCX] = 0;
-	return true;
-}
-
-static bool run_lanes(struct tracer *tracer, struct tracer_operation *operation)
-{
-	typedef int32_t any_int32 __attribute__((may_alias));
-	typedef int64_t any_int64 __attribute__((may_alias));
-	struct tracer_state *state = &tracer->state;
-	size_t size = operation->size_bytes;
-
-	operation->stub();
-	for (size_t lane = 0; lane < operation->lanes; lane++) {
-		int64_t index = operation->index_bytes == sizeof(any_int64) ?
-					((any_int64 *)state->indexes)[lane] :
-					((any_int32 *)state->indexes)[lane];
-		uint64_t address = address_of(tracer, operation, index);
-
-		if (!(operation->has_opmask ? state->mask[lane / 8] >> lane % 8 & 1 :
-					      state->mask[(lane + 1) * size - 1] >> 7))
-			continue;
-		record(tracer, operation, address);
-		if (!move_bytes(tracer, operation, address, state->data + lane * size, size,
-				operation->stores))
-			return false;
-	}
-	for (size_t i = 0; i < TRACER_VECTOR_BYTES; i++) {
-		((volatile uint8_t *)state->mask)[i] = 0;
-		if (i >= operation->lanes * size)
-			state->data[i] = 0;
-	}
-	operation->second_stub();
-	return true;
 }
 
 /* `*pc` comes in as the address after the instruction. False ends the trace before it. */
@@ -319,12 +182,12 @@ static bool run_operation(struct tracer *tracer, struct tracer_operation *operat
 		registers[operation->reg] = operand_address(tracer, operation);
 		return true;
 	case TRACER_PREFETCH:
-		record(tracer, operation, operand_address(tracer, operation));
+		access_record(tracer, operation, operand_address(tracer, operation));
 		return true;
 	case TRACER_STRING:
-		return run_string(tracer, operation);
+		return tracer_run_string(tracer, operation);
 	case TRACER_LANES:
-		return run_lanes(tracer, operation);
+		return tracer_run_lanes(tracer, operation);
 	case TRACER_SYSTEM_CALL:
 		value = registers[RAX];
 		registers[RAX] = (uint32_t)registers[RDX];
@@ -382,7 +245,7 @@ static void run_steps(struct tracer *tracer, struct tracer_operation *operation)
 		if (!run_operation(tracer, operation, &pc))
 			break;
 		if (tracer->next_step == trace->step_count)
-			record(tracer, operation, 0);
+			access_record(tracer, operation, 0);
 		if (has_chores || tracer->has_denormals)
 			check_denormals(tracer);
 		if (has_chores)

@@ -88,6 +88,10 @@ void tracer_run(struct tracer *tracer, const struct trace_thread *thread);
 /* prepare.c: fills the operation for the instruction at `address`. */
 void tracer_prepare(struct tracer *tracer, uint64_t address, struct tracer_operation *operation);
 
+/* bulk.c: false ends the trace before the instruction. */
+bool tracer_run_string(struct tracer *tracer, struct tracer_operation *operation);
+bool tracer_run_lanes(struct tracer *tracer, struct tracer_operation *operation);
+
 /* stubs.c: false if there is no room, or no way. */
 bool tracer_write_stub(struct tracer *tracer, const struct x86_instruction *instruction,
 		       struct tracer_operation *operation);

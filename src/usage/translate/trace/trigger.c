@@ -14,7 +14,9 @@
 static const uint16_t credits[] = { FULL_CREDIT,      FULL_CREDIT / 6,	 FULL_CREDIT / 32,
 				    FULL_CREDIT / 48, FULL_CREDIT / 100, FULL_CREDIT / 110,
 				    FULL_CREDIT / 120 };
-#define UNPAID_SAMPLES 2 /* of each place */
+#define FIRST_SAMPLES 2 /* of each place */
+#define FIRST_SAMPLES_DISCOUNT 8
+#define STARTING_SAMPLES 32
 #define FEWEST_SAMPLES 3
 #define HOT_ONE_IN 128 /* of all samples so far */
 
@@ -73,13 +75,14 @@ static bool is_due(struct trace_store *store, uint64_t pc)
 	size_t traces = place->traces;
 	uint64_t earned = traces < ARRAY_LENGTH(credits) ? credits[traces] : 0, credit;
 
-	/* Most of the code that starts a program is met once or twice, and is not worth a trace. */
-	if (__atomic_add_fetch(&place->samples, 1, __ATOMIC_RELAXED) <= UNPAID_SAMPLES)
-		return false;
+	/* Most of the code that starts a program is met once or twice, and is not worth a trace.
+	 * But so is each part of a large hot body of code. */
+	if (__atomic_add_fetch(&place->samples, 1, __ATOMIC_RELAXED) <= FIRST_SAMPLES)
+		earned = samples < STARTING_SAMPLES ? 0 : earned / FIRST_SAMPLES_DISCOUNT;
 	credit = __atomic_add_fetch(&store->credit, earned, __ATOMIC_RELAXED);
 	/* Credit that was saved up meanwhile goes to code that has no trace, while there is any. */
-	return credit >= price && (!traces || credit - earned < price || credit >= 2 * price) &&
-	       is_allowed(store);
+	return earned && credit >= price &&
+	       (!traces || credit - earned < price || credit >= 2 * price) && is_allowed(store);
 }
 
 /* One thread at a time, so that it can watch the others at work. A turn lapses by itself, because

@@ -2,7 +2,7 @@
 #include <immintrin.h>
 #include <math.h>
 
-#include "../loops.h"
+#include "loops.h"
 
 #define COUNT 1024
 #define RANDOM_COUNT (192 * KIB)

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "../loops.h"
+#include "loops.h"
 
 #define RADIX 256
 
