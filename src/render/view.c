@@ -182,7 +182,14 @@ static void count_note(struct view *view, json_t *known, json_t *indices, const 
 	free(text);
 }
 
-static json_t *collect_notes(struct view *view, json_t *known, const struct row *row, bool details)
+static bool has_footnote(const struct row *row, const struct column *column, unsigned flags)
+{
+	return !column->detail ||
+	       (flags & VIEW_DETAILS && (!(flags & VIEW_FEW_NOTES) || row_has(row, column->name)));
+}
+
+static json_t *collect_notes(struct view *view, json_t *known, const struct row *row,
+			     unsigned flags)
 {
 	json_t *indices = memory_require(json_array());
 	json_t *headings = memory_require(json_object());
@@ -198,7 +205,7 @@ static json_t *collect_notes(struct view *view, json_t *known, const struct row 
 		char *heading;
 
 		note = row_note(row, column->name);
-		if (!note || (column->detail && !details))
+		if (!note || !has_footnote(row, column, flags))
 			continue;
 		if (column->unit == UNIT_OF_ROW) {
 			count_note(view, known, indices, note);
@@ -221,15 +228,14 @@ static json_t *collect_notes(struct view *view, json_t *known, const struct row 
 	return indices;
 }
 
-static void settle_notes(struct view *view, bool details)
+static void settle_notes(struct view *view, unsigned flags)
 {
 	json_t *known = memory_require(json_object());
 	json_t *by_row = memory_require(json_array());
 	size_t numbered = 0;
 
 	for (size_t i = 0; i < view->row_count; i++)
-		json_array_append_new(by_row,
-				      collect_notes(view, known, view->rows[i].row, details));
+		json_array_append_new(by_row, collect_notes(view, known, view->rows[i].row, flags));
 	for (size_t i = 0; i < view->note_count; i++)
 		if (view->notes[i].row_count < view->row_count)
 			view->notes[i].number = ++numbered;
@@ -277,7 +283,7 @@ void view_open(struct view *view, const struct table *table, unsigned flags)
 			add_column(view, column, flags);
 	}
 	settle_sources(view);
-	settle_notes(view, details);
+	settle_notes(view, flags);
 }
 
 void view_close(struct view *view)

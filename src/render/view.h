@@ -43,6 +43,7 @@ enum view_flag {
 	VIEW_EXACT = 1 << 1,	   /* every digit of counts */
 	VIEW_NO_TAIL = 1 << 2,	   /* but only a few hundred such rows */
 	VIEW_SHORT_NAMES = 1 << 3, /* of functions and kernels, as they are without details */
+	VIEW_FEW_NOTES = 1 << 4,   /* no footnote says why a detail is missing */
 };
 
 void view_open(struct view *view, const struct table *table, unsigned flags);

@@ -17,7 +17,7 @@
 #define LISTED_WEIGHT 0.01
 #define MOST_CEILINGS 6
 #define FIRST_REGIONS 3
-#define NOTABLE_KERNEL_SHARE 0.1
+#define NOTABLE_FAULT_SHARE 0.1
 
 /* A program is mixed if two limits each hold this share of the time in its functions. */
 #define MIXED_WEIGHT 0.15
@@ -73,6 +73,23 @@ static double weigh(const struct part *part, const struct part *total, bool has_
 		    0);
 }
 
+static bool is_too_brief(const struct judgement *j)
+{
+	return j->total.work.seconds < PROFILE_LEAST_SECONDS;
+}
+
+/* A function's causes include its page faults, but its time and its rates don't. 0 if they are too
+ * few to mention. */
+static double fault_share(const struct judgement *j, const struct part *part)
+{
+	double seconds =
+		part->function && !is_too_brief(j) ? part->function->time.fault_seconds : 0;
+	double unqueued_seconds = j->total.work.seconds - j->counts->time.queued_seconds;
+
+	return seconds > NOTABLE_FAULT_SHARE * unqueued_seconds ? seconds / j->total.work.seconds :
+								  0;
+}
+
 static void collect_functions(struct judgement *j)
 {
 	bool sampled = j->counts->is_sampled;
@@ -86,6 +103,7 @@ static void collect_functions(struct judgement *j)
 		part.weight = weigh(&part, &j->total, sampled);
 		j->weights[part.place.bound] += part.weight;
 		j->least_seconds += least_seconds(&part);
+		part.weight += fault_share(j, &part);
 		if (part.weight >= LISTED_WEIGHT ||
 		    (j->total.place.has_arithmetic &&
 		     part.work.flops >= j->total.work.flops * LISTED_WEIGHT))
@@ -158,11 +176,6 @@ static void append_bound(char **sentence, const struct judgement *j)
 	free(bound);
 }
 
-static bool is_too_brief(const struct judgement *j)
-{
-	return j->total.work.seconds < PROFILE_LEAST_SECONDS;
-}
-
 static void add_program_sentence(const struct judgement *j, const struct roofline_run *run)
 {
 	const struct part *total = &j->total;
@@ -217,32 +230,21 @@ static bool is_hot(const struct judgement *j, const struct part *parts, size_t i
 		(part->place.bound != ROOF_NONE && j->total.place.bound != ROOF_NONE));
 }
 
-/* A function's causes include its time in the kernel, but its time and its rates don't. */
-static void mention_kernel_time(const struct judgement *j, const struct split_part *causes,
-				struct row *row)
-{
-	double share = (causes->cause_seconds[CAUSE_PAGE_FAULTS] +
-			causes->cause_seconds[CAUSE_SYSTEM_CALLS]) /
-		       j->total.work.seconds;
-
-	if (share >= NOTABLE_KERNEL_SHARE)
-		row_add_note(row, "time_share",
-			     "the kernel's work for it takes another %s of the run",
-			     words_percent(share).text);
-}
-
 static struct row *add_row(const struct judgement *j, const struct part *part)
 {
 	struct row *row = roofline_table_add(roofline_table(j->document), &part->work, &part->place,
 					     j->roofs, j->total.work.seconds);
-	bool has_causes = !part->work.region && part->work.seconds > 0 && !is_too_brief(j);
+	double faults = fault_share(j, part);
+	bool has_causes =
+		!part->work.region && (part->work.seconds > 0 || faults) && !is_too_brief(j);
 	const struct split_part *causes =
 		has_causes ? explanation_part(j->explanation, part->function) : NULL;
 
 	if (causes)
 		roofline_table_explain(row, j->explanation, causes);
-	if (causes && part->function)
-		mention_kernel_time(j, causes, row);
+	if (faults)
+		row_add_note(row, "time_share", "its page faults take another %s of the run",
+			     words_percent(faults).text);
 	return row;
 }
 
@@ -253,6 +255,20 @@ static void add_parts(const struct judgement *j, const struct part *parts, size_
 		if (is_hot(j, parts, i) && i < MOST_CEILINGS && parts[i].place.has_arithmetic)
 			add_compute_ceilings(j, &parts[i]);
 	}
+}
+
+/* Code without arithmetic has no place on it. */
+static void add_chart(const struct judgement *j)
+{
+	const struct table *table = roofline_table(j->document);
+	bool has_points = false;
+
+	for (size_t i = 0; i < table->row_count; i++)
+		has_points |= row_has(table->rows[i], "flops_per_second");
+	if (!has_points)
+		return;
+	ceilings_add_chart(j->document, &(struct roofs_scope){ "cpu", j->roofs->threads }, true);
+	j->document->charts[j->document->chart_count - 1].detail = true;
 }
 
 static void add_findings(const struct judgement *j)
@@ -269,7 +285,6 @@ static void add_findings(const struct judgement *j)
 void roofline_judge(const struct explanation_input *input, const struct roofs *roofs,
 		    const struct roofline_run *run, struct document *document)
 {
-	const struct roofs_scope scope = { "cpu", roofs->threads };
 	struct judgement j = { .counts = input->counts,
 			       .explanation = explanation_new(input),
 			       .roofs = roofs,
@@ -300,8 +315,7 @@ void roofline_judge(const struct explanation_input *input, const struct roofs *r
 	if (!is_mixed(&j) || !document_table(document, "ceilings"))
 		add_compute_ceilings(&j, &j.total);
 	ceilings_add_levels(document, roofs);
-	ceilings_add_chart(document, &scope, true);
-	document->charts[document->chart_count - 1].detail = true;
+	add_chart(&j);
 	roofline_table_feature(roofline_table(document), j.total.place.has_arithmetic);
 	document_table(document, "ceilings")->detail = true;
 	explanation_tabulate(j.explanation, document);

@@ -162,11 +162,13 @@ void roofline_table_feature(struct table *table, bool has_arithmetic)
 	bool has_bound = false;
 	size_t count = 0;
 
-	/* Where the program has a time, the summary leaves out the rows that have none. */
+	/* Where the program has a time, the summary leaves out the rows with no time and no cause.
+	 */
 	for (; count < table->row_count && count < SUMMARY_ROWS; count++) {
 		const struct row *row = table->rows[count];
 
-		if (!row_has(row, "seconds") && row_has(table->rows[0], "seconds"))
+		if (!row_has(row, "seconds") && !row_has(row, "cause") &&
+		    row_has(table->rows[0], "seconds"))
 			break;
 		has_bound |= !text_equal(row_text(row, "bound"), roof_name(ROOF_NONE));
 	}
@@ -213,7 +215,8 @@ static void set_rates(struct row *row, const struct work *work, const struct wor
 	if (place->has_arithmetic)
 		row_set_real(row, "flops_per_second", work->flops / place->seconds);
 	else
-		row_add_note(row, "flops_per_byte", "it has next to no FLOPs, so it has no rate");
+		row_add_note(row, "flops_per_level_byte",
+			     "it has next to no FLOPs, so it has no rate");
 	row_set_real(row, "level_bytes_per_second",
 		     work->bytes[place->plotted_level] / place->seconds);
 	row_set_real(row, "share_of_limit", place->share);

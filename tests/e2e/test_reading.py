@@ -119,7 +119,13 @@ def test_a_shortened_chain_keeps_the_function_that_waited(report, program):
 
 def test_the_verdict_says_what_a_function_s_page_faults_add(report, program):
     row = report(program("sample/paths.c"), "touches").row("roofline", function="touches")
-    assert "the kernel's work" in row["time_share_note"]
+    assert "its page faults take" in row["time_share_note"] and "page-faults" in row["cause"]
+
+
+def test_the_page_of_integer_code_has_no_empty_roofline(result, known, program, tmp_path):
+    result("report", known, "-o", tmp_path / "page.html", program("sample/paths.c"), "light")
+    page = (tmp_path / "page.html").read_text()
+    assert "Roofline of" not in page and "next to no FLOPs, so" not in page
 
 
 def test_no_rate_is_shown_for_no_flops(result):

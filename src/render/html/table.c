@@ -80,6 +80,8 @@ static void write_cell(const struct html_page *page, const struct view_column *s
 	else
 		open_cell(out, "td", shown,
 			  text_width(cell->text) > LONGEST_UNBROKEN_CELLS ? " long" : "");
+	if (cell->is_null && shown->column)
+		html_attribute(out, "title", row_note(row, shown->column->name));
 	fputc('>', out);
 	if (!shown->column)
 		html_grade(out, row_source(row, NULL));
@@ -108,7 +110,8 @@ void html_table(const struct html_page *page, const struct table *table)
 	struct view view;
 
 	view_open(&view, table,
-		  VIEW_DETAILS | VIEW_SHORT_NAMES | (page->everything ? 0 : VIEW_NO_TAIL));
+		  VIEW_DETAILS | VIEW_SHORT_NAMES |
+			  (page->everything ? 0 : VIEW_NO_TAIL | VIEW_FEW_NOTES));
 	for (size_t i = 0; i < view.note_count; i++)
 		has_marks |= view.notes[i].number;
 	fputs("<div class=\"tools\"><p>", out);
