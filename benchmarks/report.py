@@ -145,8 +145,7 @@ def stated_spread(key: str, rounds: Sequence[Round]) -> float:
     spreads = [
         row.get("seconds_spread") or 0
         for each in rounds
-        for row in each.report.rows("profile")
-        if key_of(row) == key
+        for row in [row for row in each.report.rows("profile") if key_of(row) == key][:1]
     ]
     return float(statistics.median(spreads or [0]))
 

@@ -17,15 +17,18 @@
 #define USUAL_BURST_FACTOR 0.7
 #define LARGEST_BURST_FACTOR 1.25
 
-/* What the added code at the head of a block costs by itself: about a third of a cycle. Any time
- * there beyond that is the processor's recovery from the program's own branch. */
-#define HEAD_SECONDS 0.12e-9
+/* Of the time in added code just after a branch, this much is the processor's recovery from that
+ * branch. Anything from 0.8 to 1 fits native samples of nine integer programs on Zen 5 alike. */
+#define HEAD_SHARE 0.9
 
 /* The parts of the error besides that of counting samples: see docs/benchmarks.md. Added code also
  * slows the program's own, by crowding its caches and predictors. */
 #define LEAST_BIAS 0.03
 #define BIAS_PER_ADDED_SHARE 0.8
 #define BIAS_PER_GUESSED_SHARE 0.5
+
+/* Time also moves between code and the code around it, which shares the processor's window. */
+#define BIAS_FROM_SURROUNDINGS 0.4
 
 /* Debug information is slow to read, so only functions with this share get their line. */
 #define HOT_LINE_SHARE 0.01
@@ -34,16 +37,14 @@
 struct stretch {
 	double instructions;
 	double burst_instructions;
-	double blocks; /* that it ran */
 	double own_seconds;
-	double head_seconds;
-	bool is_generated;
 	double burst_seconds;
 };
 
 struct evidence {
 	double added_seconds;
-	double guessed_seconds; /* of the result: scaled by the usual factor, or taken from heads */
+	double head_seconds;
+	double guessed_seconds; /* of the result: scaled by the usual factor */
 	double hottest_seconds;
 };
 
@@ -94,9 +95,8 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 
 		if (!stretch)
 			continue;
-		stretch->own_seconds += time->thread_seconds[PROFILE_OWN];
-		stretch->is_generated = symbols_is_generated(piece->object);
-		stretch->head_seconds += time->thread_seconds[PROFILE_HEADS];
+		stretch->own_seconds += time->thread_seconds[PROFILE_OWN] +
+					time->thread_seconds[PROFILE_HEADS] * HEAD_SHARE;
 		stretch->burst_seconds += time->thread_seconds[PROFILE_MODEL];
 	}
 	for (const struct counts_piece *piece = counts->pieces;
@@ -107,28 +107,16 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 
 		if (!stretch)
 			continue;
-		stretch->blocks += counts_piece_is_run(piece) ? (double)piece->runs : 0;
 		stretch->instructions += (double)piece->work.of[QUANTITY_INSTRUCTIONS];
 		stretch->burst_instructions += (double)piece->work.of[QUANTITY_BURST_INSTRUCTIONS];
 	}
-}
-
-/* The part of the time at its blocks' heads that is the program's. In generated code each block
- * first checks its source, which takes far longer than any misprediction there. */
-static double head_share_of(const struct stretch *stretch)
-{
-	double outside = 1 - stretch->burst_instructions / fmax(1, stretch->instructions);
-
-	if (stretch->head_seconds <= 0 || stretch->is_generated)
-		return 0;
-	return fmax(0, 1 - HEAD_SECONDS * stretch->blocks * outside / stretch->head_seconds);
 }
 
 /* NAN if too little of it ran outside bursts. */
 static double factor_of(const struct stretch *stretch)
 {
 	double outside = stretch->instructions - stretch->burst_instructions;
-	double seconds = stretch->own_seconds + stretch->head_seconds * head_share_of(stretch);
+	double seconds = stretch->own_seconds;
 
 	if (seconds < ENOUGH_SECONDS || outside <= 0 || stretch->burst_seconds <= 0)
 		return NAN;
@@ -184,37 +172,24 @@ static struct counts_time time_of(const struct profile_time *time)
 static void add_evidence(struct evidence *sum, const struct evidence *part)
 {
 	sum->added_seconds += part->added_seconds;
+	sum->head_seconds += part->head_seconds;
 	sum->guessed_seconds += part->guessed_seconds;
-}
-
-/* In any other leaf, the added time is that of sampling, which is measured and slows nothing else.
- */
-static bool has_only_added_time(const struct profile_leaf *leaf)
-{
-	return profile_program_seconds(leaf->time.thread_seconds) +
-		       profile_code_seconds(leaf->time.thread_seconds) <=
-	       0;
 }
 
 static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf)
 {
 	const struct counts_piece *piece = piece_of(derivation->counts, leaf);
 	double factor = piece ? factor_of(stretch_of(derivation, piece)) : NAN;
-	double head_share = piece ? head_share_of(stretch_of(derivation, piece)) : 0;
-	struct evidence evidence = { .added_seconds =
-					     has_only_added_time(leaf) ?
-						     leaf->time.thread_seconds[PROFILE_ADDED] :
-						     0 };
+	struct evidence evidence = { .added_seconds = leaf->time.mingled_seconds,
+				     .head_seconds = leaf->time.thread_seconds[PROFILE_HEADS] };
 	struct counts_time time;
 
 	if (isnan(factor)) {
 		factor = derivation->usual_factor;
 		evidence.guessed_seconds = leaf->time.thread_seconds[PROFILE_MODEL] * factor;
 	}
-	evidence.added_seconds += leaf->time.thread_seconds[PROFILE_HEADS] * (1 - head_share);
-	evidence.guessed_seconds += leaf->time.thread_seconds[PROFILE_HEADS] * head_share;
 	settle(leaf, PROFILE_MODEL, factor);
-	settle(leaf, PROFILE_HEADS, head_share);
+	settle(leaf, PROFILE_HEADS, HEAD_SHARE);
 	time = time_of(&leaf->time);
 	counts_time_add(&derivation->counts->time, &time);
 	add_evidence(evidence_of(derivation, derivation->counts), &evidence);
@@ -226,30 +201,33 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 		add_evidence(evidence_of(derivation, piece->loop), &evidence);
 }
 
-/* `sample_share` is the part of all samples that are its own. */
-static double spread_of(const struct counts_time *time, const struct evidence *evidence,
-			double sample_share)
+static double added_bias_of(const struct counts_time *time, const struct evidence *evidence)
 {
 	double seconds = fmax(time->cpu_seconds, counts_wall_seconds(time));
-	double bias;
 
 	if (seconds <= 0)
 		return 0;
-	bias = LEAST_BIAS +
-	       BIAS_PER_ADDED_SHARE * evidence->added_seconds /
+	return BIAS_PER_ADDED_SHARE * evidence->added_seconds /
 		       (seconds + evidence->added_seconds) +
-	       BIAS_PER_GUESSED_SHARE * evidence->guessed_seconds / seconds;
-	return fmin(1, hypot(bias, sqrt((1 - sample_share) / fmax(1, (double)time->samples))));
+	       BIAS_PER_GUESSED_SHARE * (evidence->guessed_seconds + evidence->head_seconds) /
+		       seconds;
 }
 
 static void set_spread(struct derivation *derivation, const void *owner, struct counts_time *time)
 {
+	const struct counts *counts = derivation->counts;
 	const struct evidence *evidence = map_get(&derivation->evidence, (uintptr_t)owner);
+	double sample_share = (double)time->samples / fmax(1, (double)counts->time.samples);
+	double bias;
 
-	if (evidence)
-		time->spread = spread_of(time, evidence,
-					 (double)time->samples /
-						 fmax(1, (double)derivation->counts->time.samples));
+	if (!evidence || fmax(time->cpu_seconds, counts_wall_seconds(time)) <= 0)
+		return;
+	bias = LEAST_BIAS + added_bias_of(time, evidence);
+	if (owner != counts)
+		bias += BIAS_FROM_SURROUNDINGS *
+			added_bias_of(&counts->time, evidence_of(derivation, counts));
+	time->spread =
+		fmin(1, hypot(bias, sqrt((1 - sample_share) / fmax(1, (double)time->samples))));
 }
 
 static void find_hottest_lines(struct derivation *derivation, const struct profile *profile)

@@ -70,6 +70,7 @@ struct profile_sample {
 	double end_seconds; /* of the stretch */
 	double seconds[PROFILE_KIND_COUNT];
 	double added_queued_seconds; /* it waited for a CPU, to run what the translator added */
+	double mingled_seconds;	     /* as in struct profile_time */
 	double faults;
 	int system_call; /* of PROFILE_SYSTEM and PROFILE_WAIT, or PROFILE_NO_CALL */
 };

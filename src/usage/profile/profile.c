@@ -208,6 +208,7 @@ void profile_add_to(struct profile *profile, struct profile_leaf *leaf,
 	}
 	for (int kind = 0; kind < PROFILE_KIND_COUNT; kind++)
 		leaf->time.thread_seconds[kind] += seconds[kind];
+	leaf->time.mingled_seconds += credible(sample->mingled_seconds);
 	leaf->time.faults += sample->faults;
 	make_spans_reach(profile, booked.end_seconds);
 	wall_time_add(&profile->wall, leaf, &booked);

@@ -37,6 +37,8 @@ struct profile_time {
 	/* Wall time. Each instant is shared among the threads that worked in it, and goes to those
 	 * that spin or wait only if none did. */
 	double seconds[PROFILE_KIND_COUNT];
+	double mingled_seconds; /* of the threads' added time: that among the program's instructions
+				 */
 	double faults;
 	uint64_t samples; /* those in the program's code: its counting error follows from them */
 };

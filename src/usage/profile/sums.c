@@ -10,6 +10,7 @@ void profile_time_add(struct profile_time *sum, const struct profile_time *part)
 		sum->thread_seconds[kind] += part->thread_seconds[kind];
 		sum->seconds[kind] += part->seconds[kind];
 	}
+	sum->mingled_seconds += part->mingled_seconds;
 	sum->faults += part->faults;
 	sum->samples += part->samples;
 }

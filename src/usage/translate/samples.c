@@ -108,6 +108,8 @@ static void book_periods(const struct sample_thread *sample, double period_secon
 		booked->added_queued_seconds = off_cpu;
 	seconds[kind_on_cpu(sample)] += on_cpu - cost;
 	seconds[PROFILE_ADDED] += cost;
+	if (sample->place == SAMPLE_IN_ADDED_CODE && !sample->in_burst)
+		booked->mingled_seconds = on_cpu - cost;
 }
 
 static struct profile_stack stack_of(const struct ring_source *source,

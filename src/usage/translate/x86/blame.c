@@ -5,6 +5,7 @@
 #include "usage/translate/core/code_cache.h"
 #include "usage/translate/core/sites.h"
 #include "usage/translate/linux/guest.h"
+#include "usage/translate/x86/block.h"
 
 #define FLAG_RESUME (1U << 16)
 #define PREFIX_OPERAND_16 0x66
@@ -70,6 +71,10 @@ static enum sample_place place_in_code(const struct runtime_thread *thread,
 	/* What lies before a block's first instruction is not what ran before it: a branch did. */
 	if (before.flags & ANCHOR_OWN || (!here->done_bytes && before.site != here->site))
 		return SAMPLE_IN_PROGRAM;
+	/* Checking generated code for changes takes far longer than a misprediction before it. */
+	if ((before.spilled == RCX || before.spilled == SPILLED_RCX_IN_R11) &&
+	    !verify_is_starting(host))
+		return SAMPLE_IN_ADDED_CODE;
 	if (!here->done_bytes &&
 	    (thread->variant == VARIANT_COUNTING || here->ahead > before.ahead))
 		return SAMPLE_AT_BLOCK_HEAD;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "usage/translate/x86/links.h"
+#include "usage/translate/x86/recover.h"
 #include "usage/translate/x86/writer.h"
 
 #define BLOCK_MAX_PROBES (2 * CHAIN_MAX_STEPS)
@@ -79,3 +80,6 @@ bool probes_need_elements(const struct code_block *block, const struct chain_ste
 void verify_align(struct code_writer *writer);
 void verify_write(const struct code_block *block);
 void verify_redirect(uint8_t *entry, const uint8_t *target);
+
+/* Whether a thread that has rcx set aside, at the head of a block, has yet to read any source. */
+bool verify_is_starting(const struct cpu_state *host);

@@ -8,6 +8,9 @@
 #include "usage/translate/x86/block.h"
 
 #define JUMP_BYTES 5
+#define MOVE_TO_ECX 0xb9
+#define CRC_PREFIX 0xf2
+#define CRC_16_PREFIX 0x66
 #define WORD_BYTES sizeof(uint64_t)
 
 /* The bytes that are checked, as they were when they were decoded. */
@@ -138,4 +141,12 @@ void verify_write(const struct code_block *block)
 	write_branch(writer, CONDITION_ALWAYS, write_stale_exit(writer));
 	*distance = writer_here(writer) - (distance + 1);
 	write_restore_rcx(writer);
+}
+
+bool verify_is_starting(const struct cpu_state *host)
+{
+	uint8_t next = *(const uint8_t *)host->pc;
+
+	return next == MOVE_TO_ECX ||
+	       (!host->registers[RCX] && (next == CRC_PREFIX || next == CRC_16_PREFIX));
 }
