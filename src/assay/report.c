@@ -17,13 +17,12 @@
 #include "verdict/native_time.h"
 #include "verdict/roofline.h"
 
-/* The figures behind the verdict, out of the terminal summary but for the list of the hardware. */
-static void append_details(struct document *document, struct document *details, bool lists_hardware)
+/* The figures behind the verdict. Of their tables, the terminal summary has only those in `shown`.
+ */
+static void append_details(struct document *document, struct document *details, const char *shown)
 {
 	for (size_t i = 0; i < details->table_count; i++)
-		details->tables[i]->detail =
-			!lists_hardware || (!text_equal(details->tables[i]->id, "cpus") &&
-					    !text_equal(details->tables[i]->id, "opencl"));
+		details->tables[i]->detail = !text_matches_any(shown, details->tables[i]->id, 0);
 	for (size_t i = 0; i < details->chart_count; i++)
 		details->charts[i].detail = true;
 	for (size_t i = 0; i < details->listing_count; i++)
@@ -195,11 +194,11 @@ static int report_program(const struct report_request *request, bool watches_cud
 		document_add_remark(document, FINDING_WARNING, "no-verdict",
 				    "There is no verdict: %s.", err->message);
 		explanation_add_all(&input, document);
-		document_absorb(document, usage);
+		append_details(document, usage, "profile");
 	} else if (rc == 0) {
 		ceilings_describe(limits, true, document);
 		hide_remarks_on_dram(usage, document_table(document, "roofline"));
-		append_details(document, usage, false);
+		append_details(document, usage, "");
 	} else if (rc == COUNT_ONLY_TIMED) {
 		document_absorb(document, usage);
 		rc = 0;
@@ -260,7 +259,7 @@ int report_make(const struct report_request *request, struct document *document,
 	else
 		rc = report_machine(request, document, &topology, limits, err);
 	if (rc == 0)
-		append_details(document, limits, !request->program);
+		append_details(document, limits, request->program ? "" : "cpus opencl");
 	document_free(limits);
 	topology_release(&topology);
 	return rc;

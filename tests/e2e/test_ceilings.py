@@ -312,6 +312,7 @@ def test_an_interruption_of_the_measuring_keeps_the_counts(tmp_path):
         assert child.wait(60) == 128 + signal.SIGTERM
     report = Result(tmp_path / "out.json")
     assert report.metric("instructions") > 0 and "no-verdict" in report.finding_ids()
+    assert [name for name, table in report.tables.items() if not table.get("detail")] == ["profile"]
 
 
 @pytest.mark.slow
