@@ -111,6 +111,13 @@ bool task_read_owner(pid_t tid, pid_t *pid, uid_t *uid)
 	return group && users;
 }
 
+int task_find_process(pid_t tid, pid_t *pid, uid_t *uid, struct error *err)
+{
+	if (!task_read_owner(tid, pid, uid))
+		return error_set(err, EINVAL, "there is no process %d", tid);
+	return task_is_alive(*pid) ? 0 : error_set(err, EINVAL, "process %d has ended", *pid);
+}
+
 double task_process_seconds(pid_t pid)
 {
 	struct timespec time;

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
+
 #define TASK_NAME_BYTES 16
 
 struct task_status {
@@ -42,6 +44,9 @@ bool task_read_status(pid_t pid, pid_t tid, struct task_status *status);
 
 /* The process that the thread belongs to, and its effective user. False if it has gone. */
 bool task_read_owner(pid_t tid, pid_t *pid, uid_t *uid);
+
+/* The same for an id that the user gave. Fails with -EINVAL unless the process is alive. */
+int task_find_process(pid_t tid, pid_t *pid, uid_t *uid, struct error *err);
 
 /* The CPU time of all its threads, past and present. NAN if it has gone. */
 double task_process_seconds(pid_t pid);

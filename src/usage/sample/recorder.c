@@ -274,11 +274,10 @@ static int attach_threads(struct recorder *recorder, pid_t pid, struct error *er
 static int attach_process(struct recorder *recorder, pid_t pid, struct error *err)
 {
 	uid_t uid;
+	int rc = task_find_process(pid, &pid, &uid, err);
 
-	if (!task_read_owner(pid, &pid, &uid))
-		return error_set(err, EINVAL, "there is no process %d", pid);
-	if (!task_is_alive(pid))
-		return error_set(err, EINVAL, "process %d has ended", pid);
+	if (rc < 0)
+		return rc;
 	if (pid == getpid())
 		return error_set(err, EINVAL, "process %d is this hwassay itself", pid);
 	return recorder->trace ? trace_sampler_add(recorder->trace, pid, err) :

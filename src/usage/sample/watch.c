@@ -173,11 +173,10 @@ static int name_processes(struct watch *watch, struct error *err)
 	for (size_t i = 0; i < watch->spec.pid_count; i++) {
 		pid_t pid = watch->spec.pids[i];
 		uid_t uid;
+		int rc = task_find_process(pid, &pid, &uid, err);
 
-		if (!task_read_owner(pid, &pid, &uid))
-			return error_set(err, EINVAL, "there is no process %d", pid);
-		if (!task_is_alive(pid))
-			return error_set(err, EINVAL, "process %d has ended", pid);
+		if (rc < 0)
+			return rc;
 		if (watch->spec.has_user && uid != watch->spec.user)
 			return error_set(err, EINVAL, "process %d is not that user's", pid);
 		roster_process(&watch->roster, pid)->named = true;
