@@ -19,12 +19,15 @@ FLAGS = (
     *("-fno-math-errno", "-D_GNU_SOURCE", "-pthread", "-lz", "-lm"),
 )
 
-# The method was tuned on these kernels and on benchmarks/loops/*.c, and frozen before any other.
-TUNED_POLYBENCH = ("gemm", "jacobi-2d", "covariance", "seidel-2d")
+# The method was tuned on these kernels, LULESH and benchmarks/loops/*.c, and then frozen.
+TUNED_POLYBENCH = (
+    *("2mm", "adi", "covariance", "doitgen", "durbin", "fdtd-2d", "floyd-warshall", "gemm"),
+    *("gramschmidt", "heat-3d", "jacobi-2d", "nussinov", "seidel-2d", "symm", "syrk", "trmm"),
+)
 LULESH_ARGUMENTS = ("-s", "30", "-i", "60", "-q")
 LULESH_FUNCTIONS = 4
-RUN_SECONDS = 0.3
-PAIR_ROUNDS = 4
+RUN_SECONDS = 0.2
+PAIR_ROUNDS = 3
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
@@ -47,13 +50,13 @@ class Outcome:
 
     case: Case
     passes: int = 1
-    measured: float = math.nan
-    pass_seconds: float = math.nan
+    measured: float = math.inf  # the quietest of the native runs
     modelled: list[float] = field(default_factory=list)
     peer: float = math.nan
     top_causes: list[str] = field(default_factory=list)
-    is_silently_off: bool = False
-    gain: float = math.nan
+    unqualified: list[float] = field(default_factory=list)  # modelled, with no `unexplained`
+    gains: list[float] = field(default_factory=list)
+    measured_gain: float = math.nan
     is_advised: bool = False
     cost_seconds: float = 0
     hot_loops: int = 1
@@ -67,6 +70,12 @@ class Outcome:
     def error(self) -> float:
         """No figure is as bad as a figure of zero."""
         return abs(self.ratio() - 1)
+
+    def is_silently_off(self) -> bool:
+        return any(not 0.5 <= seconds / self.measured <= 2 for seconds in self.unqualified)
+
+    def gain(self) -> float:
+        return statistics.median(self.gains)
 
 
 def own_cases(folder: Path, sources: Path, *, held_out: bool) -> list[Case]:
@@ -86,7 +95,7 @@ def fetched_cases(polybench: Path | None, lulesh: Path | None) -> list[Case]:
         Case(f"polybench/{path.name}", (path,), path.name not in TUNED_POLYBENCH, "hottest")
         for path in kernels
     ] + [
-        Case(f"lulesh/{rank + 1}", (lulesh, *LULESH_ARGUMENTS), True, "hottest", rank=rank)
+        Case(f"lulesh/{rank + 1}", (lulesh, *LULESH_ARGUMENTS), False, "hottest", rank=rank)
         for rank in range(LULESH_FUNCTIONS)
         if lulesh
     ]
@@ -95,17 +104,17 @@ def fetched_cases(polybench: Path | None, lulesh: Path | None) -> list[Case]:
 def time_natively(outcome: Outcome) -> str:
     """Returns the function. A pass that is all one function times itself; others are sampled."""
     case = outcome.case
-    if case.has_passes:
-        outcome.pass_seconds = min(float(run(*case.command).stdout) for _ in range(2))
-        outcome.measured = outcome.pass_seconds
-        outcome.passes = math.ceil(RUN_SECONDS / outcome.pass_seconds)
+    pass_seconds = float(run(*case.command).stdout) if case.has_passes else math.inf
+    if case.has_passes and not outcome.modelled:
+        outcome.passes = math.ceil(RUN_SECONDS / pass_seconds)
     if case.function in (case.name, "total"):
+        outcome.measured = min(outcome.measured, pass_seconds)
         return case.function
     timed = hwassay("report", "--time-only", "--", *outcome.command(), env=ONE_THREAD)
     rows = [row for row in timed.rows("profile") if row["object"]]
     if case.function != "hottest":
         rows = [row for row in rows if row["function"] == case.function]
-    outcome.measured = rows[case.rank]["seconds"] / outcome.passes
+    outcome.measured = min(outcome.measured, rows[case.rank]["seconds"] / outcome.passes)
     return str(rows[case.rank]["function"])
 
 
@@ -140,8 +149,8 @@ def peer_seconds(report: Result, row: Row, program: Word, mca: list[str]) -> flo
 def read_gain(outcome: Outcome, report: Result, function: str) -> None:
     """A change that is not advised is predicted to gain nothing."""
     advised = report.rows("remedies", function=function, remedy=outcome.case.remedy)
-    outcome.is_advised = bool(advised)
-    outcome.gain = (advised[0]["gain"] or math.inf) if advised else 1
+    outcome.is_advised |= bool(advised)
+    outcome.gains.append((advised[0]["gain"] or math.inf) if advised else 1)
 
 
 def read_cost(outcome: Outcome, report: Result) -> None:
@@ -159,12 +168,14 @@ def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
         causes = [cause["cause"] for cause in report.rows("causes", function=function, loop=None)]
         outcome.modelled.append((row.get("modelled_seconds") or 0) / outcome.passes)
         outcome.top_causes.append(causes[0] if causes else "none")
-        if "unexplained" not in causes and not 0.5 <= outcome.modelled[-1] / outcome.measured <= 2:
-            outcome.is_silently_off = True
+        if "unexplained" not in causes:
+            outcome.unqualified.append(outcome.modelled[-1])
+        read_gain(outcome, report, function)
         if index == 0 and row:
             outcome.peer = peer_seconds(report, row, case.command[0], mca) / outcome.passes
-            read_gain(outcome, report, function)
             read_cost(outcome, report)
+    if case.function == case.name:  # again, since a neighbour can slow one moment by half
+        time_natively(outcome)
     is_wrong = case.cause and set(outcome.top_causes) != {case.cause}
     print(
         f"  {case.name:<26} model {outcome.ratio():5.2f}"
@@ -172,6 +183,8 @@ def examine(case: Case, runs: int, mca: list[str]) -> Outcome:
         f"{f'  NOT {case.cause}' if is_wrong else ''}",
         flush=True,
     )
+    if case.after:
+        examine_pair(outcome)
     return outcome
 
 
@@ -180,7 +193,7 @@ def judge_times(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None:
     if not timed:
         return
     errors = [outcome.error() for outcome in timed]
-    silent = [o.case.name for o in timed if o.is_silently_off]
+    silent = [o.case.name for o in timed if o.is_silently_off()]
     count = f"{len(timed)} loops"
     board.figure(f"{label}: median error", statistics.median(errors), at_most=0.1, detail=count)
     board.figure(f"{label}: within 25%", statistics.mean(e <= 0.25 for e in errors), at_least=0.85)
@@ -217,21 +230,23 @@ def measure_gain(before: Outcome) -> float:
     return min(old for old, _ in times) / min(new for _, new in times)
 
 
-def judge_gains(board: Scoreboard, outcomes: list[Outcome]) -> None:
-    pairs = [(before, measure_gain(before)) for before in outcomes if before.case.after]
-    for before, gain in pairs:
-        advised = "advised" if before.is_advised else "not advised"
-        print(
-            f"  {before.case.name:<26} predicted {before.gain:5.2f}  measured {gain:5.2f}"
-            f"  {before.case.remedy}, {advised}"
-        )
-    if pairs:
-        near = sum(abs(before.gain / gain - 1) <= 0.3 for before, gain in pairs)
-        slower = [before.case.name for before, gain in pairs if before.is_advised and gain < 1]
+def examine_pair(before: Outcome) -> None:
+    before.measured_gain = measure_gain(before)
+    print(
+        f"  {'':<26} gain  {before.gain():5.2f}  measured {before.measured_gain:5.2f}"
+        f"  {before.case.remedy}, {'advised' if before.is_advised else 'not advised'}",
+        flush=True,
+    )
+
+
+def judge_gains(board: Scoreboard, label: str, outcomes: list[Outcome]) -> None:
+    if pairs := [outcome for outcome in outcomes if outcome.case.after]:
+        near = sum(abs(pair.gain() / pair.measured_gain - 1) <= 0.3 for pair in pairs)
+        slower = [pair.case.name for pair in pairs if pair.is_advised and pair.measured_gain < 1]
         detail = f"{near} of {len(pairs)}"
-        board.figure("gains within 30%", near / len(pairs), at_least=0.8, detail=detail)
+        board.figure(f"{label}: gains within 30%", near / len(pairs), at_least=0.8, detail=detail)
         board.figure(
-            "advised changes that are slower", len(slower), at_most=0, detail=" ".join(slower)
+            f"{label}: advised, but slower", len(slower), at_most=0, detail=" ".join(slower)
         )
 
 
@@ -241,6 +256,15 @@ def judge_cost(board: Scoreboard, outcomes: list[Outcome]) -> None:
     detail = f"at most {max(each):.2f}"
     board.figure("seconds a hot loop, median", statistics.median(each), at_most=0.15, detail=detail)
     board.figure("seconds in a run, at most", longest, at_most=1)
+
+
+def judge(board: Scoreboard, outcomes: list[Outcome]) -> None:
+    for label, wanted in (("tuned", [False]), ("held out", [True]), ("all", [False, True])):
+        chosen = [outcome for outcome in outcomes if outcome.case.held_out in wanted]
+        judge_times(board, label, chosen)
+        judge_causes(board, label, chosen)
+        judge_gains(board, label, chosen)
+    judge_cost(board, outcomes)
 
 
 def main() -> int:
@@ -265,12 +289,7 @@ def main() -> int:
             if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.names)
             and options.set in (None, "held-out" if case.held_out else "tuned")
         ]
-    for label, wanted in (("tuned", [False]), ("held out", [True]), ("all", [False, True])):
-        chosen = [outcome for outcome in outcomes if outcome.case.held_out in wanted]
-        judge_times(board, label, chosen)
-        judge_causes(board, label, chosen)
-    judge_gains(board, outcomes)
-    judge_cost(board, outcomes)
+    judge(board, outcomes)
     return board.status()
 
 

@@ -3,9 +3,6 @@
 
 #define COUNT (128 * KIB)
 
-/* Keeps the compiler from turning the branch around it into a conditional move. */
-#define STAY_A_BRANCH() __asm__ volatile("")
-
 LOOP void sum_if_odd(const struct data *data)
 {
 	const uint32_t *a = data->a;

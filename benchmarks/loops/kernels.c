@@ -1,4 +1,4 @@
-/* Kernels with one cause each, which were added after the method was frozen. */
+/* More kernels with one cause each. */
 #include <immintrin.h>
 #include <math.h>
 
@@ -7,7 +7,6 @@
 #define COUNT 1024
 #define RANDOM_COUNT (192 * KIB)
 #define NODE_BYTES 128
-#define STAY_A_BRANCH() __asm__ volatile("")
 
 LOOP void product(const struct data *data)
 {

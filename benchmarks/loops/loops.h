@@ -14,6 +14,9 @@
 #define LOOP static __attribute__((noinline))
 #endif
 
+/* Keeps the compiler from turning the branch around it into a conditional move. */
+#define STAY_A_BRANCH() __asm__ volatile("")
+
 struct data {
 	size_t count;
 	void *a;

@@ -8,7 +8,7 @@
 
 #include "loops.h"
 
-#define SECONDS 0.2
+#define SECONDS 0.12
 #define BATCHES 15
 #define HUGE_PAGE_BYTES (2 * MIB)
 

@@ -1,4 +1,4 @@
-/* Everyday algorithms, which were added after the method was frozen. */
+/* More everyday algorithms: searches, sorts and codes. */
 #include <string.h>
 #include <zlib.h>
 

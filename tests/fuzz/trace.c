@@ -46,7 +46,7 @@ static const struct machine machine = {
 	.misprediction_cycles = 15,
 	.predictor_entries = 64,
 	.window = 128,
-	.memory = { { 10, 2, 2 }, { 40, 6, 4 }, { 300, 20, 10 } },
+	.memory = { { 10, 2, 2, 2 }, { 40, 6, 5, 4 }, { 300, 20, 15, 10 } },
 };
 
 struct whole {

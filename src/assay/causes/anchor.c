@@ -9,12 +9,13 @@
 #define LEAST_CORE_SCALE 0.2
 #define MOST_CORE_SCALE 8.0
 #define LEAST_STALL_SCALE 0.2
-#define MOST_STALL_SCALE 4.0
+#define MOST_STALL_SCALE 8.0
+#define MOST_STALL_SCALE_WITH_WINDOW 4.0 /* misses that leave room for a window are few */
 #define STALL_STEPS_A_LANE 8
 
 /* How far, as logarithms, a replay is likely to be from a right simulation, and the machine's costs
  * from those of this code. So a small gap is never closed by making a hidden stall large. */
-#define REPLAY_ERROR 0.05
+#define REPLAY_ERROR 0.08
 #define REPLAY_ERROR_WITHOUT_WINDOW 0.15 /* then the core's speed is in doubt too */
 #define STALL_ERROR 0.5
 
@@ -45,7 +46,7 @@ static const unsigned variant_without[VARIANT_COUNT] = {
 	[VARIANT_ONLY_DEPENDENCY] = NO_MISSES | NO_UNITS | SIMULATE_ISSUE,
 	[VARIANT_ONLY_UNITS] = NO_MISSES | SIMULATE_ISSUE | SIMULATE_CHAINS,
 	[VARIANT_ACCUMULATED] = SIMULATE_ONE_ACCUMULATOR,
-	[VARIANT_INTERCHANGED] = SIMULATE_SCATTERED_MISSES | SIMULATE_RESTARTED_SUMS,
+	[VARIANT_INTERCHANGED] = SIMULATE_LOOP_ORDER,
 	[VARIANT_PADDED] = SIMULATE_CLASHES,
 	[VARIANT_HUGE_PAGES] = SIMULATE_PAGE_WALKS,
 	[VARIANT_NON_TEMPORAL] = SIMULATE_WRITE_ALLOCATION,
@@ -140,6 +141,8 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		fmax(segment->replay.flushed_cycles ?: segment->replay.cycles, least_cycles);
 	struct simulate_setting settings[SIMULATE_LANES];
 	double cycles[SIMULATE_LANES], least = INFINITY, rest = 1;
+	double most_scale =
+		segment->replay.window_cycles ? MOST_STALL_SCALE_WITH_WINDOW : MOST_STALL_SCALE;
 	double error = segment->replay.window_cycles ? REPLAY_ERROR : REPLAY_ERROR_WITHOUT_WINDOW;
 
 	if (!segment->replay.cycles)
@@ -156,7 +159,7 @@ static double anchor_stalls(struct study *study, const struct study_segment *seg
 		double gap = replayed / (cycles[lane] + part * (cycles[lane + 1] - cycles[lane]));
 		double distance = hypot(log(gap) / error, log(scale) / STALL_ERROR);
 
-		if (distance < least) {
+		if (distance < least && scale <= most_scale) {
 			least = distance;
 			setting->stall_scale = scale;
 			rest = gap;

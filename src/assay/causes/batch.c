@@ -30,6 +30,7 @@ int batch_time(struct batch *batch, const struct machine *machine, struct error 
 					 .loops = batch->loops,
 					 .loop_count = batch->count,
 					 .fill_data = bodies_fill_data,
+					 .seconds = batch->seconds,
 					 .cpus = &machine->cpus,
 					 .uarch = machine->model.uarch };
 	int rc = code_timing_measure(&plan, err);

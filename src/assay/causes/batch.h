@@ -11,6 +11,7 @@ struct batch {
 	struct loop_frame frame;
 	struct code_timing_loop **loops;
 	size_t count;
+	double seconds; /* for which disturbed loops are tried again; the caller's to set */
 };
 
 /* The body goes into `code` between these two, with the registers as bodies.h sets them up. */

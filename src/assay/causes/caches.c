@@ -163,6 +163,7 @@ static union study_access miss(struct caches *caches, struct site *site, uint64_
 	access.walks_pages = !is_huge &&
 			     !hits(caches, &caches->tlb, page * STUDY_HASH_FACTOR >> 40, page) &&
 			     !is_streamed && access.level && !study->stays_in_l2;
+	access.is_strided = site->steady_strides >= STEADY_STRIDES;
 	access.is_first_use = saved != NULL;
 	access.kind = is_streamed ? MISS_STREAMED : MISS_SCATTERED;
 	access.is_prefetched = is_streamed || (site->steady_strides >= STEADY_STRIDES &&

@@ -28,6 +28,21 @@ enum variant gains_variant_without(enum cause cause)
 	return variants[cause];
 }
 
+/* Each line comes once, from the furthest level that served about that many of its misses. */
+double gains_row_cycles(const struct study_instruction *instruction, const struct machine *machine)
+{
+	const struct study_accesses *accesses = &instruction->accesses;
+	double lines = (double)accesses->count * instruction->size_bytes / TRACE_LINE_BYTES,
+	       misses = 0;
+
+	for (int level = MACHINE_DRAM; level >= 0 && study_walks_columns(accesses); level--) {
+		misses += accesses->levels[level];
+		if (2 * misses > lines)
+			return lines * machine->memory[level].stream_gap;
+	}
+	return 0;
+}
+
 void gains_remake(struct sums *sums, const struct study_code *code, struct batch *batch)
 {
 	double steps = (double)(code->study->end - code->study->start);
@@ -97,6 +112,14 @@ static double with_reciprocal(const struct sums *sums, const struct machine *mac
 	return fmax(sums->cycles[VARIANT_RECIPROCAL], issue + branch_stalls(sums));
 }
 
+static double interchanged(const struct sums *sums, const struct machine *machine)
+{
+	double issue = issue_remade(sums, machine, MODEL_INTERCHANGE);
+
+	return fmax(fmax(sums->cycles[VARIANT_INTERCHANGED], issue + branch_stalls(sums)),
+		    sums->row_cycles + sums->miss_cycles[MISS_STREAMED]);
+}
+
 /* Without what denormals and sharing add, unless the change is against those. */
 static double cycles_after(const struct sums *sums, const struct machine *machine,
 			   enum model_change change)
@@ -110,7 +133,7 @@ static double cycles_after(const struct sums *sums, const struct machine *machin
 	case MODEL_BRANCH_FREE:
 		return without_short_branches(sums, machine);
 	case MODEL_INTERCHANGE:
-		return cycles[VARIANT_INTERCHANGED];
+		return interchanged(sums, machine);
 	case MODEL_PADDING:
 		return cycles[VARIANT_PADDED];
 	case MODEL_HUGE_PAGES:

@@ -267,6 +267,12 @@ static void measure_levels(struct machine *machine, struct field *field)
 		machine->memory[level].scattered_gap =
 			cycles_a_line(machine, field, level, load_apart);
 	}
+	for (size_t i = 0; i < SCATTERED_LINES; i++)
+		field->offsets[i] = i * SCATTERED_STRIDE;
+	for (int level = 0; level < MACHINE_LEVELS; level++)
+		machine->memory[level].strided_gap =
+			fmin(cycles_a_line(machine, field, level, load_apart),
+			     machine->memory[level].scattered_gap);
 	field->count = STREAM_LINES;
 	for (size_t i = 0; i < STREAM_LINES; i++)
 		field->offsets[i] =

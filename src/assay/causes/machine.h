@@ -15,6 +15,7 @@ enum machine_level { MACHINE_L2, MACHINE_L3, MACHINE_DRAM, MACHINE_LEVELS };
 struct machine_memory {
 	double latency;	      /* more than a hit in L1 */
 	double scattered_gap; /* between independent misses */
+	double strided_gap;   /* the same a page apart, which some prefetchers follow */
 	double stream_gap;    /* between the lines of a stream */
 };
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "assay/causes/bodies.h"
+#include "assay/causes/chains.h"
 
 #define MOST_INSTRUCTIONS 1000
 #define MOST_COPIES 16 /* of an iteration, each at the addresses after the last one's */
@@ -121,6 +122,45 @@ static void add_selects(struct remake *remake, const struct study_instruction *b
 	}
 }
 
+/* A scalar, of the kind of register that the sum is in. */
+static void add_element_access(struct remake *remake, const struct study_instruction *link,
+			       bool stores)
+{
+	ZydisEncoderOperand element =
+		assembler_at(RSI,
+			     (stores ? BODIES_STORE_OFFSET : BODIES_CONSTANT_OFFSET) +
+				     (int64_t)(remake->copy * sizeof(double)),
+			     sizeof(double));
+
+	if (!link->is_vector)
+		bodies_add_stand_in(remake->out, link, !stores, stores,
+				    remake->copy * sizeof(double), &remake->turn);
+	else if (stores)
+		ASSEMBLE(remake->out, VMOVQ, element,
+			 vector_of(CPU_WIDTH_128, BODIES_VECTOR_RESULTS));
+	else
+		ASSEMBLE(remake->out, VMOVQ, next_vector(remake, CPU_WIDTH_128), element);
+}
+
+/* After an interchange, a dot product adds to the next element of an array in each iteration. */
+static void add_array_sum(struct remake *remake, const struct study_code *code)
+{
+	const struct study_instruction *link = NULL;
+	bool loads = false, stores = false;
+
+	for (size_t i = 0; i < code->count; i++) {
+		const struct study_instruction *member = code->members[i];
+
+		link = member->part == PART_RESTARTED_SUM ? member : link;
+		loads |= member->part == PART_RESTARTED_SUM && member->forwards;
+		stores |= member->stores && chains_stays_put(member);
+	}
+	if (link && !loads)
+		add_element_access(remake, link, false);
+	if (link && !stores)
+		add_element_access(remake, link, true);
+}
+
 static void add_unchanged(struct remake *remake, const struct study_instruction *instruction)
 {
 	uint64_t address = (uint64_t)remake->copy * instruction->size_bytes;
@@ -173,9 +213,12 @@ void remakes_add(struct batch *batch, const struct study_code *code, enum model_
 	if (code->count > MOST_INSTRUCTIONS || !cpu_model_has(&machine->model, CPU_AVX))
 		return;
 	batch_begin_loop(batch, machine, remake.width);
-	for (; remake.copy < copies; remake.copy++)
+	for (; remake.copy < copies; remake.copy++) {
 		for (size_t i = 0; i < code->count; i++)
 			if (is_kept(code->members[i], change, iterations))
 				add_changed(&remake, code->members[i], change);
+		if (change == MODEL_INTERCHANGE)
+			add_array_sum(&remake, code);
+	}
 	batch_end_loop(batch, loop, copies, remake.width);
 }

@@ -10,7 +10,8 @@
 /* The changes that alter the instructions in a way that the simulation can't follow. */
 static inline bool remakes_cover(enum model_change change)
 {
-	return change == MODEL_BRANCH_FREE || change == MODEL_RECIPROCAL || change == MODEL_VECTORS;
+	return change == MODEL_BRANCH_FREE || change == MODEL_RECIPROCAL ||
+	       change == MODEL_VECTORS || change == MODEL_INTERCHANGE;
 }
 
 /* The loop's pace is that of one iteration of the changed code. It is left alone if the code is too

@@ -10,6 +10,8 @@
  * gets nearly all, and a tie is shared. */
 #define OVERLAP_POWER 8
 
+#define REMAKE_SECONDS 0.01
+
 static const enum cause cause_of_miss[MISS_KIND_COUNT] = {
 	[MISS_CHAINED] = CAUSE_MEMORY_LATENCY,
 	[MISS_STREAMED] = CAUSE_BANDWIDTH,
@@ -28,6 +30,7 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 		for (size_t kind = 0; kind < MISS_KIND_COUNT; kind++)
 			sums->miss_cycles[kind] +=
 				weight * study_miss_cycles(&member->accesses, kind);
+		sums->row_cycles += weight * gains_row_cycles(member, code->study->machine);
 		sums->denormal_cycles += weight * member->denormal_cycles;
 		sums->sharing_cycles += weight * member->sharing_cycles;
 		sums->model.instructions += weight * member->runs;
@@ -44,6 +47,27 @@ static void add_code(struct sums *sums, const struct study_code *code, double we
 	}
 }
 
+/* What a change saves in a loop may only be waited for in the code around it instead. */
+static void add_moved_stalls(struct sums *sums, const struct study *study, double weight)
+{
+	const struct counts_loop *loop = sums->model.loop;
+	const struct study_code *around =
+		loop ? map_get(&study->codes,
+			       study_key_of(&(struct counts_piece){ .function = loop->function,
+								    .loop = loop->outer })) :
+		       NULL;
+
+	for (enum variant variant = VARIANT_FIRST_CHANGE; around && variant < VARIANT_COUNT;
+	     variant++) {
+		double more = 0;
+
+		for (size_t i = 0; i < around->count; i++)
+			more += around->members[i]->cycles[variant] -
+				around->members[i]->cycles[VARIANT_AS_IS];
+		sums->cycles[variant] += weight * fmax(more, 0);
+	}
+}
+
 void shares_add(struct shares *shares, const struct study *study, double weight)
 {
 	const struct map_slot *slot;
@@ -57,6 +81,7 @@ void shares_add(struct shares *shares, const struct study *study, double weight)
 		sums->model.function = code->members[0]->piece->function;
 		sums->model.loop = code->members[0]->piece->loop;
 		add_code(sums, code, weight);
+		add_moved_stalls(sums, study, weight);
 		gains_remake(sums, code, &shares->remakes);
 	}
 	shares->weighted_hertz += weight * (study->hertz ?: study->machine->hertz);
@@ -140,6 +165,7 @@ void shares_finish(struct shares *shares, const struct machine *machine, struct 
 	const struct map_slot *slot;
 	struct error ignored;
 
+	shares->remakes.seconds = REMAKE_SECONDS;
 	/* Without these timings, the changed code is taken to issue as fast as the old. */
 	if (shares->remakes.count)
 		batch_time(&shares->remakes, machine, &ignored);

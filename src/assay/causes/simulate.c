@@ -58,11 +58,8 @@ static void set_parts(struct core *core, size_t lane, unsigned with, float issue
 		core->issue[part].each[lane] = part == PART_LOOPING ? issue * split : issue;
 		core->chains[part].each[lane] = part >= PART_SUM ? chains * split : chains;
 	}
-	/* The chain gives way to an access to the array. */
-	if (!(with & SIMULATE_RESTARTED_SUMS)) {
-		core->issue[PART_RESTARTED_SUM].each[lane] *= 2;
+	if (!(with & SIMULATE_LOOP_ORDER))
 		core->chains[PART_RESTARTED_SUM].each[lane] = 0;
-	}
 }
 
 static void set_factors(struct core *core)
@@ -120,8 +117,10 @@ static void cost_miss(const struct machine *machine, const struct simulate_setti
 						   machine->huge_page_walk_cycles;
 	double wait = access.is_prefetched ? 0 : memory->latency + walk;
 	/* As many walks are in flight as misses. */
-	double apart = access.is_prefetched ? memory->stream_gap :
-					      memory->scattered_gap * wait / memory->latency;
+	double apart = access.is_prefetched ?
+			       memory->stream_gap :
+			       (access.is_strided ? memory->strided_gap : memory->scattered_gap) *
+				       wait / memory->latency;
 	bool is_gone = !(with & SIMULATE_CHAINED_MISSES << access.kind);
 	double scale = scale_of(setting, access, is_gone);
 
@@ -136,7 +135,8 @@ static void cost_miss(const struct machine *machine, const struct simulate_setti
 	if (!(with & SIMULATE_WRITE_ALLOCATION) && access.only_stores &&
 	    access.kind == MISS_STREAMED && level == 1 + MACHINE_DRAM)
 		apart *= fmax(0, 2 * machine->non_temporal_ratio - 1);
-	if (!level || !(with & SIMULATE_MEMORY))
+	if (!level || !(with & SIMULATE_MEMORY) ||
+	    (access.kind == MISS_SCATTERED && !(with & SIMULATE_LOOP_ORDER)))
 		wait = apart = 0;
 	*latency = (float)(wait * scale);
 	*gap = (float)(apart * scale);

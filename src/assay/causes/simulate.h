@@ -24,7 +24,7 @@ enum simulate_effect {
 	SIMULATE_PAGE_WALKS = 1 << 11,
 	SIMULATE_WRITE_ALLOCATION = 1 << 12,
 	SIMULATE_ONE_ACCUMULATOR = 1 << 13,
-	SIMULATE_RESTARTED_SUMS = 1 << 14, /* interchanged, they are sums into an array */
+	SIMULATE_LOOP_ORDER = 1 << 14, /* its restarted sums and scattered misses; see gains.c */
 	SIMULATE_FIXED_DIVISORS = 1 << 15,
 
 	SIMULATE_FETCHING = 1 << 16, /* of code; it goes with SIMULATE_ISSUE too */

@@ -160,10 +160,11 @@ union study_access {
 		uint16_t is_sparse : 1; /* little of the line is used */
 		uint16_t only_stores : 1;
 		uint16_t is_first_use : 1;
+		uint16_t is_strided : 1;
 	};
 	uint16_t key;
 };
-#define STUDY_ACCESS_KEYS 2048
+#define STUDY_ACCESS_KEYS 4096
 
 enum study_forward { FORWARD_RENAMED, FORWARD_INTEGER, FORWARD_VECTOR, FORWARD_STALLED };
 

@@ -124,12 +124,17 @@ static bool is_device(const struct shadow *shadow, uint64_t address)
 	return false;
 }
 
-/* By a line that no prefetcher has reached, after one that takes the miss in the TLB. */
+/* By a line that no prefetcher has reached, after one that takes the miss in the TLB. They differ
+ * from page to page, or a prefetcher would learn them. */
 static bool is_page_slow(const struct shadow *shadow, uint64_t address)
 {
-	address &= -TRACE_LINE_BYTES;
-	time_load((const uint64_t *)(address ^ TRACE_PAGE_BYTES / 4 * 3));
-	return time_load((const uint64_t *)(address ^ TRACE_PAGE_BYTES / 2)) > shadow->slow_ticks;
+	uint64_t line = address & -TRACE_LINE_BYTES;
+	uint64_t shift = first_slot(line) * TRACE_LINE_BYTES % (TRACE_PAGE_BYTES / 8);
+
+	time_load((const uint64_t *)(line ^ (TRACE_PAGE_BYTES / 8 * 7 + shift)));
+	shift = first_slot(line + shift) * TRACE_LINE_BYTES % (TRACE_PAGE_BYTES / 4);
+	return time_load((const uint64_t *)(line ^ (TRACE_PAGE_BYTES / 2 + shift))) >
+	       shadow->slow_ticks;
 }
 
 /* A page that is not there yet is left alone: a load would take the program's page fault for it,
