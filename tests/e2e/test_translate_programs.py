@@ -163,7 +163,15 @@ def test_changed_code_runs_as_changed(result, program, mode, case):
 
 
 @pytest.mark.parametrize(
-    "case", ["rewrites_in_place", "flips_protection", "maps_anew", "reloads_beside_a_busy_thread"]
+    "case",
+    [
+        "rewrites_in_place",
+        "flips_protection",
+        "maps_anew",
+        "maps_twice",
+        "patches_its_own_loop",
+        "reloads_beside_a_busy_thread",
+    ],
 )
 def test_hot_code_runs_as_changed(result, program, case):
     calls = 20000

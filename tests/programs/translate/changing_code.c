@@ -22,6 +22,11 @@ static void generate(unsigned char *code, int number)
 	memcpy(code, bytes, sizeof(bytes));
 }
 
+static int calls(void)
+{
+	return atoi(getenv("CALLS") ?: "1");
+}
+
 /* Through a fixed pointer, as a call by the PLT goes, and often enough to be hot if CALLS says so.
  */
 static int call(const unsigned char *code)
@@ -30,7 +35,7 @@ static int call(const unsigned char *code)
 	int number = -1;
 
 	pointer = code;
-	for (int left = atoi(getenv("CALLS") ?: "1"); left; left--)
+	for (int left = calls(); left; left--)
 		__asm__ volatile("call *%1" : "=a"(number) : "m"(pointer) : "xmm0", "cc", "memory");
 	return number;
 }
@@ -104,6 +109,28 @@ static void patches_its_own_block(void)
 		CHECK(call(code) == i);
 }
 
+/* Its loop is hot long before the number changes. */
+static void patches_its_own_loop(void)
+{
+	static const unsigned char loop[] = {
+		0x31, 0xc0,		      /* xor eax, eax */
+		0x89, 0xf9,		      /* mov ecx, edi */
+		0xc1, 0xe9, 14,		      /* shr ecx, 14 */
+		0x88, 0x0d, 6,	  0,	0, 0, /* mov [the number below], cl */
+		0xf2, 0x0f, 0x58, 0xc0,	      /* addsd xmm0, xmm0 */
+		0x83, 0xc0, 0,		      /* add eax, number */
+		0xff, 0xcf,		      /* dec edi */
+		0x75, 0xea,		      /* jnz to the first mov */
+		0xc3,
+	};
+	int trips = VERSIONS * calls();
+	int sum = 0;
+
+	for (int left = trips; left; left--)
+		sum += left >> 14;
+	CHECK(((int (*)(int))memcpy(map(RW | PROT_EXEC), loop, sizeof(loop)))(trips) == sum);
+}
+
 static void reloads_libraries(void)
 {
 	for (int i = 0; i < VERSIONS; i++) {
@@ -144,5 +171,5 @@ static void runs_from_its_stack(void)
 }
 
 RUN_CASES(CASE(rewrites_in_place), CASE(flips_protection), CASE(maps_anew), CASE(maps_twice),
-	  CASE(patches_its_own_block), CASE(reloads_libraries), CASE(reloads_beside_a_busy_thread),
-	  CASE(runs_from_its_stack))
+	  CASE(patches_its_own_block), CASE(patches_its_own_loop), CASE(reloads_libraries),
+	  CASE(reloads_beside_a_busy_thread), CASE(runs_from_its_stack))

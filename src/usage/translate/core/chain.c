@@ -61,7 +61,7 @@ static void find_leaders(struct code_chain *chain)
 	for (struct chain_step *step = chain->steps + 1; step < end; step++) {
 		step->leads |= step[-1].flow != FLOW_ON || step->flow >= FLOW_SYSCALL ||
 			       step_end(step) - block_pc > BLOCK_MAX_BYTES ||
-			       (chain->is_volatile && step[-1].shape->stores_beyond_stack);
+			       chain_may_change_code(chain, step - 1);
 		if (step->leads)
 			block_pc = step->pc;
 	}
@@ -165,16 +165,26 @@ void chain_begin_route(struct code_chain *chain, uint64_t pc)
 	chain->is_route = true;
 }
 
+static bool continues_block(const struct code_chain *chain, const struct chain_step *first,
+			    const struct chain_step *step)
+{
+	return step == first ||
+	       (step[-1].flow == FLOW_ON && !chain_may_change_code(chain, step - 1) &&
+		step_end(step) - first->pc <= BLOCK_MAX_BYTES);
+}
+
 bool chain_add_block(struct code_chain *chain, uint64_t pc, size_t step_count)
 {
 	struct code_region *region = regions_find_code(pc);
-	struct chain_step *steps = chain->steps + chain->count;
+	struct chain_step *first = chain->steps + chain->count;
 
-	if (!region || chain->count + step_count > ROUTE_MAX_STEPS)
+	if (!region || regions_is_volatile(region) != chain->is_volatile ||
+	    chain->count + step_count > ROUTE_MAX_STEPS)
 		return false;
-	for (size_t i = 0; i < step_count; pc = step_end(&steps[i++]))
-		if (!step_decode(&steps[i], pc, readable_bytes(region, pc)) ||
-		    steps[i].shape->has_obstacle || (i && steps[i - 1].flow != FLOW_ON))
+	for (struct chain_step *step = first; step < first + step_count; pc = step_end(step++))
+		if (pc == region->end || !step_decode(step, pc, readable_bytes(region, pc)) ||
+		    step->shape->has_obstacle || step_end(step) > region->end ||
+		    !continues_block(chain, first, step))
 			return false;
 	region->entangled |= region != chain->region;
 	chain->count += step_count;
@@ -215,12 +225,15 @@ static bool pass_backwards(struct chain_step *steps, size_t count, uint16_t live
 
 uint16_t chain_live_flags_behind(const struct chain_step *step, uint64_t pc)
 {
-	return live_flags_at(regions_find_code(step->pc), pc);
+	const struct code_region *region = regions_find_code(step->pc);
+
+	return regions_is_volatile(region) ? FLAGS_ARITHMETIC : live_flags_at(region, pc);
 }
 
-static bool may_leave_route(const struct chain_step *step)
+static bool may_leave_route(const struct code_chain *chain, const struct chain_step *step)
 {
-	return step->flow != FLOW_ON && step->flow != FLOW_JUMP && step->flow != FLOW_CALL;
+	return (step->flow != FLOW_ON && step->flow != FLOW_JUMP && step->flow != FLOW_CALL) ||
+	       chain_may_change_code(chain, step);
 }
 
 void chain_find_route_flags(struct code_chain *chain)
@@ -230,7 +243,7 @@ void chain_find_route_flags(struct code_chain *chain)
 
 	for (size_t i = chain->count; i-- > 0;) {
 		step = &chain->steps[i];
-		pass_backwards(step, 1, may_leave_route(step) ? FLAGS_ARITHMETIC : live);
+		pass_backwards(step, 1, may_leave_route(chain, step) ? FLAGS_ARITHMETIC : live);
 		live = step->live_flags;
 	}
 }

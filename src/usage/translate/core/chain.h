@@ -20,9 +20,18 @@ struct code_chain {
 	struct chain_step steps[ROUTE_MAX_STEPS];
 };
 
+/* A route checks its source ahead of running it, so that must not go away without a flush. */
 static inline bool chain_may_have_routes(const struct code_chain *chain)
 {
-	return chain->variant == VARIANT_COUNTING && !chain->is_volatile;
+	return chain->variant == VARIANT_COUNTING && !regions_is_restless(chain->region) &&
+	       chain->is_volatile == regions_is_volatile(chain->region);
+}
+
+/* After such a step, the source has to be checked again. */
+static inline bool chain_may_change_code(const struct code_chain *chain,
+					 const struct chain_step *step)
+{
+	return chain->is_volatile && step->shape->stores_beyond_stack;
 }
 
 /* Leaves the chain empty if the first instruction can't be translated, and then returns why, as
@@ -33,7 +42,7 @@ const char *chain_read(struct code_chain *chain, enum code_variant variant, uint
 void chain_read_range(struct code_chain *chain, uint64_t pc, uint64_t end);
 
 /* A route is begun empty, and given blocks that have been translated before. False if one doesn't
- * fit, or a debugger has made it into something else. */
+ * fit, or has become something else. */
 void chain_begin_route(struct code_chain *chain, uint64_t pc);
 bool chain_add_block(struct code_chain *chain, uint64_t pc, size_t step_count);
 

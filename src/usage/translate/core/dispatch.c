@@ -45,7 +45,8 @@ static void resume(struct runtime_thread *thread, struct translator_request requ
 	request.variant = thread->variant;
 	request.counters = thread_counters(thread);
 	thread->cpu.lookup_table = lookup_table(thread->variant);
-	request.stale &= generation == code_cache_generation;
+	if (generation != code_cache_generation)
+		request.stale_pc = 0;
 	if (!runtime.detached)
 		code = translator_code(&request, &obstacle);
 	if (!code)
@@ -110,7 +111,8 @@ static void serve_stub(struct runtime_thread *thread)
 {
 	const struct gate_request *stored =
 		(const struct gate_request *)(gate_code_base + thread->cpu.origin);
-	struct translator_request wanted = { .stale = stored->kind == REQUEST_STALE };
+	const uint64_t *addresses = (const uint64_t *)(stored + 1);
+	struct translator_request wanted = { 0 };
 	uint32_t generation = code_cache_generation;
 	struct gate_request request = *stored;
 
@@ -119,7 +121,9 @@ static void serve_stub(struct runtime_thread *thread)
 		thread->cpu.resume = gate_record;
 		return;
 	}
-	wanted.pc = zone_swap(*(const uint64_t *)(stored + 1));
+	wanted.pc = zone_swap(addresses[0]);
+	if (request.kind == REQUEST_STALE)
+		wanted.stale_pc = zone_swap(addresses[1]);
 	go_outside(thread);
 	cpu_fetch_scratch(&thread->cpu);
 	if (request.kind == REQUEST_MARKER)

@@ -38,13 +38,19 @@ static void watch_return(uint64_t pc)
 	enter_pad(translation, pc, pad);
 }
 
-/* Goes on from what the writer has written. */
+/* Goes on from what the writer has written. Volatile code keeps its one way in, which is turned to
+ * a new translation if the route goes stale. */
 static void write_route(struct code_writer *writer, struct translation *translation)
 {
-	translation->code = writer_here(writer) - gate_code_base;
+	const uint8_t *code = writer_here(writer);
+
+	if (!route.chain.is_volatile)
+		translation->code = code - gate_code_base;
 	translation->is_route = true;
 	route_code_write(writer, &route);
 	branch_finish_links(VARIANT_COUNTING, route.chain.steps->pc);
+	if (route.chain.is_volatile)
+		verify_redirect(gate_code_base + translation->code, code);
 	for (size_t i = 0; i < route.count; i++)
 		if (step_is_call(route_last_step(&route.blocks[i])))
 			watch_return(step_end(route_last_step(&route.blocks[i])));
@@ -66,14 +72,14 @@ static void promote(struct runtime_thread *thread, struct translation *translati
 
 	if (!plan_route(thread, pc))
 		return;
-	if (translation->pad_epoch)
+	if (translation->pad_epoch && !route.chain.is_volatile)
 		pad = branch_write_pad(&writer, pc);
 	write_route(&writer, translation);
 	if (pad)
 		enter_pad(translation, pc, pad);
 }
 
-/* A hot exit moves to the hot stream, and needs no jump if its target's route is new. */
+/* A hot exit moves to the hot stream, and needs no jump if its target's route can follow. */
 static void promote_exit(struct runtime_thread *thread, struct translation *translation,
 			 const struct link *link)
 {
@@ -81,14 +87,15 @@ static void promote_exit(struct runtime_thread *thread, struct translation *tran
 	uint64_t pc = links_target(link);
 	struct code_writer writer = writer_begin(VARIANT_COUNTING, pc);
 	const uint8_t *start = writer_here(&writer);
+	bool is_planned = !translation->is_route && plan_route(thread, pc);
 
 	route_code_write_exit(&writer, exit);
-	if (!translation->is_route && plan_route(thread, pc)) {
-		write_route(&writer, translation);
-	} else {
+	if (!is_planned || route.chain.is_volatile) {
 		branch_link(&writer, CONDITION_ALWAYS, pc, LINK_PLAIN);
 		branch_finish_links(VARIANT_COUNTING, pc);
 	}
+	if (is_planned)
+		write_route(&writer, translation);
 	writer_link(gate_code_base + exit->branch, start);
 }
 

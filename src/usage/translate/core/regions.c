@@ -53,14 +53,14 @@ uint64_t regions_end(uint64_t start)
 	return region ? region->end : start;
 }
 
-static bool is_restless(const struct code_region *region)
+bool regions_is_restless(const struct code_region *region)
 {
 	return region->object == REGION_GENERATED && generated_flushes >= PATIENCE_FLUSHES;
 }
 
 bool regions_is_volatile(const struct code_region *region)
 {
-	return region->writable || region->shared || is_restless(region);
+	return region->writable || region->shared || regions_is_restless(region);
 }
 
 void regions_mark_translated(struct code_region *region)
@@ -117,7 +117,7 @@ void regions_discard(uint64_t address)
 
 static void withdraw_code(const struct code_region *region)
 {
-	if (!region->translated || is_restless(region))
+	if (!region->translated || regions_is_restless(region))
 		return;
 	if (region->object != REGION_GENERATED && !region->entangled) {
 		regions_discard(region->start);

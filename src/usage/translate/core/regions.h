@@ -28,6 +28,9 @@ struct code_region *regions_find_code(uint64_t address);
 /* Whether its code can change with no system call, so that each block has to check its source. */
 bool regions_is_volatile(const struct code_region *region);
 
+/* Whether it is so because code is withdrawn too often. Its translations then outlive it. */
+bool regions_is_restless(const struct code_region *region);
+
 /* Before a chain that starts in it is written. */
 void regions_mark_translated(struct code_region *region);
 

@@ -7,7 +7,7 @@
 
 enum gate_request_kind {
 	/* The program's address at which to go on follows these. */
-	REQUEST_STALE, /* the block's source has changed */
+	REQUEST_STALE, /* the source has changed, of the code at a second address */
 	REQUEST_MARKER,
 
 	/* These become records for the cache model. `operand` is the site to charge. */

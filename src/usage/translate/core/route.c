@@ -1,5 +1,6 @@
 #include "usage/translate/core/route.h"
 
+#include "usage/translate/core/sites.h"
 #include "usage/translate/core/translations.h"
 #include "usage/translate/core/zone.h"
 #include "usage/translate/linux/guest.h"
@@ -116,18 +117,29 @@ static bool closes_loop(struct plan *plan, uint64_t pc)
 	return false;
 }
 
-/* A snapshot keeps or drops each region by itself. */
+/* A snapshot keeps or drops each region by itself. Code may have changed since it was translated,
+ * so the site is that of the steps as they are now. */
 static bool add_block(struct code_route *route, uint64_t pc)
 {
 	const struct translation *known = translations_find(VARIANT_COUNTING, pc);
-	struct chain_step *steps = route->chain.steps + route->chain.count;
+	const struct code_region *region = regions_find_code(pc);
+	struct route_block block = { route->chain.steps + route->chain.count };
+	bool paired;
 
-	if (!known || !known->fits_route ||
-	    (zone.size_bytes && regions_find_code(pc) != route->chain.region) ||
+	if (!known || !known->fits_route || (zone.size_bytes && region != route->chain.region) ||
 	    !chain_add_block(&route->chain, pc, known->step_count))
 		return false;
-	route->blocks[route->count++] =
-		(struct route_block){ steps, known->step_count, known->site, known->paired };
+	block.count = known->step_count;
+	if (!route_can_hold(block.steps, block.count)) {
+		route->chain.count -= block.count;
+		return false;
+	}
+	paired = known->paired && route_last_step(&block)->flow == FLOW_CONDITIONAL;
+	sites_expect(known->site);
+	block.site = sites_for_run(region, block.steps, block.count, paired);
+	if (paired)
+		block.not_taken_site = sites_for_not_taken(region, route_last_step(&block));
+	route->blocks[route->count++] = block;
 	return true;
 }
 

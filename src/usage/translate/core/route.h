@@ -9,7 +9,7 @@ struct route_block {
 	struct chain_step *steps;
 	size_t count;
 	uint32_t site;
-	bool paired;
+	uint32_t not_taken_site; /* or 0 */
 };
 
 struct code_route {

@@ -72,15 +72,20 @@ static bool may_close_loop(const struct code_block *block)
 static uint8_t *start_block(struct code_block *block, const struct translator_request *request,
 			    bool fits_route)
 {
-	bool has_new_pad = request->indirect && block->steps == chain.steps;
-	bool has_alarm =
-		fits_route && (has_new_pad || may_close_loop(block)) && !block->steps->live_flags;
+	bool is_first = block->steps == chain.steps;
+	bool has_new_pad = is_first && request->indirect;
+	bool was_route = is_first && chain.was_stale &&
+			 translations_find(chain.variant, block->steps->pc)->is_route;
+	bool has_alarm = fits_route && (has_new_pad || was_route || may_close_loop(block)) &&
+			 !block->steps->live_flags;
 	uint8_t *code;
 
 	if (has_new_pad && fits_route && !has_alarm)
 		branch_link(block->writer, CONDITION_ALWAYS, block->steps->pc, LINK_WATCHED);
 	block_align(block);
 	code = writer_here(block->writer);
+	if (chain.is_volatile)
+		verify_write(block, block->steps + block->count);
 	if (has_alarm)
 		gauge_write_alarm(block, request->counters[block->site]);
 	return code;
@@ -114,6 +119,7 @@ static uint8_t *write_block(struct code_block *block, const struct translator_re
 		other ? other->may_start_function : may_start_function(block);
 	translation->paired = paired;
 	translation->fits_route = fits_route;
+	translation->is_route = false;
 	return code;
 }
 
@@ -148,7 +154,7 @@ static bool can_be_stale(uint64_t pc)
 	return !region || region->entangled || regions_is_volatile(region);
 }
 
-const uint8_t *translator_code(const struct translator_request *request, const char **obstacle)
+static const uint8_t *find_or_write(const struct translator_request *request, const char **obstacle)
 {
 	struct code_writer writer = writer_begin(request->variant, request->pc);
 	const struct translation *known;
@@ -160,7 +166,7 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 		return NULL;
 	known = translations_find(request->variant, request->pc);
 	code = known ? gate_code_base + known->code : NULL;
-	needs_code = !known || (request->stale && can_be_stale(request->pc));
+	needs_code = !known || (request->stale_pc == request->pc && can_be_stale(request->pc));
 	if (needs_code) {
 		*obstacle = chain_read(&chain, request->variant, request->pc);
 		if (!chain.count)
@@ -181,6 +187,17 @@ const uint8_t *translator_code(const struct translator_request *request, const c
 	branch_finish_links(request->variant, request->pc);
 	publish_pads(request->variant);
 	return code;
+}
+
+/* A route whose first block can't be translated any more stays, and fails at its first check. */
+const uint8_t *translator_code(const struct translator_request *request, const char **obstacle)
+{
+	struct translator_request route = *request;
+
+	route.pc = request->stale_pc;
+	if (route.pc && route.pc != request->pc)
+		find_or_write(&route, obstacle);
+	return find_or_write(request, obstacle);
 }
 
 void translator_count_part(struct runtime_thread *thread, uint64_t pc, uint64_t end)

@@ -8,7 +8,7 @@ struct translator_request {
 	enum code_variant variant;
 	const uint64_t *counters; /* of the thread */
 	bool indirect;		  /* later indirect branches are to find it too */
-	bool stale;		  /* its present translation is out of date */
+	uint64_t stale_pc; /* whose translation is out of date: `pc`, the start of a route, or 0 */
 };
 
 /* May flush the code cache. NULL if it can't be translated: `*obstacle` is then why, as words that

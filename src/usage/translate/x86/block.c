@@ -125,8 +125,6 @@ void block_write(struct code_block *block)
 	uint8_t *exits[MAX_COPIES];
 
 	probes_plan(block);
-	if (block->chain->is_volatile)
-		verify_write(block);
 	write_body(block, copies);
 	for (size_t i = 1; i < copies; i++) {
 		exits[i] = write_early_exit(block);

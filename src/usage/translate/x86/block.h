@@ -75,10 +75,11 @@ void probes_write_before(const struct code_block *block, size_t position);
 void probes_write_elements(const struct code_block *block, const struct chain_step *step);
 bool probes_need_elements(const struct code_block *block, const struct chain_step *step);
 
-/* verify.c: code that leaves by REQUEST_STALE unless the block's source is as it was. Its first
- * instruction, which verify_align() places, can be replaced by verify_redirect(). */
+/* verify.c: code that leaves by REQUEST_STALE unless the steps from the block's up to `end` are as
+ * they were. Its first instruction, which verify_align() places, can be replaced by
+ * verify_redirect(). */
 void verify_align(struct code_writer *writer);
-void verify_write(const struct code_block *block);
+void verify_write(const struct code_block *block, const struct chain_step *end);
 void verify_redirect(uint8_t *entry, const uint8_t *target);
 
 /* Whether a thread that has rcx set aside, at the head of a block, has yet to read any source. */

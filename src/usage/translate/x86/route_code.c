@@ -5,6 +5,8 @@
 #include "usage/translate/core/sites.h"
 #include "usage/translate/x86/block.h"
 
+#define MOST_CHECKED_STEPS 10
+
 /*     count                       after saving r11, if the route has changed it
  */
 void route_code_write_exit(struct code_writer *writer, const struct route_exit *exit)
@@ -148,8 +150,22 @@ static void write_last(struct code_block *block)
 		branch_link(block->writer, CONDITION_ALWAYS, step_end(step), LINK_WATCHED);
 }
 
+/* A long check is wasted on a thread that leaves early, and its steps wait for one another. */
+static const struct chain_step *end_of_check(const struct code_route *route,
+					     const struct route_block *part)
+{
+	const struct chain_step *first = part->steps;
+
+	while (part + 1 < route->blocks + route->count &&
+	       !chain_may_change_code(&route->chain, route_last_step(part)) &&
+	       route_last_step(part + 1) - first < MOST_CHECKED_STEPS)
+		part++;
+	return route_last_step(part) + 1;
+}
+
 void route_code_write(struct code_writer *writer, const struct code_route *route)
 {
+	const struct chain_step *checked_end = route->chain.steps;
 	struct code_block block;
 
 	block.writer = writer;
@@ -164,9 +180,12 @@ void route_code_write(struct code_writer *writer, const struct code_route *route
 		block.steps = part->steps;
 		block.count = part->count;
 		block.site = part->site;
-		block.not_taken_site =
-			part->paired ? sites_for_not_taken(regions_find_code(last->pc), last) : 0;
+		block.not_taken_site = part->not_taken_site;
 		writer_arrive(writer, part->steps->pc);
+		if (route->chain.is_volatile && part->steps >= checked_end) {
+			checked_end = end_of_check(route, part);
+			verify_write(&block, checked_end);
+		}
 		if (i + 1 == route->count) {
 			write_last(&block);
 		} else {
