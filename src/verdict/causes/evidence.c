@@ -96,11 +96,12 @@ static char *name_instruction(const struct split_part *stretch,
  */
 static double instructions_an_iteration(const struct counts_loop *loop)
 {
-	double count = loop && loop->iterations ? (double)loop->work.of[QUANTITY_INSTRUCTIONS] /
-							  (double)loop->iterations :
-						  0;
+	double count;
 
-	return count > 0 && count <= (double)(loop->end - loop->offset) ? count : 0;
+	if (!loop || !loop->iterations)
+		return 0;
+	count = (double)loop->work.of[QUANTITY_INSTRUCTIONS] / (double)loop->iterations;
+	return count <= (double)(loop->end - loop->offset) ? count : 0;
 }
 
 static char *describe_waits(const struct split_part *stretch)
