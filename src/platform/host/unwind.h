@@ -27,10 +27,6 @@ enum unwind_register {
 	UNWIND_REGISTER_COUNT,
 };
 
-/* What a function may keep below its stack pointer. After `pop`, its frame description still
- * points there. */
-#define UNWIND_RED_ZONE_BYTES 128
-
 struct unwind_start {
 	uint64_t registers[UNWIND_REGISTER_COUNT];
 	uint32_t unknown;  /* bit N if register N could not be had */

@@ -7,8 +7,6 @@
 #include "usage/translate/core/runtime.h"
 #include "usage/translate/linux/guest.h"
 
-#define RED_ZONE_BYTES 128
-
 /* When hwassay falls behind, samples lose their stacks first. Only then does the program wait. */
 #define ROOM_FOR_STACKS_BYTES (SAMPLE_RING_BYTES / 4)
 #define PAUSE_NANOSECONDS 1000000

@@ -95,7 +95,7 @@ struct signal_frame *signal_stack_place(struct runtime_thread *thread, struct si
 {
 	struct task_signal_stack *stack = &thread->task.signal_stack;
 	uint64_t pointer = signal_frame_state(&frame->context).registers[RSP];
-	uint64_t end = pointer - SIGNAL_FRAME_RED_ZONE_BYTES;
+	uint64_t end = pointer - RED_ZONE_BYTES;
 
 	if (!stack->is_swapped)
 		return frame;

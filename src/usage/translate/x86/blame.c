@@ -7,7 +7,6 @@
 #include "usage/translate/linux/guest.h"
 #include "usage/translate/x86/block.h"
 
-#define FLAG_RESUME (1U << 16)
 #define PREFIX_OPERAND_16 0x66
 #define PREFIX_REPEAT 0xf3
 #define PREFIX_REPEAT_UNEQUAL 0xf2

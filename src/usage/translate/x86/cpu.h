@@ -12,6 +12,14 @@
 #define SYSTEM_CALL_BYTES 2
 #define SYSTEM_CALL_ARGUMENTS 6
 
+/* What a function may keep below its stack pointer. After `pop`, its frame description still
+ * points there. */
+#define RED_ZONE_BYTES 128
+
+#define FLAG_TRAP (1U << 8)
+#define FLAG_DIRECTION (1U << 10)
+#define FLAG_RESUME (1U << 16)
+
 /* As sttilecfg stores it (Intel SDM, LDTILECFG). */
 struct cpu_tile_config {
 	uint8_t header[16];

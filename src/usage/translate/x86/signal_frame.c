@@ -4,10 +4,6 @@
 
 #include "usage/translate/core/dispatch.h"
 
-#define FLAG_TRAP (1U << 8)
-#define FLAG_DIRECTION (1U << 10)
-#define FLAG_RESUME (1U << 16)
-
 /* From Linux's struct _fpx_sw_bytes, and get_sigframe(). */
 #define VECTOR_SIZE_OFFSET 468
 #define VECTOR_ALIGNMENT 64UL

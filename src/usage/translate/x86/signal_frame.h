@@ -6,8 +6,6 @@
 
 #include "usage/translate/x86/recover.h"
 
-#define SIGNAL_FRAME_RED_ZONE_BYTES 128
-
 /* libc's ucontext_t has a longer mask than the kernel's. */
 struct signal_context {
 	uint64_t flags;
