@@ -89,7 +89,7 @@ class Trial:
 
 @pytest.mark.parametrize("line", LONG)
 def test_ctrl_c_leaves_nothing_behind(line, tmp_path):
-    trial = Trial(line, tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    trial = Trial(line, tmp_path)
     time.sleep(0.4)
     os.killpg(trial.process.pid, signal.SIGINT)
     status, errors = trial.finish()
