@@ -27,6 +27,10 @@
 #define BIAS_PER_ADDED_SHARE 0.8
 #define BIAS_PER_GUESSED_SHARE 0.5
 
+/* Checking code for changes doubles its instructions, so half as many of its cache misses overlap.
+ * No sample shows that, and it can be half of the derived time. */
+#define LEAST_BIAS_OF_CHECKED 0.5
+
 /* Time also moves between code and the code around it, which shares the processor's window. */
 #define BIAS_FROM_SURROUNDINGS 0.4
 
@@ -44,6 +48,7 @@ struct stretch {
 struct evidence {
 	double added_seconds;
 	double head_seconds;
+	double checked_seconds;
 	double guessed_seconds; /* of the result: scaled by the usual factor */
 	double hottest_seconds;
 };
@@ -173,6 +178,7 @@ static void add_evidence(struct evidence *sum, const struct evidence *part)
 {
 	sum->added_seconds += part->added_seconds;
 	sum->head_seconds += part->head_seconds;
+	sum->checked_seconds += part->checked_seconds;
 	sum->guessed_seconds += part->guessed_seconds;
 }
 
@@ -191,6 +197,7 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 	settle(leaf, PROFILE_MODEL, factor);
 	settle(leaf, PROFILE_HEADS, HEAD_SHARE);
 	time = time_of(&leaf->time);
+	evidence.checked_seconds = piece && piece->is_checked ? time.cpu_seconds : 0;
 	counts_time_add(&derivation->counts->time, &time);
 	add_evidence(evidence_of(derivation, derivation->counts), &evidence);
 	if (!piece)
@@ -204,13 +211,15 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 static double added_bias_of(const struct counts_time *time, const struct evidence *evidence)
 {
 	double seconds = fmax(time->cpu_seconds, counts_wall_seconds(time));
+	double added_share;
+	double guessed_share;
 
 	if (seconds <= 0)
 		return 0;
-	return BIAS_PER_ADDED_SHARE * evidence->added_seconds /
-		       (seconds + evidence->added_seconds) +
-	       BIAS_PER_GUESSED_SHARE * (evidence->guessed_seconds + evidence->head_seconds) /
-		       seconds;
+	added_share = evidence->added_seconds / (seconds + evidence->added_seconds);
+	guessed_share = (evidence->guessed_seconds + evidence->head_seconds) / seconds;
+	return fmax(BIAS_PER_ADDED_SHARE * added_share + BIAS_PER_GUESSED_SHARE * guessed_share,
+		    LEAST_BIAS_OF_CHECKED * evidence->checked_seconds / seconds);
 }
 
 static void set_spread(struct derivation *derivation, const void *owner, struct counts_time *time)

@@ -56,6 +56,11 @@ def test_counts_take_the_same_names(report, generate):
     assert saved.row("roofline", function="second")["seconds"] > 0
 
 
+def test_the_time_of_code_that_is_checked_for_changes_may_be_half(report, generate):
+    rows = report(generate, "writable").rows("profile", object="[jit]")
+    assert rows and min(row["seconds_spread"] for row in rows) >= 0.5
+
+
 @pytest.mark.parametrize("how", ["map", "dump", "gdb"])
 def test_stat_takes_the_same_names(result, generate, how, tmp_path):
     saved = result("stat", "--engine", "translate", "--", generate, how, cwd=tmp_path)

@@ -53,6 +53,7 @@ struct counts_piece {
 	bool pauses;
 	bool returns; /* these two are of its last instruction */
 	bool jumps_indirectly;
+	bool is_checked; /* for changes, each time that it runs */
 
 	uint64_t runs;
 	struct quantities work;

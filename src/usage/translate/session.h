@@ -97,7 +97,8 @@ struct session_site {
 	uint8_t pauses : 1;
 	uint8_t returns : 1; /* these two are of its last instruction */
 	uint8_t jumps_indirectly : 1;
-	uint8_t unused : 5; /* sites are compared as bytes */
+	uint8_t is_volatile : 1;
+	uint8_t unused : 4; /* sites are compared as bytes */
 	uint8_t paired;	    /* conditional, with a SITE_NOT_TAKEN */
 };
 

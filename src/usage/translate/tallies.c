@@ -61,6 +61,7 @@ struct site_tally *tallies_add(struct site_tallies *tallies, const struct sessio
 	struct site_tally *tally = find(tallies, site);
 
 	tally->runs += runs;
+	tally->is_volatile |= site->is_volatile;
 	if (has_other_work(work)) {
 		tally->other_work = tally->other_work ?: memory_alloc(1, sizeof(*work));
 		quantities_add(tally->other_work, work);
@@ -82,6 +83,7 @@ static void add_to_piece(struct counts_piece *piece, const struct site_tally *ta
 	piece->pauses = tally->key >> PAUSES_SHIFT & 1;
 	piece->returns = tally->returns;
 	piece->jumps_indirectly = tally->jumps_indirectly;
+	piece->is_checked |= tally->is_volatile;
 	piece->runs += tally->runs;
 	piece->width = tally->width > piece->width ? tally->width : piece->width;
 	piece->vector_instructions += tally->vector_instructions;

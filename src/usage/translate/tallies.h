@@ -18,6 +18,7 @@ struct site_tally {
 	uint8_t width;
 	bool returns;
 	bool jumps_indirectly;
+	bool is_volatile;
 };
 
 /* Zeroed, but for `object`, is empty. */

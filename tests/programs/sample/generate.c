@@ -168,7 +168,8 @@ int main(int argc, char **argv)
 
 	memcpy(code, loop, sizeof(loop));
 	memcpy(code + SECOND_OFFSET, loop, sizeof(loop));
-	mprotect(code, getpagesize(), PROT_READ | PROT_EXEC);
+	mprotect(code, getpagesize(),
+		 PROT_READ | PROT_EXEC | (strcmp(how, "writable") == 0 ? PROT_WRITE : 0));
 	if (strcmp(how, "dump") == 0)
 		write_dump(code);
 	if (strcmp(how, "gdb") == 0) {

@@ -274,6 +274,7 @@ static void draft_run(struct draft *draft, const struct code_region *region,
 		      const struct chain_step *steps, size_t count)
 {
 	begin_draft(draft, region, steps->pc, SITE_PLAIN);
+	draft->site.is_volatile = regions_is_volatile(region);
 	if (region->object != REGION_GENERATED || draft->site.offset)
 		describe_branch(&draft->site, steps->pc, &steps[count - 1]);
 	for (const struct chain_step *step = steps; step < steps + count; step++) {
