@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -233,7 +234,7 @@ def measure_gain(before: Outcome) -> float:
 def examine_pair(before: Outcome) -> None:
     before.measured_gain = measure_gain(before)
     print(
-        f"  {'':<26} gain  {before.gain():5.2f}  measured {before.measured_gain:5.2f}"
+        f"  {before.case.name:<26} gain  {before.gain():5.2f}  measured {before.measured_gain:5.2f}"
         f"  {before.case.remedy}, {'advised' if before.is_advised else 'not advised'}",
         flush=True,
     )
@@ -275,21 +276,22 @@ def main() -> int:
     parser.add_argument("--polybench", type=Path, help="a folder of built kernels, with symbols")
     parser.add_argument("--lulesh", type=Path, help="the built program")
     parser.add_argument("--mca", default="llvm-mca -mcpu=native", help="the peer's command")
+    parser.add_argument("--jobs", type=int, default=1, help="loops at once, on a large machine")
     options = parser.parse_args()
     board = Scoreboard()
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
         cases = [
             *own_cases(Path(folder), SOURCES, held_out=False),
             *own_cases(Path(folder), SOURCES / "held_out", held_out=True),
             *fetched_cases(options.polybench, options.lulesh),
         ]
-        outcomes = [
-            examine(case, options.runs, options.mca.split())
+        pending = [
+            pool.submit(examine, case, options.runs, options.mca.split())
             for case in cases
             if any(fnmatch.fnmatch(case.name, pattern) for pattern in options.names)
             and options.set in (None, "held-out" if case.held_out else "tuned")
         ]
-    judge(board, outcomes)
+    judge(board, [each.result() for each in pending])
     return board.status()
 
 
