@@ -84,6 +84,17 @@ def test_a_separate_debug_file_gives_the_same(sampled, paths, tmp_path):  # noqa
     assert own(sampled(tmp_path / "bare", "inlining"), ";main;inlining;middle;inner$") > 0.02
 
 
+@pytest.mark.parametrize("flag", ["-gdwarf-5", "-gdwarf-4", "-gdwarf-2", "-gz"])
+def test_code_that_the_linker_discarded_lends_no_lines(sampled, program, flag):  # noqa: F811
+    flags = ["-fPIE", "-pie", "-ffunction-sections", "-Wl,--gc-sections", flag]
+    rows = sampled(program("sample/discarded.c", *flags)).rows("source_lines")
+    hottest = max(rows, key=lambda row: row["seconds"])
+    assert hottest["line"] == line_of("discarded.c", "the hot line")
+    assert line_of("discarded.c", '"nop"') not in [
+        row["line"] for row in rows if row["function"] == "hot"
+    ]
+
+
 def test_waits_long_and_short_have_their_call_and_path(scenes):
     assert own(scenes, r";main;nap;.*\[waiting: clock_nanosleep]$") > 0.1
     assert own(scenes, r";main;dozes;.*\[waiting: clock_nanosleep]$") > 0.1

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "platform/host/line_table.h"
 #include "platform/host/rust_name.h"
 #include "platform/jit/sources.h"
 #include "platform/python/decoder.h"
@@ -142,6 +143,21 @@ static bool run_python_memory(const char *text, size_t size_bytes)
 	return record_bytes;
 }
 
+static bool run_line_table(const char *text, size_t size_bytes)
+{
+	struct bytes bytes = bytes_of(text, size_bytes);
+	struct line_table *table = line_table_read(bytes.data, bytes.size);
+	const struct line_table_row *row = line_table_find(table, NAMED_ADDRESS);
+	bool has_row = row;
+
+	fuzz_require(!row || (row->start <= NAMED_ADDRESS && NAMED_ADDRESS < row->end));
+	for (size_t i = 0; i < table->count; i++)
+		fuzz_require(table->rows[i].start < table->rows[i].end);
+	line_table_free(table);
+	free(bytes.data);
+	return has_row;
+}
+
 static bool run_code(const char *text, size_t size_bytes)
 {
 	struct bytes bytes = bytes_of(text, size_bytes);
@@ -217,6 +233,15 @@ const struct fuzz_target fuzz_python_memory = {
 	.run = run_python_memory,
 	.seeds = SEEDS(
 		"68010000000000006801000000000000680100000000000068010000000000006801000000000000"),
+};
+
+const struct fuzz_target fuzz_line_table = {
+	.name = "line-tables",
+	.run = run_line_table,
+	.seeds = SEEDS("3600000005000800120000000101"
+		       "01fb0e0d000101010100000001000001"
+		       "000902001000000000000001"
+		       "0402037f05034b080901000202000101"),
 };
 
 const struct fuzz_target fuzz_code = {

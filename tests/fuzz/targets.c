@@ -262,6 +262,7 @@ const struct fuzz_target *const fuzz_targets[] = {
 	&fuzz_gdb_file,
 	&fuzz_python_record,
 	&fuzz_python_memory,
+	&fuzz_line_table,
 	&fuzz_code,
 	&fuzz_function_name,
 	&fuzz_cuda_log,

@@ -8,6 +8,7 @@ core_sources += files(
   'frame_rule.c',
   'generated_code.c',
   'launcher.c',
+  'line_table.c',
   'perf_event.c',
   'rust_name.c',
   'source_lines.c',

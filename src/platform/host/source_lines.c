@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "platform/host/line_table.h"
 #include "platform/host/symbol_object.h"
 
 #define NESTING_LIMIT 64
@@ -23,6 +24,7 @@ struct source_index {
 	Dwarf *dwarf;
 	struct die_ranges units;
 	struct map functions; /* struct die_ranges, by the address of a unit's entry */
+	struct map lines;     /* struct line_table, by the same */
 	struct map names;     /* demangled, by the address of the mangled one */
 };
 
@@ -110,12 +112,18 @@ static void free_ranges(void *value)
 	free(ranges);
 }
 
+static void free_lines(void *table)
+{
+	line_table_free(table);
+}
+
 void source_index_free(struct source_index *sources)
 {
 	if (!sources)
 		return;
 	dwarf_end(sources->dwarf);
 	map_clear(&sources->functions, free_ranges);
+	map_clear(&sources->lines, free_lines);
 	map_clear(&sources->names, free);
 	free(sources->units.items);
 	free(sources);
@@ -128,15 +136,53 @@ static Dwarf_Die *unit_at(struct symbol_object *object, uint64_t file_offset, ui
 	return find_die(&sources_of(object)->units, *address);
 }
 
+/* libdw has unpacked the section by now. */
+static struct line_table *read_lines(Dwarf *dwarf, Dwarf_Die *unit)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(elf_file_section(elf, ".debug_line", &header) ?:
+					     elf_file_section(elf, ".zdebug_line", &header),
+				     NULL);
+	Dwarf_Attribute attribute;
+	Dwarf_Word start;
+
+	if (!data || dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &start) != 0 ||
+	    start >= data->d_size)
+		return line_table_read("", 0);
+	return line_table_read((const char *)data->d_buf + start, data->d_size - start);
+}
+
+static const struct line_table_row *row_at(struct source_index *sources, Dwarf_Die *unit,
+					   uint64_t address)
+{
+	struct line_table *table = map_get(&sources->lines, (uintptr_t)unit->addr);
+
+	if (!table) {
+		table = read_lines(sources->dwarf, unit);
+		map_put(&sources->lines, (uintptr_t)unit->addr, table);
+	}
+	return line_table_find(table, address);
+}
+
+static const char *file_name(Dwarf_Die *unit, size_t number)
+{
+	Dwarf_Files *files;
+
+	if (dwarf_getsrcfiles(unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, number, NULL, NULL);
+}
+
 bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line)
 {
 	uint64_t address;
 	Dwarf_Die *unit = unit_at(object, file_offset, &address);
-	Dwarf_Line *found = unit ? dwarf_getsrc_die(unit, address) : NULL;
+	const struct line_table_row *row = unit ? row_at(object->sources, unit, address) : NULL;
 
-	if (!found || dwarf_lineno(found, &line->line) < 0)
+	if (!row)
 		return false;
-	line->file = dwarf_linesrc(found, NULL, NULL);
+	*line = (struct symbol_line){ file_name(unit, row->file), (int)row->line };
 	return line->file && line->line > 0;
 }
 
@@ -231,15 +277,13 @@ static const char *inlined_name(struct source_index *sources, Dwarf_Die *call)
 static struct symbol_line call_line(Dwarf_Die *unit, Dwarf_Die *call)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
 	Dwarf_Word file;
 	Dwarf_Word line;
 
 	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
-	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 || !line ||
-	    dwarf_getsrcfiles(unit, &files, NULL) != 0)
+	    dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 || !line)
 		return (struct symbol_line){ 0 };
-	return (struct symbol_line){ dwarf_filesrc(files, file, NULL, NULL), (int)line };
+	return (struct symbol_line){ file_name(unit, file), (int)line };
 }
 
 size_t symbols_scopes(struct symbol_object *object, uint64_t file_offset,
