@@ -95,6 +95,13 @@ def test_code_that_the_linker_discarded_lends_no_lines(sampled, program, flag): 
     ]
 
 
+@pytest.mark.parametrize("flag", ["-gdwarf-5", "-gdwarf-4"])
+def test_split_debug_information_gives_inlined_functions(sampled, program, flag):  # noqa: F811
+    test_inlined_functions_are_frames_with_their_lines(
+        sampled(program("sample/paths.c", "-gsplit-dwarf", flag), "inlining")
+    )
+
+
 def test_waits_long_and_short_have_their_call_and_path(scenes):
     assert own(scenes, r";main;nap;.*\[waiting: clock_nanosleep]$") > 0.1
     assert own(scenes, r";main;dozes;.*\[waiting: clock_nanosleep]$") > 0.1

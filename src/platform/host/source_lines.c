@@ -186,13 +186,27 @@ bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct sym
 	return line->file && line->line > 0;
 }
 
+/* With -gsplit-dwarf a unit has only its ranges and lines, and the rest is in a .dwo file. */
+static Dwarf_Die contents_of(Dwarf_Die *unit)
+{
+	Dwarf_Die split = { 0 };
+	uint8_t type = 0;
+
+	dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	return type == DW_UT_skeleton && split.addr ? split : *unit;
+}
+
 static const char *unit_text(struct symbol_object *object, uint64_t file_offset, unsigned name)
 {
 	uint64_t address;
 	Dwarf_Die *unit = unit_at(object, file_offset, &address);
 	Dwarf_Attribute attribute;
+	Dwarf_Die contents;
 
-	return unit ? dwarf_formstring(dwarf_attr(unit, name, &attribute)) : NULL;
+	if (!unit)
+		return NULL;
+	contents = dwarf_hasattr(unit, name) ? *unit : contents_of(unit);
+	return dwarf_formstring(dwarf_attr(&contents, name, &attribute));
 }
 
 const char *symbols_producer(struct symbol_object *object, uint64_t file_offset)
@@ -233,8 +247,10 @@ static Dwarf_Die *function_at(struct source_index *sources, Dwarf_Die *unit, uin
 	struct die_ranges *ranges = map_get(&sources->functions, (uintptr_t)unit->addr);
 
 	if (!ranges) {
+		Dwarf_Die contents = contents_of(unit);
+
 		ranges = memory_alloc(1, sizeof(*ranges));
-		add_functions(ranges, unit, 0);
+		add_functions(ranges, &contents, 0);
 		sort_ranges(ranges);
 		map_put(&sources->functions, (uintptr_t)unit->addr, ranges);
 	}
