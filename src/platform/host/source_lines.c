@@ -280,7 +280,7 @@ static const char *inlined_name(struct source_index *sources, Dwarf_Die *call)
 		dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &attribute));
 	char *name;
 
-	if (!symbol || !text_starts_with(symbol, "_Z"))
+	if (!symbol || !(text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R")))
 		return dwarf_diename(call);
 	name = map_get(&sources->names, (uintptr_t)symbol);
 	if (!name) {

@@ -25,6 +25,19 @@ int misspelt(int value)
 	return value + 2;
 }
 
+/* An instance of a generic function, as Rust's v0 scheme names it. */
+inline void rust_generic(void) __asm__("_RINvCs1_4grid4stepdEB2_");
+inline __attribute__((always_inline)) void rust_generic(void)
+{
+	__asm__ volatile("within_rust_generic: nop");
+}
+
+void within_rust_generic(void);
+static __attribute__((used)) void rust_caller(void)
+{
+	rust_generic();
+}
+
 /* clang-format off */
 enum { LINE_OF_PLAIN = __LINE__ }; static int plain(int value) { return value * 3; }
 /* clang-format on */
@@ -93,6 +106,16 @@ static void cpp_names_are_demangled(void **state)
 	assert_string_equal(name_at(OWN_FILE, offset_of(misspelt)), "_Z99cut_short");
 }
 
+static void an_inlined_rust_function_is_demangled(void **state)
+{
+	struct symbol_object *object = symbols_object(symbols, OWN_FILE);
+	struct symbol_scope scopes[SYMBOLS_SCOPE_LIMIT];
+
+	(void)state;
+	assert_int_equal(symbols_scopes(object, offset_of(within_rust_generic), scopes), 2);
+	assert_string_equal(scopes[1].function, "grid::step");
+}
+
 static void a_local_label_does_not_split_assembly(void **state)
 {
 	(void)state;
@@ -154,6 +177,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_offset_of_a_function_gives_that_function),
 		cmocka_unit_test(cpp_names_are_demangled),
+		cmocka_unit_test(an_inlined_rust_function_is_demangled),
 		cmocka_unit_test(a_local_label_does_not_split_assembly),
 		cmocka_unit_test(lines_come_from_dwarf),
 		cmocka_unit_test(a_library_is_named_by_its_exports),
