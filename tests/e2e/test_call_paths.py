@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from call_paths import assert_mostly, line_of, own, sampled  # noqa: F401
+from call_paths import SAMPLES, assert_mostly, line_of, own, sampled  # noqa: F401
 from harness import (
     HWASSAY,
     Result,
@@ -100,6 +100,15 @@ def test_split_debug_information_gives_inlined_functions(sampled, program, flag)
     test_inlined_functions_are_frames_with_their_lines(
         sampled(program("sample/paths.c", "-gsplit-dwarf", flag), "inlining")
     )
+
+
+@pytest.mark.parametrize("mode", ["exe", pytest.param("pie", marks=pytest.mark.slow)])
+def test_a_stripped_go_program_keeps_its_names(sampled, tmp_path_factory, mode):  # noqa: F811
+    folder = tmp_path_factory.getbasetemp()
+    build = [need_program("go"), "build", "-ldflags=-s -w", f"-buildmode={mode}", "-o", "burn"]
+    built = run(*build, SAMPLES / "burn.go", cwd=folder, env={"GOCACHE": folder / "go-cache"})
+    assert built.returncode == 0, built.stderr
+    assert own(sampled(folder / "burn"), ";runtime.main;main.main;main.heavy;main.burn$") > 0.02
 
 
 def test_waits_long_and_short_have_their_call_and_path(scenes):

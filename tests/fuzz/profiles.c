@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "fuzz/targets.h"
+#include "platform/host/go_functions.h"
 #include "platform/host/line_table.h"
 #include "platform/host/rust_name.h"
 #include "platform/jit/sources.h"
@@ -158,6 +159,22 @@ static bool run_line_table(const char *text, size_t size_bytes)
 	return has_row;
 }
 
+static void check_go_function(uint64_t start, uint64_t end, const char *name, void *has_function)
+{
+	fuzz_require(start != end && strlen(name) > 0);
+	*(bool *)has_function = true;
+}
+
+static bool run_go_functions(const char *text, size_t size_bytes)
+{
+	struct bytes bytes = bytes_of(text, size_bytes);
+	bool has_function = false;
+
+	go_functions_each(bytes.data, bytes.size, check_go_function, &has_function);
+	free(bytes.data);
+	return has_function;
+}
+
 static bool run_code(const char *text, size_t size_bytes)
 {
 	struct bytes bytes = bytes_of(text, size_bytes);
@@ -242,6 +259,15 @@ const struct fuzz_target fuzz_line_table = {
 		       "01fb0e0d000101010100000001000001"
 		       "000902001000000000000001"
 		       "0402037f05034b080901000202000101"),
+};
+
+const struct fuzz_target fuzz_go_functions = {
+	.name = "go-functions",
+	.run = run_go_functions,
+	.seeds = SEEDS(
+		"f1ffffff000001080100000000000000000000000000000000100000000000005c00000000000000"
+		"0000000000000000000000000000000000000000000000004800000000000000000000000c000000"
+		"1000000000000000000000006d61696e2e6600"),
 };
 
 const struct fuzz_target fuzz_code = {

@@ -263,6 +263,7 @@ const struct fuzz_target *const fuzz_targets[] = {
 	&fuzz_python_record,
 	&fuzz_python_memory,
 	&fuzz_line_table,
+	&fuzz_go_functions,
 	&fuzz_code,
 	&fuzz_function_name,
 	&fuzz_cuda_log,

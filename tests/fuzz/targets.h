@@ -32,6 +32,7 @@ extern const struct fuzz_target fuzz_gdb_file;
 extern const struct fuzz_target fuzz_python_record;
 extern const struct fuzz_target fuzz_python_memory;
 extern const struct fuzz_target fuzz_line_table;
+extern const struct fuzz_target fuzz_go_functions;
 extern const struct fuzz_target fuzz_code;
 extern const struct fuzz_target fuzz_function_name;
 extern const struct fuzz_target fuzz_trace; /* on x86-64 */

@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "platform/host/elf_file.h"
+#include "platform/host/go_functions.h"
 
 /* Where several marks share an address, the earliest kind stands. */
 enum mark_kind {
@@ -188,6 +189,24 @@ static bool read_symbols(struct marks *marks, Elf *elf, const char *table_name)
 	return data != NULL;
 }
 
+static void mark_go_function(uint64_t start, uint64_t end, const char *name, void *marks)
+{
+	add_mark(marks, (struct mark){ .address = start, .size_bytes = end - start, .name = name });
+}
+
+/* Go's code has no .eh_frame either, so without this it would all be one function. */
+static void read_go_functions(struct marks *marks, Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *data =
+		elf_getdata(elf_file_section(elf, ".gopclntab", &header) ?:
+				    elf_file_section(elf, ".data.rel.ro.gopclntab", &header),
+			    NULL);
+
+	if (data)
+		go_functions_each(data->d_buf, data->d_size, mark_go_function, marks);
+}
+
 struct elf_functions *elf_functions_read(Elf *elf, Elf *debug)
 {
 	static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
@@ -196,7 +215,8 @@ struct elf_functions *elf_functions_read(Elf *elf, Elf *debug)
 	functions->elf = elf;
 	if (!read_symbols(&functions->symbols, debug, ".symtab")) {
 		/* A partly stripped .symtab can lack what .dynsym has. */
-		read_symbols(&functions->symbols, elf, ".symtab");
+		if (!read_symbols(&functions->symbols, elf, ".symtab"))
+			read_go_functions(&functions->symbols, elf);
 		read_symbols(&functions->symbols, elf, ".dynsym");
 	}
 	settle(&functions->symbols, within_symbol);

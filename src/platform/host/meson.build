@@ -7,6 +7,7 @@ core_sources += files(
   'fault_cost.c',
   'frame_rule.c',
   'generated_code.c',
+  'go_functions.c',
   'launcher.c',
   'line_table.c',
   'perf_event.c',
