@@ -69,6 +69,10 @@ def test_the_stack_is_unwound_through(scenes, whole, part):
     assert_mostly(scenes, whole, part)
 
 
+def test_a_coroutine_s_path_starts_where_its_stack_does(sampled, paths):  # noqa: F811
+    assert_mostly(sampled(paths, "coroutine"), "on_own_stack", r"^\w[^;]*;on_own_stack;light;burn")
+
+
 def test_inlined_functions_are_frames_with_their_lines(scenes):
     assert_mostly(scenes, "inlining", ";main;inlining;middle;inner$", share=0.6)
     lines = {row["path"].rpartition(";")[2]: row["line"] for row in scenes.rows("call_paths")}

@@ -192,6 +192,16 @@ static bool step(struct walk *walk, const struct frame_rule *rule, struct cursor
 	return !walk->passed_copy && follow_frame_pointer(walk, callee, caller);
 }
 
+/* makecontext() ends a stack with the address of a function's first byte, which nothing called. */
+static bool is_planted(const struct cursor *cursor)
+{
+	const struct unwind_frame *frame = &cursor->frame;
+
+	return cursor->follows_call && frame->object &&
+	       frame_rule_described(frame->object, frame->offset + 1) &&
+	       !frame_rule_may_return_to(frame->object, frame->offset + 1);
+}
+
 struct unwind_result unwind(const struct unwind_start *start, unwind_locator *locate, void *context,
 			    struct unwind_frame *frames, size_t limit)
 {
@@ -211,6 +221,10 @@ struct unwind_result unwind(const struct unwind_start *start, unwind_locator *lo
 			rule = frame_rule_described(frame->object, frame->offset);
 		if (rule && rule->is_outermost)
 			return (struct unwind_result){ count, UNWIND_WHOLE };
+		if (!rule && is_planted(&cursor)) {
+			frame->offset++;
+			return (struct unwind_result){ count, UNWIND_WHOLE };
+		}
 		/* Nothing called the code that a handler returns to: that is its first byte. */
 		if (rule && rule->is_signal_frame)
 			frame->offset += cursor.follows_call;

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #if __has_attribute(noclone)
@@ -115,6 +116,24 @@ SEPARATE void realigned(void)
 	block[0] = more[0] = 0;
 	light();
 	block[1] = block[0];
+}
+
+SEPARATE void on_own_stack(void)
+{
+	light();
+	NO_TAIL_CALL();
+}
+
+SEPARATE void coroutine(void)
+{
+	static char stack[1 << 16];
+	static ucontext_t caller, callee;
+
+	getcontext(&callee);
+	callee.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	callee.uc_link = &caller;
+	makecontext(&callee, on_own_stack, 0);
+	swapcontext(&caller, &callee);
 }
 
 /* As OpenBLAS's kernels are: no frame description, %rbp taken, and the stack realigned. */
@@ -245,11 +264,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(heavy),	 SCENE(light),	 SCENE(inlining),  SCENE(signalled),
-		       SCENE(recursion), SCENE(abyss),	 SCENE(realigned), SCENE(undescribed),
-		       SCENE(nap),	 SCENE(dozes),	 SCENE(zeroes),	   SCENE(touches),
-		       SCENE(crew),	 SCENE(sandbox), SCENE(fail),	   SCENE(serve),
-		       SCENE(flurry) };
+	} scenes[] = { SCENE(heavy),	 SCENE(light),	  SCENE(inlining),  SCENE(signalled),
+		       SCENE(recursion), SCENE(abyss),	  SCENE(realigned), SCENE(undescribed),
+		       SCENE(nap),	 SCENE(dozes),	  SCENE(zeroes),    SCENE(touches),
+		       SCENE(crew),	 SCENE(sandbox),  SCENE(fail),	    SCENE(serve),
+		       SCENE(flurry),	 SCENE(coroutine) };
 
 	for (int i = 1; i < argc; i++)
 		for (size_t k = 0; k < sizeof(scenes) / sizeof(*scenes); k++)
