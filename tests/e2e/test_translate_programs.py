@@ -181,6 +181,12 @@ def test_hot_code_runs_as_changed(result, program, case):
 
 
 @both_modes
+def test_code_may_change_while_several_threads_run_it(result, program, mode):
+    path = program("translate/changing_code.c", "-z", "execstack")
+    assert result("stat", *mode, "--", path, "patches_under_its_threads").metric("threads") == 4
+
+
+@both_modes
 def test_exceptions_unwind_and_names_are_demangled(result, program, mode):
     counted = result("stat", *mode, "--", program("translate/exceptions.cpp"))
     step = function(counted, "double solver::step<double>(double, int)")

@@ -131,6 +131,42 @@ static void patches_its_own_loop(void)
 	CHECK(((int (*)(int))memcpy(map(RW | PROT_EXEC), loop, sizeof(loop)))(trips) == sum);
 }
 
+static void *awaits_each_version(void *code)
+{
+	for (int i = 1; i <= VERSIONS; i++) {
+		CHECK(((int (*)(int))code)(i) == i);
+		finished++;
+	}
+	return NULL;
+}
+
+/* As Java's VM patches code. One thread enters the code while another has it translated again. */
+static void patches_under_its_threads(void)
+{
+	enum { THREADS = 3, CALLED = 64, NUMBER = CALLED + 1 };
+	static const unsigned char loop[] = {
+		0xe8, CALLED - 5, 0, 0, 0, /* call */
+		0x39, 0xf8,		   /* cmp eax, edi */
+		0x72, 0xf7,		   /* jb to the call */
+		0xc3,
+	};
+	static const unsigned char called[] = { 0xb8, 0, 0, 0, 0, 0xc3 }; /* mov eax, number; ret */
+	unsigned char *code = memcpy(map(RW | PROT_EXEC), loop, sizeof(loop));
+	pthread_t threads[THREADS];
+
+	memcpy(code + CALLED, called, sizeof(called));
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, awaits_each_version, code);
+	for (int i = 1; i <= VERSIONS; i++) {
+		usleep(1000);
+		((volatile unsigned char *)code)[NUMBER] = i;
+		while (finished < THREADS * i)
+			usleep(200);
+	}
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(threads[i], NULL);
+}
+
 static void reloads_libraries(void)
 {
 	for (int i = 0; i < VERSIONS; i++) {
@@ -172,4 +208,5 @@ static void runs_from_its_stack(void)
 
 RUN_CASES(CASE(rewrites_in_place), CASE(flips_protection), CASE(maps_anew), CASE(maps_twice),
 	  CASE(patches_its_own_block), CASE(patches_its_own_loop), CASE(reloads_libraries),
-	  CASE(reloads_beside_a_busy_thread), CASE(runs_from_its_stack))
+	  CASE(reloads_beside_a_busy_thread), CASE(runs_from_its_stack),
+	  CASE(patches_under_its_threads))

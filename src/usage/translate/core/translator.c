@@ -177,14 +177,12 @@ static const uint8_t *find_or_write(const struct translator_request *request, co
 		if (!needs_code)
 			branch_link(&writer, CONDITION_ALWAYS, request->pc, LINK_WATCHED);
 	}
-	if (needs_code) {
-		uint8_t *old = code;
-
+	if (needs_code)
 		code = write_chain(&writer, request);
-		if (old)
-			verify_redirect(old, code);
-	}
 	branch_finish_links(request->variant, request->pc);
+	/* Other threads enter the new code at once, so its links must be there by now. */
+	if (needs_code && known)
+		verify_redirect(gate_code_base + known->code, code);
 	publish_pads(request->variant);
 	return code;
 }
