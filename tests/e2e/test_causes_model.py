@@ -65,6 +65,15 @@ def test_a_loop_gets_its_cause_and_evidence(report, loops, case, name, cause, ev
         assert not remedies(reported, name)
 
 
+def test_an_address_in_the_evidence_is_that_of_the_symbol_table(report, program):
+    fixed = program("report/causes.c", "-g0", "-no-pie")
+    symbols = run(need_program("nm"), "-S", fixed).stdout
+    start, size = re.findall(r"(?m)^(\w+) (\w+) [tT] multiplies$", symbols)[0]
+    evidence = top_cause(report(fixed, "multiplies"), "multiplies")["evidence"]
+    address = re.findall(r" at (0x\w+)", evidence)[0]
+    assert 0 <= int(address, 16) - int(start, 16) < int(size, 16), evidence
+
+
 def has_two_idle_cpus():
     def idle_ticks():
         with open("/proc/stat") as lines:

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "platform/host/symbol_object.h"
 #include "platform/host/system_call.h"
 #include "verdict/causes/kernel_time.h"
 #include "verdict/words.h"
@@ -45,6 +46,15 @@ static void choose_line(const struct split_part *stretch, struct symbol_object *
 	}
 }
 
+/* As objdump shows it, and as stripped functions are named. It differs from the offset in a program
+ * that is linked to a fixed address. */
+static uint64_t address_of(struct symbol_object *object, uint64_t offset)
+{
+	uint64_t address;
+
+	return symbol_object_address(object, offset, &address) ? address : offset;
+}
+
 char *evidence_place(const struct split_part *stretch, uint64_t offset)
 {
 	struct symbol_object *object =
@@ -52,7 +62,7 @@ char *evidence_place(const struct split_part *stretch, uint64_t offset)
 	struct symbol_line line;
 
 	if (!symbols_line(object, offset, &line))
-		return text_format("%#" PRIx64, offset);
+		return text_format("%#" PRIx64, address_of(object, offset));
 	choose_line(stretch, object, offset, &line);
 	return text_format("%s:%d", basename(line.file), line.line);
 }
@@ -72,7 +82,8 @@ char *evidence_name(const struct split_part *part)
 		name = text_format("the loop at %s:%d in %s", basename(line.file), line.line,
 				   function);
 	else
-		name = text_format("the loop at %#" PRIx64 " in %s", part->loop->offset, function);
+		name = text_format("the loop at %#" PRIx64 " in %s",
+				   address_of(part->loop->object, part->loop->offset), function);
 	free(function);
 	return name;
 }
@@ -150,7 +161,7 @@ static char *describe_issuer(const struct split_part *stretch)
 	if (counts_loop_line(loop, &line))
 		text_append(&text, " at %s:%d", basename(line.file), line.line);
 	else
-		text_append(&text, " at %#" PRIx64, loop->offset);
+		text_append(&text, " at %#" PRIx64, address_of(loop->object, loop->offset));
 	return text;
 }
 

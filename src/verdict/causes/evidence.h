@@ -10,5 +10,5 @@ char *evidence_for(const struct explanation *explanation, const struct split_par
 /* "the loop at solver.c:88 in relax", "relax". */
 char *evidence_name(const struct split_part *part);
 
-/* "solver.c:90", or without line information "0x1a40". */
+/* "solver.c:90", or without line information objdump's address, "0x401a40". */
 char *evidence_place(const struct split_part *stretch, uint64_t offset);
