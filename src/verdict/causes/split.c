@@ -257,6 +257,24 @@ static int by_falling_time(const void *a, const void *b)
 	return (first < second) - (first > second);
 }
 
+/* A modelled cause is said to lie in a function, so its evidence has to come from the function that
+ * has most of it, though another may have the worst single loop. */
+static void choose_worst_functions(struct split *split)
+{
+	for (enum cause cause = 0; cause < CAUSE_MODELLED_COUNT; cause++) {
+		double most = 0;
+
+		for (size_t i = 0; i < split->function_count; i++) {
+			const struct split_part *function = split->functions[i];
+
+			if (function->worst[cause] && function->cause_seconds[cause] > most) {
+				most = function->cause_seconds[cause];
+				split->program.worst[cause] = function->worst[cause];
+			}
+		}
+	}
+}
+
 /* A spinning thread takes wall time only while none works, so its CPU time doesn't say how much. */
 static void count_spinning_in_wall_time(struct split *split)
 {
@@ -282,6 +300,7 @@ void split_make(struct split *split, const struct counts *counts, const struct m
 	}
 	add_functions(&splitter, counts);
 	add_stretches(&splitter, counts);
+	choose_worst_functions(split);
 	count_spinning_in_wall_time(split);
 	set_measured_causes(&split->program);
 	if (split->functions)

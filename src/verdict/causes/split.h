@@ -18,10 +18,13 @@ struct split_part {
 	double traced_seconds;	 /* of work in user code, that the model speaks for */
 	double modelled_seconds; /* what it predicts for that; 0 if it has no figure */
 
-	double seconds;				     /* these add up to it: */
-	double cause_seconds[CAUSE_COUNT];	     /* never negative */
-	double saved_seconds[CAUSE_COUNT];	     /* with the cause gone */
-	const struct split_part *worst[CAUSE_COUNT]; /* the stretch that has most of it, or NULL */
+	double seconds;			   /* these add up to it: */
+	double cause_seconds[CAUSE_COUNT]; /* never negative */
+	double saved_seconds[CAUSE_COUNT]; /* with the cause gone */
+
+	/* The stretch that has most of it, or NULL. For a modelled cause of the program, it is
+	 * sought in the function that has most. */
+	const struct split_part *worst[CAUSE_COUNT];
 };
 
 struct split {

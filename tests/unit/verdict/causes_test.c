@@ -176,6 +176,34 @@ static void only_a_predicted_gain_is_advised_and_the_greatest_comes_first(void *
 	assert_contains(document->summary[1], "33% of the run goes to waiting");
 }
 
+static void a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread(void **state)
+{
+	struct counts_function functions[] = { function, function };
+	struct model_code codes[] = { code, code, code };
+
+	(void)state;
+	/* `sum` has 2 s in its loop and 2 s outside. `other` has 3 s in one stretch. */
+	loop.function = &functions[0];
+	codes[0].function = codes[1].function = &functions[0];
+	loop.time = (struct counts_time){ .seconds = 2, .cpu_seconds = 2 };
+	functions[0].time = (struct counts_time){ .seconds = 4, .cpu_seconds = 4 };
+	functions[0].work.of[QUANTITY_INSTRUCTIONS] = 2000000000;
+	functions[1].name = "other";
+	functions[1].time = (struct counts_time){ .seconds = 3, .cpu_seconds = 3 };
+	functions[1].work.of[QUANTITY_INSTRUCTIONS] = 1500000000;
+	codes[1].loop = codes[2].loop = NULL;
+	codes[2].function = &functions[1];
+	counts.functions = functions;
+	counts.function_count = 2;
+	counts.time.seconds = 7;
+	explanation = explanation_new(&(struct explanation_input){
+		.counts = &counts,
+		.model = &(struct model){ .hertz = 1e9, .codes = codes, .code_count = 3 } });
+	explanation_add_priorities(explanation, document);
+	assert_contains(document->summary[0],
+			"75% of the run goes to dependency, most of all in sum");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -188,6 +216,7 @@ int main(void)
 		TEST(a_busy_machine_is_no_cause_of_a_loop),
 		TEST(a_near_tie_names_both),
 		TEST(only_a_predicted_gain_is_advised_and_the_greatest_comes_first),
+		TEST(a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
