@@ -76,28 +76,23 @@ char *advice_bound(const struct work *work, const struct work_placement *place,
 	return text;
 }
 
-static void append_clause(char **clauses, char *clause)
-{
-	text_append(clauses, "%s%s", *clauses ? "; " : "", clause);
-	free(clause);
-}
-
 char *advice_remarks(const struct work *work, const struct work_placement *place,
 		     const struct roofs *roofs)
 {
 	char *clauses = NULL;
 
 	if (!place->has_arithmetic)
-		append_clause(&clauses,
-			      text_format("%sno floating point", work->flops > 0 ? "almost " : ""));
+		words_append_clause(&clauses, text_format("%sno floating point",
+							  work->flops > 0 ? "almost " : ""));
 	else if (place->unceiled_share >= NOTABLE_SHARE)
-		append_clause(&clauses, text_format("%s of its FLOPs are in formats with no "
-						    "measured limit, such as fp16 or bf16",
-						    words_percent(place->unceiled_share).text));
+		words_append_clause(&clauses,
+				    text_format("%s of its FLOPs are in formats with no "
+						"measured limit, such as fp16 or bf16",
+						words_percent(place->unceiled_share).text));
 	if (work->threads < roofs->threads * (1 - NOTABLE_SHARE))
-		append_clause(&clauses,
-			      text_format("on average only %.1f of the %u threads work in it",
-					  work->threads, roofs->threads));
+		words_append_clause(&clauses,
+				    text_format("on average only %.1f of the %u threads work in it",
+						work->threads, roofs->threads));
 	return clauses;
 }
 

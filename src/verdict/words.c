@@ -53,6 +53,12 @@ struct unit_text words_gain(double gain)
 	return result;
 }
 
+void words_append_clause(char **clauses, char *clause)
+{
+	text_append(clauses, "%s%s", *clauses ? "; " : "", clause);
+	free(clause);
+}
+
 bool words_is_unnamed(const char *function)
 {
 	return text_starts_with(function, "unnamed@");

@@ -19,3 +19,6 @@ struct unit_text words_gain(double gain);
 char *words_function(const char *function, const char *object);
 
 bool words_is_unnamed(const char *function);
+
+/* After a semicolon, unless `*clauses` is NULL. Takes over `clause`. */
+void words_append_clause(char **clauses, char *clause);

@@ -22,6 +22,7 @@
 #define MOST_ISSUED 8
 
 #define NOTABLE_FETCHING 0.25 /* of the time for throughput */
+#define NOTABLE_WAITING 0.1   /* of all of it, for one kind to be named */
 #define MOST_OF_CAUSE 0.7     /* for one call to stand for all of it */
 
 static const char *const level_names[] = { "L2", "L3", "DRAM" };
@@ -329,12 +330,13 @@ static char *describe_call(const struct explanation *explanation, const struct s
 						       explanation->input.counts, part, kind);
 	const char *name = call.number == PROFILE_NO_CALL ? NULL : system_call_name(call.number);
 	double seconds =
-		part->cause_seconds[kind == PROFILE_WAIT ? CAUSE_WAITING : CAUSE_SYSTEM_CALLS];
+		kind == PROFILE_WAIT ? part->time.asleep_seconds : part->time.system_seconds;
 	char *caller;
 	char *text;
 
 	if (!name)
-		return text_copy(kind == PROFILE_WAIT ? "no thread ran" : "time in the kernel");
+		return text_format("%s %s", SECONDS(seconds),
+				   kind == PROFILE_WAIT ? "asleep" : "in the kernel");
 	text = text_format("%s%s %sin %s()",
 			   call.seconds < MOST_OF_CAUSE * seconds ? "among others, " : "",
 			   SECONDS(call.seconds), kind == PROFILE_WAIT ? "asleep " : "", name);
@@ -346,20 +348,31 @@ static char *describe_call(const struct explanation *explanation, const struct s
 	return text;
 }
 
+static char *describe_spinning(const struct split_part *part, double seconds)
+{
+	const struct split_part *worst = part->worst[CAUSE_WAITING];
+	char *text = text_format("%s spinning for another thread or rank", SECONDS(seconds));
+
+	if (worst && 2 * worst->time.asleep_seconds < worst->cause_seconds[CAUSE_WAITING])
+		append_where(&text, part, CAUSE_WAITING);
+	return text;
+}
+
 static char *describe_waiting(const struct explanation *explanation, const struct split_part *part)
 {
 	const struct counts_time *time = &part->time;
-	double spinning =
-		part->cause_seconds[CAUSE_WAITING] - time->asleep_seconds - time->queued_seconds;
-	char *text;
+	double all = part->cause_seconds[CAUSE_WAITING], least = NOTABLE_WAITING * all;
+	double spinning = all - time->asleep_seconds - time->queued_seconds;
+	char *text = NULL;
 
-	if (time->asleep_seconds >= fmax(spinning, time->queued_seconds))
-		return describe_call(explanation, part, PROFILE_WAIT);
-	if (time->queued_seconds >= spinning)
-		return text_format("%s ready to run, while other work held the CPUs",
-				   SECONDS(time->queued_seconds));
-	text = text_format("%s spinning for another thread or rank", SECONDS(spinning));
-	append_where(&text, part, CAUSE_WAITING);
+	if (time->asleep_seconds >= least)
+		words_append_clause(&text, describe_call(explanation, part, PROFILE_WAIT));
+	if (spinning >= least)
+		words_append_clause(&text, describe_spinning(part, spinning));
+	if (time->queued_seconds >= least)
+		words_append_clause(&text,
+				    text_format("%s ready to run, while other work held the CPUs",
+						SECONDS(time->queued_seconds)));
 	return text;
 }
 

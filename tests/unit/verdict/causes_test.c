@@ -204,6 +204,19 @@ static void a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread(
 			"75% of the run goes to dependency, most of all in sum");
 }
 
+static void the_evidence_of_waiting_has_each_kind_of_it(void **state)
+{
+	(void)state;
+	counts.time.asleep_seconds = 3;
+	counts.time.queued_seconds = 4;
+	loop.time.spin_seconds = 1;
+	explain(2, 1);
+	assert_string_equal(
+		row_text(cause_row("total", "waiting"), "evidence"),
+		"3.00 s asleep; 1.00 s spinning for another thread or rank, most of all in "
+		"the loop at 0x40 in sum; 4.00 s ready to run, while other work held the CPUs");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -217,6 +230,7 @@ int main(void)
 		TEST(a_near_tie_names_both),
 		TEST(only_a_predicted_gain_is_advised_and_the_greatest_comes_first),
 		TEST(a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread),
+		TEST(the_evidence_of_waiting_has_each_kind_of_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
