@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import needs_x86
+from harness import need_program, needs_x86
 from translated import COUNT
 
 pytestmark = needs_x86
@@ -28,6 +28,13 @@ def test_small_writes_are_told_to_buffer_and_large_ones_are_not(kernel_time):
     assert "pwrite64(), called from write_pieces" in evidence
     assert small.row("roofline", function="total")["bound"] == "none"
     assert remedies(kernel_time("large-writes")) == []
+
+
+def test_reads_and_writes_are_each_the_evidence_for_their_own_buffering(report):
+    pieces = ("if=/dev/zero", "of=/dev/null", "bs=64", "count=1000000", "status=none")
+    summary = " ".join(report(need_program("dd"), *pieces).json["summary"])
+    pairs = re.findall(r"buffer its small (\w+)s, .*? in (\w+)\(\)", summary)
+    assert sorted(pairs) == [("read", "read"), ("write", "write")], summary
 
 
 def test_memory_that_faults_again_is_told_to_stay(kernel_time):

@@ -323,14 +323,10 @@ static char *describe_faults(const struct split_part *part)
 	return text;
 }
 
-static char *describe_call(const struct explanation *explanation, const struct split_part *part,
-			   enum profile_kind kind)
+/* `seconds` is the time that the call stands for. */
+static char *describe_call(struct kernel_call call, enum profile_kind kind, double seconds)
 {
-	struct kernel_call call = kernel_time_top_call(explanation->input.profile,
-						       explanation->input.counts, part, kind);
 	const char *name = call.number == PROFILE_NO_CALL ? NULL : system_call_name(call.number);
-	double seconds =
-		kind == PROFILE_WAIT ? part->time.asleep_seconds : part->time.system_seconds;
 	char *caller;
 	char *text;
 
@@ -346,6 +342,16 @@ static char *describe_call(const struct explanation *explanation, const struct s
 	text_append(&text, ", called from %s", caller);
 	free(caller);
 	return text;
+}
+
+static char *describe_top_call(const struct explanation *explanation, const struct split_part *part,
+			       enum profile_kind kind)
+{
+	const struct explanation_input *input = &explanation->input;
+
+	return describe_call(kernel_time_top_call(input->profile, input->counts, part, kind), kind,
+			     kind == PROFILE_WAIT ? part->time.asleep_seconds :
+						    part->time.system_seconds);
 }
 
 static char *describe_spinning(const struct split_part *part, double seconds)
@@ -366,7 +372,7 @@ static char *describe_waiting(const struct explanation *explanation, const struc
 	char *text = NULL;
 
 	if (time->asleep_seconds >= least)
-		words_append_clause(&text, describe_call(explanation, part, PROFILE_WAIT));
+		words_append_clause(&text, describe_top_call(explanation, part, PROFILE_WAIT));
 	if (spinning >= least)
 		words_append_clause(&text, describe_spinning(part, spinning));
 	if (time->queued_seconds >= least)
@@ -401,7 +407,7 @@ char *evidence_for(const struct explanation *explanation, const struct split_par
 	case CAUSE_PAGE_FAULTS:
 		return describe_faults(part);
 	case CAUSE_SYSTEM_CALLS:
-		return describe_call(explanation, part, PROFILE_SYSTEM);
+		return describe_top_call(explanation, part, PROFILE_SYSTEM);
 	case CAUSE_WAITING:
 		return describe_waiting(explanation, part);
 	case CAUSE_UNEXPLAINED:
@@ -409,4 +415,17 @@ char *evidence_for(const struct explanation *explanation, const struct split_par
 	default:
 		return part->worst[cause] ? describe_modelled(part->worst[cause], cause) : NULL;
 	}
+}
+
+char *evidence_for_remedy(const struct explanation *explanation,
+			  const struct explanation_remedy *remedy)
+{
+	struct kernel_call call;
+
+	if (remedy->cause == CAUSE_THROUGHPUT)
+		return NULL;
+	if (!remedy->calls)
+		return evidence_for(explanation, remedy->part, remedy->cause);
+	call = kernel_time_of_calls(explanation->input.profile, remedy->calls);
+	return describe_call(call, PROFILE_SYSTEM, call.seconds);
 }

@@ -6,6 +6,8 @@
 
 char *evidence_for(const struct explanation *explanation, const struct split_part *part,
 		   enum cause cause);
+char *evidence_for_remedy(const struct explanation *explanation,
+			  const struct explanation_remedy *remedy);
 
 /* "the loop at solver.c:88 in relax", "relax". */
 char *evidence_name(const struct split_part *part);

@@ -92,9 +92,7 @@ static void add_remedy(const struct explanation *explanation,
 		       const struct explanation_remedy *remedy, struct document *document)
 {
 	const struct explanation_remedy *rival = next_rival(explanation, remedy);
-	char *evidence = remedy->cause == CAUSE_THROUGHPUT ?
-				 NULL :
-				 evidence_for(explanation, remedy->part, remedy->cause);
+	char *evidence = evidence_for_remedy(explanation, remedy);
 	char *text =
 		text_format("To save %s of the run",
 			    words_percent(share_of_run(explanation, remedy->saved_seconds)).text);

@@ -18,7 +18,8 @@ struct explanation_remedy {
 	enum cause cause;	       /* that it lessens most */
 	double saved_seconds;
 	char *advice;
-	double gain; /* of the part */
+	double gain;	   /* of the part */
+	const char *calls; /* the names of the only system calls that it spares, or NULL */
 };
 
 struct explanation {

@@ -58,12 +58,16 @@ static const struct {
 /* Takes over `advice`. Other work on the CPUs would slow a faster program in proportion, so the
  * time that it took plays no part in a gain. */
 static void add(struct explanation *explanation, const char *id, const struct split_part *part,
-		enum cause cause, double saved_seconds, char *advice)
+		enum cause cause, const char *calls, double saved_seconds, char *advice)
 {
 	const struct split_part own = { .seconds = part->seconds - part->time.queued_seconds };
-	const struct explanation_remedy remedy = { id,	   part,
-						   cause,  saved_seconds,
-						   advice, split_gain(&own, saved_seconds) };
+	const struct explanation_remedy remedy = { .id = id,
+						   .part = part,
+						   .cause = cause,
+						   .saved_seconds = saved_seconds,
+						   .advice = advice,
+						   .gain = split_gain(&own, saved_seconds),
+						   .calls = calls };
 
 	if (remedy.saved_seconds >= LEAST_SAVED_SHARE * explanation->split.program.seconds)
 		*ARRAY_APPEND(explanation->remedies, explanation->remedy_count) = remedy;
@@ -186,7 +190,7 @@ static void add_changes(struct explanation *explanation, const struct split_part
 		if (change == MODEL_HUGE_PAGES &&
 		    stretch->cause_seconds[CAUSE_MEMORY_LATENCY] > stretch->cause_seconds[cause])
 			cause = CAUSE_MEMORY_LATENCY;
-		add(explanation, changes[change].id, stretch, cause, saved,
+		add(explanation, changes[change].id, stretch, cause, NULL, saved,
 		    advise(stretch, change));
 	}
 }
@@ -203,7 +207,7 @@ static void add_kept_memory(struct explanation *explanation)
 
 	if (pages <= 0 || repeats < LEAST_FAULTS_PER_PAGE || calls <= 0)
 		return;
-	add(explanation, "keep-memory", program, CAUSE_PAGE_FAULTS,
+	add(explanation, "keep-memory", program, CAUSE_PAGE_FAULTS, NULL,
 	    program->time.fault_seconds * (1 - 1 / repeats) + calls,
 	    text_format("%s, since each page faults %.0f times",
 			kernel_time_shows_malloc(input->profile) ?
@@ -227,7 +231,7 @@ static void add_buffering(struct explanation *explanation, const char *id, const
 	seconds *= transfers->small_seconds / transfers->seconds / (1 + bytes / PAGE_BYTES);
 	if (seconds < LEAST_BUFFERED_SHARE * (program->seconds - program->time.queued_seconds))
 		return;
-	add(explanation, id, program, CAUSE_SYSTEM_CALLS, seconds,
+	add(explanation, id, program, CAUSE_SYSTEM_CALLS, calls, seconds,
 	    text_format("buffer its small %s, which move about %.0f byte%s each", what, bytes,
 			lround(bytes) == 1 ? "" : "s"));
 }
