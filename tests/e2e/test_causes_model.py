@@ -43,7 +43,7 @@ def remedies(reported, name):
         ),
         ("divides", "divides", "divider", r"`divsd xmm0, xmm\d+`", "reciprocal"),
         ("tosses", "tosses", "branch-misses", r"missed (4[5-9]|5[0-5])% of", "branch-free"),
-        ("chases", "chases", "memory-latency", r"the load at causes\.c:\d+ waits", None),
+        ("chases", "chases", "memory-latency", r"the load at causes\.c:\d+ misses", None),
         (
             "clashes",
             "clashes",

@@ -231,8 +231,11 @@ static char *describe_access(const struct split_part *stretch, const struct mode
 	text = text_format("the %s at %s", access->is_store ? "store" : "load", place);
 	free(place);
 	if (cause == CAUSE_MEMORY_LATENCY) {
-		text_append(&text, " waits %.0f cycles for %s, %s of the time", access->miss_cycles,
-			    level_names[access->level], PERCENT(access->miss_rate));
+		text_append(&text,
+			    " misses L1 %s of the time, and then waits %.0f cycles on average, "
+			    "above all for %s",
+			    PERCENT(access->miss_rate), access->miss_cycles,
+			    level_names[access->level]);
 		return text;
 	}
 	if (cause == CAUSE_BANDWIDTH)

@@ -89,8 +89,8 @@ struct model_access {
 	int64_t stride_bytes;	/* 0 if it follows no stride */
 	double miss_rate;	/* in L1 */
 	double line_share;	/* of each line that is used before the line leaves L1 */
-	double miss_cycles;	/* that one miss costs */
-	enum model_level level; /* that serves most of its misses */
+	double miss_cycles;	/* that a miss costs on average, over all levels */
+	enum model_level level; /* that most of those cycles go to */
 	unsigned sets_used;	/* of L1's `set_count`, if its lines clash; otherwise 0 */
 	unsigned set_count;
 };

@@ -217,6 +217,19 @@ static void the_evidence_of_waiting_has_each_kind_of_it(void **state)
 		"the loop at 0x40 in sum; 4.00 s ready to run, while other work held the CPUs");
 }
 
+static void a_mean_over_all_levels_is_not_given_as_the_latency_of_one(void **state)
+{
+	(void)state;
+	code.cycles[CAUSE_MEMORY_LATENCY] = 200;
+	code.latency = (struct model_access){ .at = { 0x48, "mov eax, [rax]" },
+					      .miss_rate = 0.9,
+					      .miss_cycles = 60,
+					      .level = MODEL_DRAM };
+	explain(4, 1);
+	assert_contains(row_text(cause_row("sum", "memory-latency"), "evidence"),
+			"misses L1 90% of the time, and then waits 60 cycles on average");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -231,6 +244,7 @@ int main(void)
 		TEST(only_a_predicted_gain_is_advised_and_the_greatest_comes_first),
 		TEST(a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread),
 		TEST(the_evidence_of_waiting_has_each_kind_of_it),
+		TEST(a_mean_over_all_levels_is_not_given_as_the_latency_of_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
