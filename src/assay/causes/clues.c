@@ -157,7 +157,8 @@ static struct model_branch describe_branch(const struct study_code *code)
 		return (struct model_branch){ 0 };
 	return (struct model_branch){ .at = clues_instruction(branch),
 				      .miss_rate = (double)branch->mispredictions / branch->runs,
-				      .is_indirect = branch->is_indirect };
+				      .is_indirect = branch->is_indirect,
+				      .leads_here = !study_code_holds(code, branch) };
 }
 
 /* A counter's low bytes change most, so the other thread's offset is that of the lowest. */

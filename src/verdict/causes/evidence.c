@@ -196,8 +196,9 @@ static char *describe_branch(const struct split_part *stretch)
 	char *text = NULL;
 
 	if (branch->at.text[0])
-		text = text_format("the %sbranch at %s is missed %s of the time",
+		text = text_format("the %sbranch at %s%s is missed %s of the time",
 				   branch->is_indirect ? "indirect " : "", place,
+				   branch->leads_here ? ", in the code that runs just before," : "",
 				   PERCENT(branch->miss_rate));
 	free(place);
 	return text;
@@ -279,8 +280,6 @@ static char *describe_modelled(const struct split_part *stretch, enum cause caus
 	const struct model_code *code = stretch->code;
 
 	switch (cause) {
-	case CAUSE_DEPENDENCY:
-		return describe_chain(stretch);
 	case CAUSE_THROUGHPUT:
 		return describe_issue(stretch);
 	case CAUSE_DIVIDER:
@@ -416,7 +415,14 @@ char *evidence_for(const struct explanation *explanation, const struct split_par
 	case CAUSE_UNEXPLAINED:
 		return describe_unexplained(part);
 	default:
-		return part->worst[cause] ? describe_modelled(part->worst[cause], cause) : NULL;
+		if (!part->worst[cause])
+			return NULL;
+		/* Only the longest chain is followed, so code off it may have its own. */
+		if (cause == CAUSE_DEPENDENCY)
+			return describe_chain(part->worst[cause]);
+		return describe_modelled(part->worst[cause], cause) ?:
+			       text_copy("none of its own instructions shows it, so it probably "
+					 "waits for the code that runs just before");
 	}
 }
 

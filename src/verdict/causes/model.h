@@ -69,6 +69,7 @@ struct model_branch {
 	struct model_instruction at;
 	double miss_rate;
 	bool is_indirect;
+	bool leads_here; /* it lies in other code, and the time is lost where that goes on */
 };
 
 /* The division, the arithmetic on denormals, or the locked instruction that costs most. */

@@ -230,6 +230,22 @@ static void a_mean_over_all_levels_is_not_given_as_the_latency_of_one(void **sta
 			"misses L1 90% of the time, and then waits 60 cycles on average");
 }
 
+static void a_cause_from_other_code_is_said_to_be_so(void **state)
+{
+	(void)state;
+	code.chain = (struct model_chain){ 0 };
+	code.cycles[CAUSE_DIVIDER] = code.cycles[CAUSE_BRANCH_MISSES] = 100;
+	code.branch = (struct model_branch){ .at = { 0x20, "jmp rax" },
+					     .miss_rate = 0.5,
+					     .leads_here = true };
+	explain(4, 1);
+	assert_contains(row_text(cause_row("sum", "branch-misses"), "evidence"),
+			"at 0x20, in the code that runs just before, is missed 50%");
+	assert_contains(row_text(cause_row("sum", "divider"), "evidence"),
+			"none of its own instructions");
+	assert_null(row_text(cause_row("sum", "dependency"), "evidence"));
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -245,6 +261,7 @@ int main(void)
 		TEST(a_cause_lies_in_the_function_with_most_of_it_however_that_is_spread),
 		TEST(the_evidence_of_waiting_has_each_kind_of_it),
 		TEST(a_mean_over_all_levels_is_not_given_as_the_latency_of_one),
+		TEST(a_cause_from_other_code_is_said_to_be_so),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
