@@ -178,7 +178,7 @@ static char *describe_issue(const struct split_part *stretch)
 	else
 		text_append(&text, " runs %s instructions",
 			    unit_format(stretch->instructions, UNIT_COUNT).text);
-	if (rate <= MOST_ISSUED)
+	if (rate <= MOST_ISSUED && split_model_agrees(stretch))
 		text_append(&text, ", at %.1f a cycle", rate);
 	if (code->fetching_cycles > NOTABLE_FETCHING * code->cycles[CAUSE_THROUGHPUT])
 		text_append(

@@ -102,6 +102,7 @@ static void a_model_that_agrees_splits_the_measured_time_and_is_not_fitted(void 
 	assert_string_equal(row_text(cause_row("sum", "dependency"), "loop"), "0x40");
 	assert_contains(row_text(cause_row("total", "dependency"), "evidence"),
 			"8.0 cycles an iteration at 0x44: addsd");
+	assert_contains(row_text(cause_row("sum", "throughput"), "evidence"), "at 0.5 a cycle");
 	assert_null(cause_row("sum", "unexplained"));
 }
 
@@ -246,6 +247,14 @@ static void a_cause_from_other_code_is_said_to_be_so(void **state)
 	assert_null(row_text(cause_row("sum", "dependency"), "evidence"));
 }
 
+static void a_rate_of_issue_is_given_only_if_the_measured_time_bears_it_out(void **state)
+{
+	(void)state;
+	explain(5, 1);
+	assert_string_equal(row_text(cause_row("sum", "throughput"), "evidence"),
+			    "a scalar loop at 0x40 runs 4 instructions an iteration");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -262,6 +271,7 @@ int main(void)
 		TEST(the_evidence_of_waiting_has_each_kind_of_it),
 		TEST(a_mean_over_all_levels_is_not_given_as_the_latency_of_one),
 		TEST(a_cause_from_other_code_is_said_to_be_so),
+		TEST(a_rate_of_issue_is_given_only_if_the_measured_time_bears_it_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
