@@ -122,7 +122,7 @@ def test_a_search_is_not_called_independent(report, loops):
 
 def test_a_dot_product_is_independent_but_for_its_sum(report, loops):
     rows = report(loops, "multiplies_matrices").rows("loops", function="multiplies_matrices")
-    assert "independent but for an ordered sum" in rows[0]["why_scalar"]
+    assert "independent but for an ordered sum, which `omp simd" in rows[0]["why_scalar"]
 
 
 def test_many_streams_are_not_called_scattered(report, loops):

@@ -104,9 +104,9 @@ static void append_independence(char **text, const struct split_part *stretch)
 		break;
 	case MODEL_INDEPENDENT_BUT_SUM:
 		text_append(text, "its iterations were independent but for %s",
-			    code->chain.is_float ?
-				    "an ordered sum, which `omp simd reduction` may reorder" :
-				    "a sum");
+			    code->chain.is_float ? "an ordered sum" : "a sum");
+		if (code->chain.is_float && !symbols_is_generated(stretch->loop->object))
+			text_append(text, ", which `omp simd reduction` may reorder");
 		break;
 	case MODEL_DEPENDENT:
 		place = evidence_place(stretch, code->carried.offset);

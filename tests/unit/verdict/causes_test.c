@@ -255,6 +255,17 @@ static void a_rate_of_issue_is_given_only_if_the_measured_time_bears_it_out(void
 			    "a scalar loop at 0x40 runs 4 instructions an iteration");
 }
 
+static void generated_code_is_not_offered_a_pragma(void **state)
+{
+	(void)state;
+	loop.object = symbols_generated(counts.symbols, 1);
+	code.independence = MODEL_INDEPENDENT_BUT_SUM;
+	code.chain.is_float = true;
+	explain(2, 1);
+	assert_string_equal(row_text(document_table(document, "loops")->rows[0], "why_scalar"),
+			    "its iterations were independent but for an ordered sum");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -272,6 +283,7 @@ int main(void)
 		TEST(a_mean_over_all_levels_is_not_given_as_the_latency_of_one),
 		TEST(a_cause_from_other_code_is_said_to_be_so),
 		TEST(a_rate_of_issue_is_given_only_if_the_measured_time_bears_it_out),
+		TEST(generated_code_is_not_offered_a_pragma),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
