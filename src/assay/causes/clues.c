@@ -95,6 +95,7 @@ static struct model_access describe_access(const struct study_code *code, enum s
 	access = (struct model_access){
 		.at = clues_instruction(instruction),
 		.is_store = !instruction->loads && instruction->stores,
+		.stays_put = study_is_fixed(accesses),
 		.stride_bytes = study_is_steady(accesses) ? accesses->stride.value : 0,
 		.size_bytes = instruction->size_bytes,
 		.miss_rate = (double)count_misses(accesses) / accesses->count,

@@ -248,6 +248,9 @@ static char *describe_access(const struct split_part *stretch, const struct mode
 	else if (access->stride_bytes)
 		text_append(&text, " strides %" PRId64 " bytes through %s", access->stride_bytes,
 			    level_names[access->level]);
+	else if (access->stays_put)
+		text_append(&text, " mostly stays at one address, and goes to %s when it moves on",
+			    level_names[access->level]);
 	else
 		text_append(&text, " jumps about in %s", level_names[access->level]);
 	if (access->line_share > 0 && access->line_share < WHOLE_LINE_SHARE)

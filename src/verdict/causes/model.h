@@ -86,6 +86,7 @@ enum model_level { MODEL_L2, MODEL_L3, MODEL_DRAM };
 struct model_access {
 	struct model_instruction at;
 	bool is_store;
+	bool stays_put; /* nearly every time */
 	unsigned size_bytes;
 	int64_t stride_bytes;	/* 0 if it follows no stride */
 	double miss_rate;	/* in L1 */

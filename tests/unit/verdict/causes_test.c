@@ -266,6 +266,19 @@ static void generated_code_is_not_offered_a_pragma(void **state)
 			    "its iterations were independent but for an ordered sum");
 }
 
+static void a_load_that_stays_put_is_not_said_to_jump_about(void **state)
+{
+	(void)state;
+	code.cycles[CAUSE_SCATTERED_ACCESS] = 10;
+	code.scatter = (struct model_access){ .at = { 0x48, "mov eax, [rdi]" },
+					      .stays_put = true,
+					      .level = MODEL_L3 };
+	explain(2, 1);
+	assert_string_equal(
+		row_text(cause_row("sum", "scattered-access"), "evidence"),
+		"the load at 0x48 mostly stays at one address, and goes to L3 when it moves on");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, make_loop, release)
@@ -284,6 +297,7 @@ int main(void)
 		TEST(a_cause_from_other_code_is_said_to_be_so),
 		TEST(a_rate_of_issue_is_given_only_if_the_measured_time_bears_it_out),
 		TEST(generated_code_is_not_offered_a_pragma),
+		TEST(a_load_that_stays_put_is_not_said_to_jump_about),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
