@@ -21,8 +21,13 @@
  * branch. Anything from 0.8 to 1 fits native samples of nine integer programs on Zen 5 alike. */
 #define HEAD_SHARE 0.9
 
+/* A route has added code in place of a call and its return. Natively the two take at least this,
+ * which is four cycles on Zen 5. */
+#define LEAST_CALL_SECONDS 1e-9
+
 /* The parts of the error besides that of counting samples: see docs/benchmarks.md. Added code also
- * slows the program's own, by crowding its caches and predictors. */
+ * slows the program's own, by crowding its caches and predictors, or else runs for free while that
+ * waits for a result. */
 #define LEAST_BIAS 0.03
 #define BIAS_PER_ADDED_SHARE 0.8
 #define BIAS_PER_GUESSED_SHARE 0.5
@@ -34,6 +39,10 @@
 /* Time also moves between code and the code around it, which shares the processor's window. */
 #define BIAS_FROM_SURROUNDINGS 0.4
 
+/* A shorter run is rough in any case, since most of it is a burst. */
+#define ROUGH_SPREAD 0.5
+#define ROUGH_LEAST_SECONDS 0.5
+
 /* Debug information is slow to read, so only functions with this share get their line. */
 #define HOT_LINE_SHARE 0.01
 
@@ -41,8 +50,11 @@
 struct stretch {
 	double instructions;
 	double burst_instructions;
+	double returns;
 	double own_seconds;
 	double burst_seconds;
+	double added_seconds;
+	double restored_share; /* of the added time, which stands for calls and returns */
 };
 
 struct evidence {
@@ -58,6 +70,7 @@ struct derivation {
 	struct map stretches; /* by loop or function */
 	struct map evidence;  /* by loop, by function, and by the counts for the whole */
 	double usual_factor;
+	double restored_share; /* of all the time that the translator added */
 };
 
 static void *entry_of(struct map *map, const void *owner, size_t size_bytes)
@@ -103,6 +116,7 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 		stretch->own_seconds += time->thread_seconds[PROFILE_OWN] +
 					time->thread_seconds[PROFILE_HEADS] * HEAD_SHARE;
 		stretch->burst_seconds += time->thread_seconds[PROFILE_MODEL];
+		stretch->added_seconds += time->mingled_seconds;
 	}
 	for (const struct counts_piece *piece = counts->pieces;
 	     piece < counts->pieces + counts->piece_count; piece++) {
@@ -114,7 +128,29 @@ static void gather_stretches(struct derivation *derivation, struct profile_leaf 
 			continue;
 		stretch->instructions += (double)piece->work.of[QUANTITY_INSTRUCTIONS];
 		stretch->burst_instructions += (double)piece->work.of[QUANTITY_BURST_INSTRUCTIONS];
+		stretch->returns += piece->returns ? (double)piece->runs : 0;
 	}
+}
+
+/* Returns the seconds that it gave back. */
+static double restore_calls(const struct map *stretches)
+{
+	const struct map_slot *slot;
+	double sum = 0;
+
+	for (size_t cursor = 0; (slot = map_next(stretches, &cursor));) {
+		struct stretch *stretch = slot->value;
+		double outside = 1 - stretch->burst_instructions / fmax(1, stretch->instructions);
+		double least = stretch->returns * outside * LEAST_CALL_SECONDS;
+		double seconds = fmin(least - stretch->own_seconds, stretch->added_seconds);
+
+		if (seconds <= 0)
+			continue;
+		stretch->restored_share = seconds / stretch->added_seconds;
+		stretch->own_seconds += seconds;
+		sum += seconds;
+	}
+	return sum;
 }
 
 /* NAN if too little of it ran outside bursts. */
@@ -158,6 +194,17 @@ static void settle(struct profile_leaf *leaf, enum profile_kind kind, double fac
 	}
 }
 
+static void restore(struct profile_time *time, double seconds)
+{
+	double *sums[] = { time->thread_seconds, time->seconds };
+	double share = seconds > 0 ? seconds / time->thread_seconds[PROFILE_ADDED] : 0;
+
+	for (size_t i = 0; i < ARRAY_LENGTH(sums); i++) {
+		sums[i][PROFILE_OWN] += sums[i][PROFILE_ADDED] * share;
+		sums[i][PROFILE_ADDED] *= 1 - share;
+	}
+}
+
 static struct counts_time time_of(const struct profile_time *time)
 {
 	return (struct counts_time){
@@ -185,7 +232,8 @@ static void add_evidence(struct evidence *sum, const struct evidence *part)
 static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf)
 {
 	const struct counts_piece *piece = piece_of(derivation->counts, leaf);
-	double factor = piece ? factor_of(stretch_of(derivation, piece)) : NAN;
+	const struct stretch *stretch = piece ? stretch_of(derivation, piece) : NULL;
+	double factor = stretch ? factor_of(stretch) : NAN;
 	struct evidence evidence = { .added_seconds = leaf->time.mingled_seconds,
 				     .head_seconds = leaf->time.thread_seconds[PROFILE_HEADS] };
 	struct counts_time time;
@@ -194,6 +242,8 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 		factor = derivation->usual_factor;
 		evidence.guessed_seconds = leaf->time.thread_seconds[PROFILE_MODEL] * factor;
 	}
+	if (stretch && !leaf->only_waits)
+		restore(&leaf->time, leaf->time.mingled_seconds * stretch->restored_share);
 	settle(leaf, PROFILE_MODEL, factor);
 	settle(leaf, PROFILE_HEADS, HEAD_SHARE);
 	time = time_of(&leaf->time);
@@ -216,7 +266,7 @@ static double added_bias_of(const struct counts_time *time, const struct evidenc
 
 	if (seconds <= 0)
 		return 0;
-	added_share = evidence->added_seconds / (seconds + evidence->added_seconds);
+	added_share = evidence->added_seconds / seconds;
 	guessed_share = (evidence->guessed_seconds + evidence->head_seconds) / seconds;
 	return fmax(BIAS_PER_ADDED_SHARE * added_share + BIAS_PER_GUESSED_SHARE * guessed_share,
 		    LEAST_BIAS_OF_CHECKED * evidence->checked_seconds / seconds);
@@ -277,8 +327,9 @@ static void derive_region(const struct derivation *derivation, struct counts_reg
 	region->time.spread = fmin(1, whole->spread + 1 - fmin(kept, 1));
 	if (periods >= ENOUGH_SAMPLES) {
 		double guessed = (double)of[QUANTITY_BURST_PERIODS] / periods;
+		double added = (double)of[QUANTITY_ADDED_PERIODS] / periods;
 
-		kept = 1 - (double)of[QUANTITY_ADDED_PERIODS] / periods -
+		kept = 1 - added * (1 - derivation->restored_share) -
 		       guessed * (1 - derivation->usual_factor);
 		region->time.spread = LEAST_BIAS + BIAS_PER_ADDED_SHARE * fmax(0, 1 - kept) +
 				      BIAS_PER_GUESSED_SHARE * guessed;
@@ -289,10 +340,15 @@ static void derive_region(const struct derivation *derivation, struct counts_reg
 void derived_time_join(struct profile *profile, struct counts *counts)
 {
 	struct derivation derivation = { .counts = counts };
+	double restored_seconds;
 	size_t count;
 	struct profile_leaf *const *leaves = profile_leaves(profile, &count);
 
 	gather_stretches(&derivation, leaves, count);
+	restored_seconds = restore_calls(&derivation.stretches);
+	if (restored_seconds > 0)
+		derivation.restored_share =
+			restored_seconds / profile_total(profile).thread_seconds[PROFILE_ADDED];
 	derivation.usual_factor = find_usual_factor(&derivation.stretches);
 	for (size_t i = 0; i < count; i++)
 		derive_leaf(&derivation, leaves[i]);
@@ -328,6 +384,11 @@ void derived_time_tabulate(const struct counts *counts, struct document *documen
 	set_seconds(metrics, METRICS_TOTAL, &counts->time);
 	for (size_t i = 0; i < counts->region_count; i++)
 		set_seconds(metrics, counts->regions[i].name, &counts->regions[i].time);
+	if (counts->time.spread >= ROUGH_SPREAD &&
+	    counts_wall_seconds(&counts->time) >= ROUGH_LEAST_SECONDS)
+		document_add_remark(document, FINDING_NOTE, "time-rough",
+				    "The times are rough, because counting added much to this "
+				    "code. --native-time times it in a second run.");
 }
 
 void derived_time_add_spreads(const struct counts *counts, struct document *document)

@@ -145,6 +145,13 @@ def test_the_recovery_from_mispredictions_is_the_programs_time(report, times):
     assert derived > 0.4 * float(sampled.process.stdout)
 
 
+def test_calls_and_returns_are_the_programs_time(report, times):
+    """The translator has code of its own in their place, and that is nearly all that runs."""
+    sampled = report(times, "calls_all_the_time")
+    derived = sum(row["cpu_seconds"] for row in sampled.rows("profile", object="times"))
+    assert derived > min(0.15, 0.4 * float(sampled.process.stdout))
+
+
 def test_work_between_short_sleeps_is_seen(report, times):
     timed = report(times, "works_between_naps").row("profile", function="work")
     assert 0.08 < timed["cpu_seconds"] < 0.4

@@ -22,9 +22,6 @@
 /* Time past this has no cause that the simulation knows, and is left unexplained. */
 #define MOST_EXCESS 1.5
 
-/* With no instructions at all nothing would be left, so "gone" is as many as vectors could take. */
-#define MOST_FEWER_INSTRUCTIONS 8
-
 #define NO_MISSES (SIMULATE_MEMORY | SIMULATE_BRANCHES)
 #define NO_UNITS (SIMULATE_DIVIDER | SIMULATE_ATOMICS)
 
@@ -65,7 +62,7 @@ static void set_variants(struct simulate_setting setting, struct simulate_settin
 		settings[i] = setting;
 		settings[i].without = variant_without[i];
 	}
-	settings[VARIANT_NO_THROUGHPUT].issue_cycles /= MOST_FEWER_INSTRUCTIONS;
+	settings[VARIANT_NO_THROUGHPUT].issue_cycles /= VARIANT_FEWER_INSTRUCTIONS;
 }
 
 /* Lines that fit in L1 can still drive each other out, as when AMD's way predictor confuses them.

@@ -164,10 +164,11 @@ void gains_predict(struct sums *sums, const struct machine *machine)
 	double least = fmin(all, model->instructions / MOST_ISSUED);
 
 	for (enum cause cause = 0; cause < CAUSE_MODELLED_COUNT; cause++) {
-		double cycles = sums->cycles[gains_variant_without(cause)];
+		double cycles =
+			fmax(sums->cycles[gains_variant_without(cause)],
+			     cause == CAUSE_THROUGHPUT ? all / VARIANT_FEWER_INSTRUCTIONS : least);
 
-		model->cycles_without[cause] =
-			fmin(fmax(cycles, cause == CAUSE_THROUGHPUT ? 0 : least), all) + extra;
+		model->cycles_without[cause] = fmin(cycles, all) + extra;
 	}
 	model->cycles_without[CAUSE_DENORMALS] -= sums->denormal_cycles;
 	model->cycles_without[CAUSE_SHARING] -= sums->sharing_cycles;

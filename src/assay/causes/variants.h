@@ -1,6 +1,10 @@
 /* The ways in which a trace is simulated: as it is, and with one thing or another taken away. */
 #pragma once
 
+/* VARIANT_NO_THROUGHPUT issues one instruction in this many, as the widest vectors of doubles do.
+ */
+#define VARIANT_FEWER_INSTRUCTIONS 8
+
 enum variant {
 	VARIANT_AS_IS,
 

@@ -166,7 +166,7 @@ static struct frame_rule *describe(struct symbol_object *object, uint64_t offset
 	GElf_Ehdr header;
 	uint64_t address;
 
-	if (!symbol_object_address(object, offset, &address) ||
+	if (!symbols_address(object, offset, &address) ||
 	    !gelf_getehdr(object->file.elf, &header) || header.e_machine != EM_X86_64)
 		return rule;
 	if (dwarf_cfi_addrframe(rules_of(object)->exception_frames, address, &frame) == 0 ||

@@ -131,7 +131,7 @@ void source_index_free(struct source_index *sources)
 
 static Dwarf_Die *unit_at(struct symbol_object *object, uint64_t file_offset, uint64_t *address)
 {
-	if (!symbol_object_address(object, file_offset, address))
+	if (!symbols_address(object, file_offset, address))
 		return NULL;
 	return find_die(&sources_of(object)->units, *address);
 }

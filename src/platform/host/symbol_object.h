@@ -41,9 +41,6 @@ struct symbol_object {
 	struct generated_code *generated; /* NULL for a file */
 };
 
-/* The file's own address for an offset. False if nothing is loaded from there. */
-bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address);
-
 /* Whether anything refers to its file's contents. */
 bool symbol_object_was_read(const struct symbol_object *object);
 

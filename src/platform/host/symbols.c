@@ -98,7 +98,7 @@ static const GElf_Phdr *segment_of(struct symbol_object *object, uint64_t file_o
 	return NULL;
 }
 
-bool symbol_object_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address)
+bool symbols_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address)
 {
 	const GElf_Phdr *segment = segment_of(object, file_offset);
 

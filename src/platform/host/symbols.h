@@ -117,6 +117,9 @@ struct symbol_line {
 	int line;
 };
 
+/* The file's own address for an offset. False if nothing is loaded from there. */
+bool symbols_address(struct symbol_object *object, uint64_t file_offset, uint64_t *address);
+
 /* False without line information. The first call reads the object's DWARF, which can be slow. */
 bool symbols_line(struct symbol_object *object, uint64_t file_offset, struct symbol_line *line);
 

@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "platform/host/symbol_object.h"
 #include "platform/host/system_call.h"
 #include "verdict/causes/kernel_time.h"
 #include "verdict/words.h"
@@ -53,7 +52,7 @@ static uint64_t address_of(struct symbol_object *object, uint64_t offset)
 {
 	uint64_t address;
 
-	return symbol_object_address(object, offset, &address) ? address : offset;
+	return symbols_address(object, offset, &address) ? address : offset;
 }
 
 char *evidence_place(const struct split_part *stretch, uint64_t offset)

@@ -75,6 +75,12 @@ static double share_of_run(const struct explanation *explanation, double seconds
 	return seconds / explanation->split.program.seconds;
 }
 
+double explanation_saved_share(const struct explanation_remedy *remedy,
+			       const struct split_part *program)
+{
+	return remedy->saved_seconds / (program->seconds - program->time.queued_seconds);
+}
+
 /* The next best change to the same stretch against the same cause, or NULL. */
 static const struct explanation_remedy *next_rival(const struct explanation *explanation,
 						   const struct explanation_remedy *remedy)
@@ -91,11 +97,11 @@ static const struct explanation_remedy *next_rival(const struct explanation *exp
 static void add_remedy(const struct explanation *explanation,
 		       const struct explanation_remedy *remedy, struct document *document)
 {
+	const struct split_part *program = &explanation->split.program;
 	const struct explanation_remedy *rival = next_rival(explanation, remedy);
 	char *evidence = evidence_for_remedy(explanation, remedy);
-	char *text =
-		text_format("To save %s of the run",
-			    words_percent(share_of_run(explanation, remedy->saved_seconds)).text);
+	char *text = text_format("To save %s of the run",
+				 words_percent(explanation_saved_share(remedy, program)).text);
 
 	if (remedy->part->function) {
 		char *name = evidence_name(remedy->part);
@@ -106,7 +112,7 @@ static void add_remedy(const struct explanation *explanation,
 	text_append(&text, ", %s", remedy->advice);
 	if (rival)
 		text_append(&text, "; or, to save %s, %s",
-			    words_percent(share_of_run(explanation, rival->saved_seconds)).text,
+			    words_percent(explanation_saved_share(rival, program)).text,
 			    rival->advice);
 	text_append(&text, ".");
 	if (evidence)
@@ -157,7 +163,8 @@ static bool has_enough_time(const struct explanation *explanation)
 /* Where remedies run out, the greatest causes that they leave take their place. */
 void explanation_add_priorities(const struct explanation *explanation, struct document *document)
 {
-	struct split_part left = explanation->split.program;
+	const struct split_part *program = &explanation->split.program;
+	struct split_part left = *program;
 	enum cause ranked[CAUSE_COUNT];
 	size_t count = 0;
 
@@ -167,7 +174,7 @@ void explanation_add_priorities(const struct explanation *explanation, struct do
 		const struct explanation_remedy *remedy = &explanation->remedies[i];
 
 		if (has_better_rival(explanation, i) ||
-		    share_of_run(explanation, remedy->saved_seconds) < PRIORITY_SHARE)
+		    explanation_saved_share(remedy, program) < PRIORITY_SHARE)
 			continue;
 		add_remedy(explanation, remedy, document);
 		left.cause_seconds[remedy->cause] = 0;

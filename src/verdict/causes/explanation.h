@@ -50,3 +50,7 @@ const struct split_part *explanation_part(const struct explanation *explanation,
 
 /* Its best remedies with their gains, as a new string. NULL if it has none. */
 char *explanation_advice(const struct explanation *explanation, const struct split_part *part);
+
+/* Other work on the CPUs would slow a faster program in proportion, so it is left out. */
+double explanation_saved_share(const struct explanation_remedy *remedy,
+			       const struct split_part *program);

@@ -191,7 +191,7 @@ static void add_remedies(const struct explanation *explanation, struct document 
 		row_set_text(row, "remedy", remedy->id);
 		row_set_real(row, "saved_seconds", remedy->saved_seconds);
 		row_set_real(row, "saved_share",
-			     remedy->saved_seconds / explanation->split.program.seconds);
+			     explanation_saved_share(remedy, &explanation->split.program));
 		set_gain(row, remedy->gain);
 		row_set_text(row, "advice", remedy->advice);
 	}

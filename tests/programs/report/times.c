@@ -50,6 +50,18 @@ static void mispredicts(void)
 	printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID));
 }
 
+static APART void returns_at_once(void)
+{
+	__asm__ volatile("");
+}
+
+static void calls_all_the_time(void)
+{
+	for (long left = 200000000; left; left--)
+		returns_at_once();
+	printf("%f\n", seconds_on(CLOCK_THREAD_CPUTIME_ID));
+}
+
 static void ignore(int number)
 {
 	(void)number;
@@ -110,5 +122,5 @@ static void announces_itself(void)
 	sleep(60);
 }
 
-RUN_CASES(CASE(works_by_the_clock), CASE(mispredicts), CASE(waits), CASE(works_between_naps),
-	  CASE(faults), CASE(announces_itself))
+RUN_CASES(CASE(works_by_the_clock), CASE(mispredicts), CASE(calls_all_the_time), CASE(waits),
+	  CASE(works_between_naps), CASE(faults), CASE(announces_itself))

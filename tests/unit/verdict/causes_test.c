@@ -146,7 +146,10 @@ static void a_busy_machine_is_no_cause_of_a_loop(void **state)
 {
 	(void)state;
 	loop.time.queued_seconds = 6;
+	code.cycles_after[MODEL_MORE_ACCUMULATORS] = 50;
 	explain(2, 1);
+	assert_near(row_real(document_table(document, "remedies")->rows[0], "saved_share"), 0.75,
+		    1e-9);
 	assert_null(cause_row("sum", "waiting"));
 	assert_near(row_real(cause_row("sum", "dependency"), "gain"), 4, 1e-9);
 	assert_near(row_real(cause_row("total", "waiting"), "share"), 0.75, 1e-9);

@@ -1,5 +1,6 @@
 #include "usage/translate/trace/trigger.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/memory.h"
@@ -27,6 +28,8 @@ static const uint16_t credits[] = { FULL_CREDIT,      FULL_CREDIT / 6,	 FULL_CRE
 #define TRACES_A_DOUBLING 4
 #define FIRST_CPU_NS (100 * MILLISECOND_NS)
 #define CPU_A_DOUBLING_NS (40 * MILLISECOND_NS)
+#define FIRST_PAUSE_NS (135 * MILLISECOND_NS)
+#define PAUSE_A_DOUBLING_NS (45 * MILLISECOND_NS)
 #define MOST_PAUSE_NS (450 * MILLISECOND_NS)
 
 #define RECENT_SAMPLES 64
@@ -60,11 +63,12 @@ static unsigned count_busy_threads(void)
 static bool is_allowed(const struct trace_store *store)
 {
 	unsigned doublings = 63 - __builtin_clzll(1 + store->samples / FIRST_DOUBLING_SAMPLES);
+	uint64_t pause_ns = MIN(FIRST_PAUSE_NS + doublings * PAUSE_A_DOUBLING_NS, MOST_PAUSE_NS);
 
 	return store->trace_count < FIRST_TRACES + doublings * TRACES_A_DOUBLING &&
 	       store->trace_count < TRACE_STORE_TRACES &&
 	       store->cpu_ns < FIRST_CPU_NS + doublings * CPU_A_DOUBLING_NS &&
-	       (store->paused_ns < MOST_PAUSE_NS || !store->trace_count);
+	       (store->paused_ns < pause_ns || !store->trace_count);
 }
 
 static bool is_due(struct trace_store *store, uint64_t pc)
