@@ -194,6 +194,8 @@ static APART void has_many_streams(void)
 {
 	static volatile uint64_t streams[STREAMS][STREAM_WORDS];
 
+	/* In a guest, the first touch of these pages can take all the time. */
+	explicit_bzero((void *)streams, sizeof(streams));
 	FOR_A_WHILE
 	{
 		for (size_t i = 0; i < STREAM_WORDS; i++)
