@@ -28,7 +28,7 @@
 /* The parts of the error besides that of counting samples: see docs/benchmarks.md. Added code also
  * slows the program's own, by crowding its caches and predictors, or else runs for free while that
  * waits for a result. */
-#define LEAST_BIAS 0.03
+#define LEAST_BIAS 0.05
 #define BIAS_PER_ADDED_SHARE 0.8
 #define BIAS_PER_GUESSED_SHARE 0.5
 
@@ -267,7 +267,9 @@ static double added_bias_of(const struct counts_time *time, const struct evidenc
 	if (seconds <= 0)
 		return 0;
 	added_share = evidence->added_seconds / seconds;
-	guessed_share = (evidence->guessed_seconds + evidence->head_seconds) / seconds;
+	/* A thread also spins while another runs added code, or has lost its CPU to hwassay. */
+	guessed_share =
+		(evidence->guessed_seconds + evidence->head_seconds + time->spin_seconds) / seconds;
 	return fmax(BIAS_PER_ADDED_SHARE * added_share + BIAS_PER_GUESSED_SHARE * guessed_share,
 		    LEAST_BIAS_OF_CHECKED * evidence->checked_seconds / seconds);
 }

@@ -94,4 +94,5 @@ def test_the_pytorch_tutorial_works(tmp_path):
     assert "torch.set_float32_matmul_precision('high')" in " ".join(printed.split())
     assert len(before.rows("gpu_causes", cause="tensor-cores")) == 3
     assert before.metric("gpu_tensor_flops") == 0
-    assert after.metric("gpu_tensor_flops") == pytest.approx(before.metric("gpu_flops"), rel=0.01)
+    on_tensor_cores = sum(row["tensor_flops"] or 0 for row in after.rows("gpu_kernels"))
+    assert on_tensor_cores == pytest.approx(before.metric("gpu_flops"), rel=0.01)

@@ -187,6 +187,13 @@ def test_code_may_change_while_several_threads_run_it(result, program, mode):
 
 
 @both_modes
+def test_calls_return_after_the_lookup_table_was_emptied(result, program, mode):
+    path = program("translate/many_calls.c", "-mno-red-zone")
+    added = function(result("stat", *mode, "--", path, "calls_from_many_places"), "add")
+    assert (added["calls"], added["flops_dp"]) == (300_000, 300_000)
+
+
+@both_modes
 def test_exceptions_unwind_and_names_are_demangled(result, program, mode):
     counted = result("stat", *mode, "--", program("translate/exceptions.cpp"))
     step = function(counted, "double solver::step<double>(double, int)")

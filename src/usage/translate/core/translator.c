@@ -49,12 +49,13 @@ static void write_pad(struct code_writer *writer, uint64_t pc)
 	pads[pad_count++].code = branch_write_pad(writer, pc);
 }
 
-static void publish_pads(enum code_variant variant)
+static void publish_pads(enum code_variant variant, bool is_new_code)
 {
 	for (size_t i = 0; i < pad_count; i++) {
 		translations_find(variant, pads[i].pc)->pad_epoch = lookup_epoch();
 		lookup_enter(variant, pads[i].pc, pads[i].code);
 	}
+	lookup_age(pad_count, is_new_code);
 	pad_count = 0;
 }
 
@@ -183,7 +184,7 @@ static const uint8_t *find_or_write(const struct translator_request *request, co
 	/* Other threads enter the new code at once, so its links must be there by now. */
 	if (needs_code && known)
 		verify_redirect(gate_code_base + known->code, code);
-	publish_pads(request->variant);
+	publish_pads(request->variant, needs_code);
 	return code;
 }
 

@@ -6,6 +6,14 @@
 #define LOOKUP_ENTRIES 65536
 #define TRANSFERRED_ENTRIES 4096
 
+/* Functions are aligned, so they share a sixteenth of the entries. A pad that has to come back
+ * puts off the next emptying, so a program with many live ones has few. */
+#define MOST_YOUNG_PADS 4096
+#define RETURNING_PAD_COST 2
+
+/* A compiler has fewer, and would lose more than it gains. PyTorch has about 470,000. */
+#define FIRST_PADS (2L * LOOKUP_ENTRIES)
+
 struct table {
 	const void *pads[LOOKUP_ENTRIES];
 };
@@ -13,6 +21,7 @@ struct table {
 static struct table *tables;
 static bool is_used[CODE_VARIANT_COUNT];
 static uint32_t epoch = 1;
+static long pad_credit = -FIRST_PADS;
 
 bool lookup_map(uint64_t wanted)
 {
@@ -63,6 +72,16 @@ void lookup_empty(void)
 	for (size_t variant = 0; variant < CODE_VARIANT_COUNT; variant++)
 		if (is_used[variant])
 			empty(&tables[variant]);
+}
+
+void lookup_age(size_t pad_count, bool is_new_code)
+{
+	pad_credit += is_new_code ? (long)pad_count : -RETURNING_PAD_COST * (long)pad_count;
+	if (pad_credit < MOST_YOUNG_PADS)
+		return;
+	pad_credit = 0;
+	lookup_empty();
+	lookup_next_epoch();
 }
 
 void lookup_remove(enum code_variant variant, uint64_t pc)

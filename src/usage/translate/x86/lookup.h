@@ -44,6 +44,10 @@ const void *lookup_first_pad(enum code_variant variant, uint64_t pc);
 void lookup_enter(enum code_variant variant, uint64_t pc, const void *pad);
 void lookup_empty(void);
 
+/* Once pads have been entered. Those of new code push the hot ones back in their rows, so after
+ * many this empties the tables, and only pads that are still used come back. */
+void lookup_age(size_t pad_count, bool is_new_code);
+
 /* Removes the pad for `pc`, and with it those for addresses with the same low bits. */
 void lookup_remove(enum code_variant variant, uint64_t pc);
 
