@@ -86,9 +86,12 @@ def test_an_earlier_process_s_map_is_not_believed(sampled, generate):  # noqa: F
 
 
 @pytest.mark.slow
-def test_java_needs_no_option(sampled, tmp_path):  # noqa: F811
+@pytest.mark.parametrize(
+    "options", [[], ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]]
+)
+def test_java_has_the_same_names_with_a_perf_map_or_none(sampled, tmp_path, options):  # noqa: F811
     assert run(need_program("javac"), "-d", tmp_path, SAMPLES / "Crunch.java").returncode == 0
-    saved = sampled(need_program("java"), "-cp", tmp_path, "Crunch")
+    saved = sampled(need_program("java"), *options, "-cp", tmp_path, "Crunch")
     assert_mostly(saved, r"Crunch\.mix", r"JavaMain;.*;Crunch\.main;Crunch\.drive;Crunch\.mix")
 
 

@@ -115,8 +115,12 @@ static void open_perf_map(struct jit_names *names)
 	free(path);
 }
 
+/* Java's files spell the names otherwise than its own tables, so a method would be its own rival.
+ */
 static void read_files(struct jit_names *names, bool are_complete)
 {
+	if (names->hotspot)
+		return;
 	if (!names->perf_map)
 		open_perf_map(names);
 	if (names->perf_map)

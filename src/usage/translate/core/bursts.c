@@ -23,6 +23,10 @@
 #define NOVEL_ALLOWANCE_TICKS 110
 #define NOVEL_SAMPLES 4
 
+/* Start-up can use all of that, and code that goes on for this long may be the hottest. */
+#define LASTING_SHARE 5
+#define LASTING_SAMPLES 24
+
 /* A program's first work is measured from cold caches, which is true to life and gives a short
  * program all its traffic. A build's hundreds of short processes could not all afford that. */
 #define COLD_STARTS 8
@@ -69,6 +73,8 @@ static bool is_due(uint32_t site)
 		bursts.novelty--;
 	if (bursts.novelty >= NOVEL_SAMPLES &&
 	    bursts.burst_ticks < NOVEL_ALLOWANCE_TICKS + bursts.ticks / NOVEL_SHARE)
+		return true;
+	if (bursts.novelty >= LASTING_SAMPLES && bursts.burst_ticks < bursts.ticks / LASTING_SHARE)
 		return true;
 	return bursts.burst_ticks < bursts.ticks / ROUTINE_SHARE;
 }
