@@ -1,5 +1,6 @@
 """`diff` of two programs: the change in time, and the code that made it."""
 
+import re
 import shutil
 
 import pytest
@@ -90,6 +91,13 @@ def test_repeats_give_time_a_verdict(diff, runs, verdict, status):
     assert row["verdict"] == verdict
     assert row["speedup_low"] < row["speedup"] == pytest.approx(1 / runs[2])
     assert (row["speedup_low"] < 1 < row["speedup_high"]) == (verdict == "noise")
+
+
+def test_both_ends_of_an_interval_have_the_digits_of_its_factor(diff):
+    before = taking(1.51, runs=[1.45, 1.48, 1.51, 1.54, 1.57])
+    after = taking(1.0, runs=[0.96, 0.98, 1.0, 1.02, 1.04])
+    headline = diff(before, after).json["summary"][0]
+    assert re.match(r"Faster: 1\.51 times as fast \(1\.[34]\d to 1\.[567]\d\)", headline)
 
 
 @pytest.mark.parametrize(("cpu_seconds", "verdict"), [(1.02, "noise"), (2.0, "regression")])

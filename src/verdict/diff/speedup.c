@@ -204,26 +204,18 @@ struct diff_speedup diff_speedup_find(const struct document *before, const struc
 	return speedup;
 }
 
-/* Enough digits to tell the ends of a narrow interval apart. */
-static struct unit_text factor_text(double factor)
-{
-	struct unit_text result;
-
-	snprintf(result.text, sizeof(result.text), "%.*f",
-		 3 - (factor >= LARGE_FACTOR) - (factor >= HUGE_FACTOR), factor);
-	return result;
-}
-
 /* "Twice as long" is plainer than "half as fast". */
 static void append_interval(char **text, const struct diff_speedup *speedup)
 {
 	bool is_slower = speedup->factor < 1;
 	double factor = is_slower ? 1 / speedup->factor : speedup->factor;
+	/* Enough digits to tell the ends of a narrow interval apart. */
+	int decimals = 3 - (factor >= LARGE_FACTOR) - (factor >= HUGE_FACTOR);
 
-	text_append(text, "%s times as %s", factor_text(factor).text, is_slower ? "long" : "fast");
+	text_append(text, "%.*f times as %s", decimals, factor, is_slower ? "long" : "fast");
 	if (speedup->margin >= 0)
-		text_append(text, " (%s to %s)", factor_text(factor / exp(speedup->margin)).text,
-			    factor_text(factor * exp(speedup->margin)).text);
+		text_append(text, " (%.*f to %.*f)", decimals, factor / exp(speedup->margin),
+			    decimals, factor * exp(speedup->margin));
 }
 
 static const char *headline(const struct diff_speedup *speedup)
