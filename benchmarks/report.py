@@ -74,7 +74,8 @@ def perf_samples(program: Program) -> Counter[tuple[str, str]]:
 
 def short_name(function: str) -> str:
     """Without what perf and hwassay spell differently: parameters, versions, types and aliases."""
-    return re.split(r"[(@]", function)[0].split()[-1].replace("memmove", "memcpy")
+    words = re.split(r"[(@]", function)[0].split() or [function]
+    return words[-1].replace("memmove", "memcpy")
 
 
 def native_times(samples: Counter[tuple[str, str]], functions: Sequence[Row]) -> Counter[str]:
