@@ -258,9 +258,10 @@ static void derive_leaf(struct derivation *derivation, struct profile_leaf *leaf
 		add_evidence(evidence_of(derivation, piece->loop), &evidence);
 }
 
-static double added_bias_of(const struct counts_time *time, const struct evidence *evidence)
+/* As a share of `seconds`. */
+static double added_bias_of(const struct counts_time *time, const struct evidence *evidence,
+			    double seconds)
 {
-	double seconds = fmax(time->cpu_seconds, counts_wall_seconds(time));
 	double added_share;
 	double guessed_share;
 
@@ -279,14 +280,19 @@ static void set_spread(struct derivation *derivation, const void *owner, struct 
 	const struct counts *counts = derivation->counts;
 	const struct evidence *evidence = map_get(&derivation->evidence, (uintptr_t)owner);
 	double sample_share = (double)time->samples / fmax(1, (double)counts->time.samples);
-	double bias;
+	double whole_seconds = fmax(counts->time.cpu_seconds, counts_wall_seconds(&counts->time));
+	double whole_bias =
+		added_bias_of(&counts->time, evidence_of(derivation, counts), whole_seconds);
+	double bias = LEAST_BIAS;
 
 	if (!evidence || fmax(time->cpu_seconds, counts_wall_seconds(time)) <= 0)
 		return;
-	bias = LEAST_BIAS + added_bias_of(time, evidence);
-	if (owner != counts)
-		bias += BIAS_FROM_SURROUNDINGS *
-			added_bias_of(&counts->time, evidence_of(derivation, counts));
+	/* Only the time of the whole includes waiting. */
+	if (owner == counts)
+		bias += whole_bias;
+	else
+		bias += added_bias_of(time, evidence, time->cpu_seconds) +
+			BIAS_FROM_SURROUNDINGS * whole_bias;
 	time->spread =
 		fmin(1, hypot(bias, sqrt((1 - sample_share) / fmax(1, (double)time->samples))));
 }

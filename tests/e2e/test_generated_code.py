@@ -1,6 +1,8 @@
 """Names and callers for the code that a program generates."""
 
 import importlib.util
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -57,7 +59,14 @@ def test_counts_take_the_same_names(report, generate):
 
 
 def test_the_time_of_code_that_is_checked_for_changes_may_be_half(report, generate):
-    rows = report(generate, "writable").rows("profile", object="[jit]")
+    """A neighbour makes the code wait for its CPU, which must not narrow the spread."""
+    cpus = [min(os.sched_getaffinity(0))]
+    pinned = {"preexec_fn": lambda: os.sched_setaffinity(0, cpus)}
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"], **pinned) as neighbour:
+        try:
+            rows = report(generate, "writable", **pinned).rows("profile", object="[jit]")
+        finally:
+            neighbour.kill()
     assert rows and min(row["seconds_spread"] for row in rows) >= 0.5
 
 

@@ -113,7 +113,8 @@ static void add_function(struct table *table, enum source source, const struct g
 	row_set_text(row, "function", group->name);
 	row_set_text(row, "object", symbols_object_name(hottest->object));
 	row_set_real(row, "seconds", in_user_code(time->seconds) * scale);
-	profile_set_spread(row, time->samples,
+	/* A time with no sample of its own is no surer than a time with one. */
+	profile_set_spread(row, time->samples ?: 1,
 			   cpu_seconds / (in_user_code(total->thread_seconds) +
 					  in_kernel(total->thread_seconds)));
 	row_set_real(row, "cpu_seconds", cpu_seconds);
