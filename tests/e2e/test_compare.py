@@ -40,7 +40,8 @@ def test_an_interchanged_loop_comes_first(result, program, known, tmp_path):
     old = shutil.copy(program("compare/products.c", "-fno-tree-vectorize"), tmp_path / "old")
     new = shutil.copy(program("compare/products.c", "-DINTERCHANGED", "-O3"), tmp_path / "new")
     options = [known, "--time-limit=2s", "--tolerance=10000"]
-    changes = result("compare", *options, "--", old, 200, "--", new, 200)
+    passes = 1200  # so that even the fast one gets enough samples to have a rate
+    changes = result("compare", *options, "--", old, passes, "--", new, passes)
     row = changes.rows("code_changes")[0]
     assert (row["function"], row["kind"]) == ("multiply", "loop")
     assert row["line_before"] in (21, 22) and row["line"] in (14, 15)
